@@ -1,0 +1,62 @@
+// Sums and scans across the threads of a warp and of a block.
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+constexpr u32 WARP = 32;
+constexpr u32 ALL_LANES = 0xffffffffu;
+
+__device__ inline u32 lane() { return threadIdx.x % WARP; }
+__device__ inline u32 warp() { return threadIdx.x / WARP; }
+__device__ inline u64 thread_index() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
+__device__ inline u64 thread_count() { return u64(gridDim.x) * blockDim.x; }
+
+// Every lane gets the sum of all lanes.
+template <class T> __device__ T warp_sum(T value) {
+#pragma unroll
+  for (u32 distance = WARP / 2; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(ALL_LANES, value, distance);
+  return value;
+}
+
+// Every lane gets the sum of itself and the lanes before it.
+template <class T> __device__ T warp_scan(T value) {
+#pragma unroll
+  for (u32 distance = 1; distance < WARP; distance *= 2) {
+    T before = __shfl_up_sync(ALL_LANES, value, distance);
+    if (lane() >= distance)
+      value += before;
+  }
+  return value;
+}
+
+// Given each warp's sum in its last lane, every thread gets the sum of the warps before its own,
+// and the block's total. Two calls need a barrier between them.
+template <u32 THREADS, class T> __device__ T scan_warps(T warp_total, T &total) {
+  __shared__ T totals[THREADS / WARP];
+  if (lane() == WARP - 1)
+    totals[warp()] = warp_total;
+  __syncthreads();
+  T before = 0;
+  total = 0;
+#pragma unroll
+  for (u32 other = 0; other < THREADS / WARP; other++) {
+    if (other == warp())
+      before = total;
+    total += totals[other];
+  }
+  return before;
+}
+
+// Every thread gets the sum of the integers of the threads before it, and the block's total.
+template <u32 THREADS, class T> __device__ T block_scan(T value, T &total) {
+  T inclusive = warp_scan(value);
+  return scan_warps<THREADS>(inclusive, total) + inclusive - value;
+}
+
+// A place in a list for each thread that calls.
+__device__ inline u32 take_place(u32 *length) { return atomicAdd(length, 1u); }

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Builds each kernel's PTX into the given folder, by default kernels/ptx.
+#
+# The PTX is committed, so that users need a driver and no toolkit. It must come from nvcc 12.0,
+# since a newer nvcc writes PTX that driver 525 cannot load:
+#
+#   micromamba create -p DIR -c conda-forge cuda-nvcc-impl cuda-cudart-dev cuda-cccl cuda-version=12.0
+#   NVCC=DIR/bin/nvcc kernels/build.sh
+set -euo pipefail
+
+nvcc=${NVCC:-nvcc}
+target=$(realpath -m "${1:-$(dirname "$0")/ptx}")
+if ! "$nvcc" --version | grep -q 'release 12\.0,'; then
+  echo "$nvcc is not nvcc 12.0; see the top of $0" >&2
+  exit 1
+fi
+mkdir -p "$target"
+cd "$(dirname "$0")"
+for source in *.cu; do
+  # Comments name the compiler's build, which may differ within one release.
+  "$nvcc" --ptx -arch=compute_75 -std=c++17 -Werror all-warnings "$source" -o /dev/stdout |
+    grep -v -e '^\s*//' -e '^\s*$' >"$target/${source%.cu}.ptx"
+done

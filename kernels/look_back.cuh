@@ -1,0 +1,75 @@
+// The pass across blocks that turns block scans into a device-wide scan: decoupled look-back.
+//
+// Each block publishes its own sum at once, and the sum up to itself when it knows it. A block adds
+// up its predecessors' sums back to the nearest complete one. Blocks start in the order of their
+// index, so every block that is waited for is running or done.
+#pragma once
+#include "block.cuh"
+
+// A block's state is one 64-bit word for each 32 bits of the sum: `status << 32 | bits`. A word is
+// written whole, so no fence is needed. The host zeroes the states before each launch.
+enum Status : u32 { EMPTY = 0, OWN_SUM = 1, COMPLETE = 2 };
+
+template <class T> struct States {
+  static constexpr u32 WORDS = sizeof(T) / 4;
+  volatile u64 *words;
+
+  __device__ void publish(u32 block, Status status, T sum) {
+    u32 bits[WORDS];
+    memcpy(bits, &sum, sizeof(T));
+#pragma unroll
+    for (u32 word = 0; word < WORDS; word++)
+      words[u64(block) * WORDS + word] = u64(status) << 32 | bits[word];
+  }
+
+  // A sum that is half rewritten reads as EMPTY.
+  __device__ u32 read(u32 block, T &sum) {
+    u64 first = words[u64(block) * WORDS];
+    u64 last = WORDS == 1 ? first : words[u64(block) * WORDS + WORDS - 1];
+    u32 bits[2] = {u32(first), u32(last)};
+    memcpy(&sum, bits, sizeof(T));
+    return first >> 32 == last >> 32 ? u32(first >> 32) : u32(EMPTY);
+  }
+};
+
+// Every thread gets the sum of the blocks before its own. It contains a barrier.
+template <class T> __device__ T look_back(u64 *words, T own_sum) {
+  // Blocks finish faster than a warp can walk back 32 at a time, so each lane reads several.
+  constexpr u32 DEPTH = 4;
+  __shared__ T result;
+  States<T> states{words};
+  if (warp() == 0) {
+    if (lane() == 0)
+      states.publish(blockIdx.x, OWN_SUM, own_sum);
+    T before = 0;
+    bool complete = false;
+    for (int nearest = int(blockIdx.x) - 1 - int(lane()); !complete; nearest -= DEPTH * WARP) {
+      T sums[DEPTH];
+      u32 statuses[DEPTH];
+#pragma unroll
+      for (u32 step = 0; step < DEPTH; step++) {
+        int block = nearest - int(step * WARP);
+        sums[step] = 0;
+        statuses[step] = block < 0 ? u32(COMPLETE) : states.read(block, sums[step]);
+      }
+#pragma unroll
+      for (u32 step = 0; step < DEPTH; step++) {
+        if (complete)
+          break;
+        while (statuses[step] == EMPTY)
+          statuses[step] = states.read(nearest - int(step * WARP), sums[step]);
+        u32 completes = __ballot_sync(ALL_LANES, statuses[step] == COMPLETE);
+        complete = completes != 0;
+        if (!complete || lane() < u32(__ffs(completes)))
+          before += sums[step];
+      }
+    }
+    before = warp_sum(before);
+    if (lane() == 0) {
+      states.publish(blockIdx.x, COMPLETE, before + own_sum);
+      result = before;
+    }
+  }
+  __syncthreads();
+  return result;
+}

@@ -1,0 +1,102 @@
+//! The command line: flags to validated settings, progress and the exit status.
+
+mod context;
+mod device;
+mod devices;
+mod flags;
+mod split;
+
+use std::fmt;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, InFile, Result};
+use crate::output;
+
+const EXAMPLES: &str = "\
+Examples:
+  superk reads.fq -k 31 -m 4 > superkmers.fa
+  superk reads.fq.gz -k 31 --for megahit | megahit -r /dev/stdin --k-list 31
+  superk count reads.fq.gz -k 31 --min-count 2 -o counts.kff
+  superk histogram reads.fq.gz -k 21 --plot spectrum.svg
+
+Without a command, superk runs `split`.";
+
+/// Super-k-mers and exact k-mer counts from sequencing reads, on a GPU or on SIMD
+#[derive(Parser)]
+#[command(name = "superk", version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    split: split::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Cut reads into super-k-mers (the default command)
+    Split(split::Arguments),
+    /// List the CPU's vector level and each GPU, or why none can be used
+    Devices,
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Split(arguments) => arguments.run(),
+            Self::Devices => devices::run(),
+        }
+    }
+
+    /// Whether the command would read standard input because it was given nothing else.
+    fn lacks_input(&self) -> bool {
+        match self {
+            Self::Split(split::Arguments { inputs, .. }) => inputs.paths.is_empty(),
+            _ => false,
+        }
+    }
+}
+
+/// Runs the `superk` command.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let is_named = cli.command.is_some();
+    let command = cli.command.unwrap_or(Command::Split(cli.split));
+    if command.lacks_input() && io::stdin().is_terminal() {
+        let name = std::env::args_os().nth(1).filter(|_| is_named);
+        let help = ["superk".into()].into_iter().chain(name).chain(["--help".into()]);
+        Cli::command().get_matches_from(help);
+    }
+    let Err(error) =
+        output::remove_on_signals().in_file("signal handler").and_then(|()| command.run())
+    else {
+        return ExitCode::SUCCESS;
+    };
+    if error.is_closed_pipe() {
+        // Unfinished files are gone by now, which dying at the failed write would have prevented.
+        // SAFETY: restoring a signal's default action and raising it touch no memory of ours.
+        unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            libc::raise(libc::SIGPIPE);
+        }
+        return ExitCode::from(128 + libc::SIGPIPE as u8);
+    }
+    say(format_args!("error: {error}"));
+    ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+}
+
+/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+fn say(message: impl fmt::Display) {
+    _ = io::stderr().write_all(format!("superk: {message}\n").as_bytes());
+}
+
+fn warn(message: impl fmt::Display) {
+    say(format_args!("warning: {message}"));
+}
+
+/// Prints the whole result of a command that has no `-o`.
+fn print(text: &[u8]) -> Result<()> {
+    io::stdout().write_all(text).and_then(|()| io::stdout().flush()).in_file("standard output")
+}

@@ -1,0 +1,204 @@
+//! What every computing command sets up and winds down: inputs, outputs, threads, the progress bar,
+//! the summary and the report.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::ThreadPool;
+use serde_json::{Map, Value, json};
+
+use super::device::Choice;
+use super::flags::{Common, Inputs};
+use super::{say, warn};
+use crate::dna::Params;
+use crate::error::Result;
+use crate::gpu::Device;
+use crate::input::{Options, Reads, Source};
+use crate::output::{Destination, Output};
+use crate::pipeline::{self, available_threads};
+use crate::split::{Counts, Job};
+
+/// The bases that a pipe is taken to hold when a device is chosen.
+const BASES_IN_A_PIPE: f64 = 3e9;
+
+pub(super) struct Context {
+    pub pool: ThreadPool,
+    pub sources: Vec<Source>,
+    pub options: Options,
+    started: Instant,
+    choice: Choice,
+    quiet: bool,
+    bar: ProgressBar,
+    /// The files that no output may replace.
+    inputs: Vec<Metadata>,
+    outputs: Vec<Destination>,
+    report: Option<Output>,
+}
+
+/// What a run did, for its summary line and its report.
+pub(super) struct Summary {
+    pub command: &'static str,
+    pub parameters: Value,
+    pub device: Device,
+    pub totals: Vec<(&'static str, u64)>,
+}
+
+impl Context {
+    /// Looks up every input, so that a missing one is found before any work. `None` reads nothing.
+    pub fn new(common: &Common, paths: Option<&[PathBuf]>) -> Result<Self> {
+        let started = Instant::now();
+        let (sources, lists) = paths.map(Source::resolve).transpose()?.unwrap_or_default();
+        let threads = common.threads.unwrap_or_else(available_threads);
+        let bar = progress_bar(sources.iter().map(Source::size).sum(), common.quiet);
+        let advanced = bar.clone();
+        let mut options = Options {
+            threads,
+            progress: Arc::new(move |bytes| advanced.inc(bytes)),
+            ..Options::default()
+        };
+        options.chunk_size = common.chunk_size.unwrap_or(options.chunk_size);
+        let mut context = Self {
+            pool: pipeline::pool(threads)?,
+            inputs: sources.iter().chain(&lists).map(|source| source.metadata.clone()).collect(),
+            sources,
+            options,
+            started,
+            choice: common.device,
+            quiet: common.quiet,
+            bar,
+            outputs: Vec::new(),
+            report: None,
+        };
+        context.report = context.optional_output(common.report.as_deref())?;
+        Ok(context)
+    }
+
+    /// A context and its sequence input.
+    pub fn reading(common: &Common, inputs: &Inputs) -> Result<(Self, Reads)> {
+        let mut context = Self::new(common, Some(&inputs.paths))?;
+        context.options.min_quality = inputs.min_quality;
+        let reads = Reads::open(context.sources.clone(), context.options.clone())?;
+        Ok((context, reads))
+    }
+
+    /// No path is standard output.
+    pub fn output(&mut self, path: Option<&Path>) -> Result<Output> {
+        let destination = Destination::new(path)?;
+        self.inputs.iter().try_for_each(|input| destination.spare(input))?;
+        self.outputs.iter().try_for_each(|other| destination.differ(other))?;
+        let output = destination.create()?;
+        self.outputs.push(destination);
+        Ok(output)
+    }
+
+    pub fn optional_output(&mut self, path: Option<&Path>) -> Result<Option<Output>> {
+        path.map(|path| self.output(Some(path))).transpose()
+    }
+
+    /// `saving` is the processor time, in nanoseconds on one thread, that a GPU takes over.
+    pub fn device(&self, saving: f64) -> Result<Device> {
+        self.choice.device(saving * 1e-9 / self.options.threads.min(available_threads()) as f64)
+    }
+
+    /// A guess at the bases in the input, from the sizes and first bytes of its files.
+    pub fn expected_bases(&self) -> f64 {
+        self.sources.iter().map(|source| source.expected_bases().unwrap_or(BASES_IN_A_PIPE)).sum()
+    }
+
+    /// Splitting on the device that does it sooner.
+    pub fn job<'a>(&'a self, reads: &'a Reads, params: Params) -> Result<Job<'a>> {
+        let device = self.device(self.expected_bases() * crate::split::gpu_saving(params))?;
+        Ok(Job { reads, params, device, pool: &self.pool })
+    }
+
+    pub fn warn(&self, message: impl std::fmt::Display) {
+        self.bar.finish_and_clear();
+        warn(message);
+    }
+
+    /// Gives the warnings about the input, and returns the totals that every reading command has.
+    pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
+        let totals = reads.totals();
+        totals.warnings.iter().for_each(|warning| self.warn(warning));
+        if totals.reads > 0 && kmers == Some(0) {
+            self.warn("found no k-mer: no record has k bases in a row");
+        }
+        [("reads", totals.reads), ("bases", totals.bases)]
+            .into_iter()
+            .chain(kmers.map(|kmers| ("kmers", kmers)))
+            .collect()
+    }
+
+    pub fn split_summary(&self, command: &'static str, job: Job, counts: Counts) -> Summary {
+        let mut totals = self.read_totals(job.reads, Some(counts.kmers));
+        totals.push(("superkmers", counts.superkmers));
+        Summary {
+            command,
+            parameters: super::flags::describe(job.params),
+            device: job.device,
+            totals,
+        }
+    }
+
+    /// Writes the report, completes all outputs together and prints the summary.
+    pub fn finish(
+        mut self,
+        outputs: impl IntoIterator<Item = Output>,
+        summary: Summary,
+    ) -> Result<()> {
+        let Summary { command, parameters, device, totals } = summary;
+        if let Some(output) = &mut self.report {
+            let mut report = Map::new();
+            let mut put = |key: &str, value: Value| report.insert(key.into(), value);
+            put("version", json!(env!("CARGO_PKG_VERSION")));
+            put("command", json!(command));
+            put("parameters", parameters);
+            put("device", json!(device.id()));
+            put("threads", json!(self.options.threads));
+            totals.iter().for_each(|&(key, total)| _ = put(key, json!(total)));
+            put("seconds", json!(self.started.elapsed().as_secs_f64()));
+            output.write(format!("{:#}\n", Value::from(report)).as_bytes())?;
+        }
+        Output::finish(outputs.into_iter().chain(self.report.take()))?;
+        self.bar.finish_and_clear();
+        if !self.quiet {
+            let totals = Vec::from_iter(
+                totals.iter().map(|&(key, total)| format!("{} {}", HumanCount(total), label(key))),
+            );
+            say(format_args!(
+                "{} in {:.2} s on {device}",
+                totals.join(", "),
+                self.started.elapsed().as_secs_f64()
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+/// A total's key in words.
+pub(super) fn label(key: &str) -> String {
+    key.replace("superkmers", "super-k-mers").replace("kmers", "k-mers").replace('_', " ")
+}
+
+/// It draws only on a terminal. Without a total size there is no time left to show.
+fn progress_bar(size: Option<u64>, quiet: bool) -> ProgressBar {
+    let (bar, template) = match size {
+        _ if quiet => return ProgressBar::hidden(),
+        Some(size) => (
+            ProgressBar::new(size),
+            "{wide_bar} {bytes}/{total_bytes} at {bytes_per_sec}, {eta} left",
+        ),
+        None => (ProgressBar::new_spinner(), "{spinner} {bytes} at {bytes_per_sec}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,103 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+
+use super::device::Choice;
+use crate::dna::{MAX_K, Order, Params};
+use crate::error::Result;
+use crate::output::Codec;
+
+const DEFAULT_K: usize = 31;
+
+/// Parses a number within these bounds.
+pub(super) fn between(lowest: usize, highest: usize) -> RangedU64ValueParser<usize> {
+    (lowest as u64..=highest as u64).into()
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub(super) struct Common {
+    /// Where to compute: auto, cpu, gpu or gpu:N
+    #[arg(long, env = "SUPERK_DEVICE", default_value = "auto")]
+    pub device: Choice,
+    /// Threads [default: the cores this process may use]
+    #[arg(short, long, value_name = "N", value_parser = between(1, 4096))]
+    pub threads: Option<usize>,
+    /// Print no progress or summary; warnings still print
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Write the parameters, device, totals and seconds as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Bytes of input in a batch. No result depends on it, which tests use this to show.
+    #[arg(long, hide = true, value_parser = between(1, 1 << 28))]
+    pub chunk_size: Option<usize>,
+}
+
+#[derive(Args)]
+pub(super) struct Inputs {
+    /// FASTA, FASTQ, BAM or KFF, plain or compressed; `-` or nothing for standard input; @FILE for
+    /// a list of paths
+    #[arg(value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+    /// Break the sequence at bases below this Phred quality
+    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=93))]
+    pub min_quality: u8,
+}
+
+#[derive(Args)]
+pub(super) struct Kmers {
+    /// Length of a k-mer, up to 256 [default: 31, or that of a KFF input]
+    #[arg(short, value_parser = between(1, MAX_K))]
+    pub k: Option<usize>,
+    /// Take words as they are read, not in their canonical spelling
+    #[arg(long)]
+    pub forward: bool,
+}
+
+impl Kmers {
+    /// `brought` is the k of a KFF input.
+    pub fn k(&self, brought: Option<usize>) -> usize {
+        self.k.or(brought).unwrap_or(DEFAULT_K)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Minimizers {
+    #[command(flatten)]
+    pub kmers: Kmers,
+    /// Length of a minimizer, up to 31 [default: 4, or k if that is smaller]
+    #[arg(short)]
+    pub m: Option<usize>,
+    /// How m-mers are ranked; `signature` is KMC's rule and needs m from 3 to 12
+    #[arg(long, default_value = "lex", value_parser = order())]
+    pub order: Order,
+}
+
+impl Minimizers {
+    pub const DEFAULT_M: usize = 4;
+
+    pub fn params(&self, k: usize, default_m: usize) -> Result<Params> {
+        Ok(Params::new(k, self.m.unwrap_or(default_m.min(k)), self.order)?
+            .forward(self.kmers.forward))
+    }
+}
+
+fn order() -> impl TypedValueParser<Value = Order> {
+    PossibleValuesParser::new(Order::ALL.map(Order::name))
+        .map(|name| Order::ALL.into_iter().find(|order| order.name() == name).unwrap_or_default())
+}
+
+/// The parameters as a report gives them.
+pub(super) fn describe(params: Params) -> Value {
+    json!({"k": params.k, "m": params.m, "order": params.order.name(), "forward": params.forward})
+}
+
+/// The format that `--format` names, or else the output's extension, or else the default.
+pub(super) fn format<F: ValueEnum + Default>(named: Option<F>, path: Option<&Path>) -> F {
+    named.or_else(|| F::from_str(&Codec::of(path?).1, true).ok()).unwrap_or_default()
+}

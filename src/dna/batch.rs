@@ -1,0 +1,218 @@
+//! A ragged 2-bit matrix of reads.
+
+use std::ops::Range;
+
+use super::MAX_K;
+use super::pack::pack;
+use crate::simd::Level;
+
+/// Positions before the first row, where the end of the previous batch is repeated. There is
+/// always a break before that overlap.
+pub(crate) const LEAD: usize = MAX_K + 64;
+/// Breaks after the last row, at least. Engines may read this far ahead.
+const PADDING: usize = 512;
+
+/// Records back to back, one row each, with a break between them.
+///
+/// ```text
+/// | lead-in | row 0 | N | row 1 | N | row 2 | padding |
+///           ^ LEAD                          ^ end()
+/// ```
+///
+/// A record may run over several batches: the earlier one is then *open*, and the first row of the
+/// later one is *resumed*. Fill a batch with `begin_row` and `push`, then `seal` it.
+#[derive(Default)]
+pub struct Batch {
+    letters: Vec<u8>,
+    packed: Vec<u8>,
+    breaks: Vec<u64>,
+    end: usize,
+    starts: Vec<u32>,
+    names: Vec<u8>,
+    name_ends: Vec<usize>,
+    /// The name of a resumed row's record, and how many of its bases came before.
+    resumed: Option<(Vec<u8>, u64)>,
+    open: bool,
+    bases: usize,
+}
+
+/// What a batch that resumes a record needs to know of the batch before it.
+#[derive(Default)]
+pub(crate) struct Tail {
+    name: Vec<u8>,
+    length: u64,
+    letters: Vec<u8>,
+}
+
+impl Batch {
+    /// A sealed batch of unnamed sequences, or `None` if one holds a byte that is not allowed.
+    pub fn of<'a>(sequences: impl IntoIterator<Item = &'a [u8]>) -> Option<Self> {
+        let mut batch = Self::default();
+        batch.clear();
+        for sequence in sequences {
+            batch.begin_row(b"");
+            batch.push(sequence);
+        }
+        batch.seal(false).then_some(batch)
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.letters.clear();
+        self.letters.resize(LEAD, b'N');
+        self.starts.clear();
+        self.names.clear();
+        self.name_ends.clear();
+        self.resumed = None;
+    }
+
+    /// Starts a record. Its name is the header up to the first space or tab.
+    pub(crate) fn begin_row(&mut self, header: &[u8]) {
+        if !self.starts.is_empty() {
+            self.letters.push(b'N');
+        }
+        self.starts.push(self.letters.len() as u32);
+        let name = memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len());
+        self.names.extend_from_slice(&header[..name]);
+        self.name_ends.push(self.names.len());
+    }
+
+    /// Makes the first row the continuation of a record, which `link` will identify.
+    pub(crate) fn resume_row(&mut self) {
+        self.begin_row(b"");
+        self.resumed = Some((Vec::new(), 0));
+    }
+
+    pub(crate) fn push(&mut self, letters: &[u8]) {
+        self.letters.extend_from_slice(letters);
+    }
+
+    /// The position that the next letter will take.
+    pub(crate) fn filled(&self) -> usize {
+        self.letters.len()
+    }
+
+    /// Turns each of the last letters into a break if its quality is below `lowest`.
+    pub(crate) fn mask(&mut self, qualities: &[u8], lowest: u8) {
+        if lowest == 0 {
+            return;
+        }
+        let first = self.letters.len() - qualities.len();
+        for (letter, &quality) in self.letters[first..].iter_mut().zip(qualities) {
+            // Only letters are masked, so that a forbidden byte is still found.
+            let masked = (quality < lowest) & letter.is_ascii_alphabetic();
+            *letter = if masked { b'N' } else { *letter };
+        }
+    }
+
+    /// Packs the rows. `open` says that the last one may go on in the next batch. Returns whether
+    /// every byte was allowed in a sequence.
+    pub(crate) fn seal(&mut self, open: bool) -> bool {
+        (self.end, self.open) = (self.letters.len(), open);
+        let padded = (self.end + PADDING).next_multiple_of(64);
+        self.letters.resize(padded, b'N');
+        self.packed.resize(padded / 4, 0);
+        self.breaks.resize(padded / 64, 0);
+        let allowed = self.pack_first(padded);
+        self.bases = Level::best().run(
+            #[inline(always)]
+            || self.breaks.iter().map(|word| word.count_zeros() as usize).sum(),
+        );
+        allowed
+    }
+
+    fn pack_first(&mut self, positions: usize) -> bool {
+        let letters = &mut self.letters[..positions];
+        pack(Level::best(), letters, &mut self.packed, &mut self.breaks)
+    }
+
+    /// Joins a sealed batch to the one before it by repeating up to `overlap` positions of a resumed
+    /// record in the lead-in, and updates `tail` for the next batch.
+    pub(crate) fn link(&mut self, tail: &mut Tail, overlap: usize) {
+        if self.resumed.is_some() {
+            self.resumed = Some((tail.name.clone(), tail.length));
+            self.letters[LEAD - overlap..LEAD].copy_from_slice(&tail.letters);
+            self.pack_first(LEAD);
+        }
+        if self.open {
+            let last = self.rows() - 1;
+            *tail = Tail {
+                name: self.name(last).to_vec(),
+                length: self.coordinate(last, self.end),
+                letters: self.letters[self.end - overlap..self.end].to_vec(),
+            };
+        }
+    }
+
+    /// Every position as `A`, `C`, `G`, `T` or, at a break, `N`.
+    pub(crate) fn letters(&self) -> &[u8] {
+        &self.letters
+    }
+
+    /// Four positions a byte, the first in the high bits.
+    pub(crate) fn packed(&self) -> &[u8] {
+        &self.packed
+    }
+
+    /// One bit a position, the first in the low bit, set at a break.
+    pub(crate) fn breaks(&self) -> &[u64] {
+        &self.breaks
+    }
+
+    /// The position after the last row.
+    pub(crate) fn end(&self) -> usize {
+        self.end
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.open
+    }
+
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.resumed.is_some()
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The positions of a row, without any overlap.
+    pub(crate) fn row(&self, row: usize) -> Range<usize> {
+        let next = self.starts.get(row + 1);
+        self.starts[row] as usize..next.map_or(self.end, |&next| next as usize - 1)
+    }
+
+    /// The row that `position` belongs to, looking no earlier than `row`.
+    pub(crate) fn row_of(&self, position: usize, mut row: usize) -> usize {
+        while self.starts.get(row + 1).is_some_and(|&next| next as usize <= position) {
+            row += 1;
+        }
+        row
+    }
+
+    pub(crate) fn name(&self, row: usize) -> &[u8] {
+        match (row, &self.resumed) {
+            (0, Some((name, _))) => name,
+            (0, None) => &self.names[..self.name_ends[0]],
+            _ => &self.names[self.name_ends[row - 1]..self.name_ends[row]],
+        }
+    }
+
+    /// Where in its record a position of `row` lies.
+    pub(crate) fn coordinate(&self, row: usize, position: usize) -> u64 {
+        let before = match (row, &self.resumed) {
+            (0, Some((_, before))) => *before,
+            _ => 0,
+        };
+        before + position as u64 - u64::from(self.starts[row])
+    }
+
+    /// The total length of the rows, breaks included.
+    pub(crate) fn length(&self) -> usize {
+        self.end - LEAD - self.rows().saturating_sub(1)
+    }
+
+    /// How many positions of the rows hold a base.
+    pub(crate) fn bases(&self) -> usize {
+        self.bases
+    }
+}

@@ -1,0 +1,117 @@
+//! Letters to 2-bit codes and a mask of breaks, 64 at a time.
+
+use super::LETTERS;
+use crate::simd::Level;
+
+/// Whether a sequence may hold this byte: a base, or something that breaks the sequence.
+#[inline(always)]
+pub(crate) fn is_sequence_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte == b'.') | (byte == b'-') | (byte == b'*')
+}
+
+/// Packs `letters`, a multiple of 64, and respells them with `ACGT` and, for breaks, `N`.
+///
+/// A packed byte holds four bases, the first in its high bits, and code 0 at a break. Bit i of
+/// word j of `breaks` stands for letter 64j + i. Returns whether every byte was allowed.
+pub(super) fn pack(
+    level: Level,
+    letters: &mut [u8],
+    packed: &mut [u8],
+    breaks: &mut [u64],
+) -> bool {
+    let (letters, packed) = (letters.as_chunks_mut().0, packed.as_chunks_mut().0);
+    #[cfg(target_arch = "x86_64")]
+    if level.has_avx2() {
+        // SAFETY: the level proves that the processor has AVX2.
+        return unsafe { pack_avx2(letters, packed, breaks) };
+    }
+    level.run(|| pack_portable(letters, packed, breaks))
+}
+
+fn pack_portable(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u64]) -> bool {
+    let mut allowed = true;
+    for ((letters, packed), breaks) in letters.iter_mut().zip(packed).zip(breaks) {
+        (*packed, *breaks) = ([0; 16], 0);
+        for (index, letter) in letters.iter_mut().enumerate() {
+            allowed &= is_sequence_byte(*letter);
+            let is_base = matches!(*letter | 0x20, b'a' | b'c' | b'g' | b't' | b'u');
+            let code = ((*letter >> 1 ^ *letter >> 2) & 3) * u8::from(is_base);
+            packed[index / 4] |= code << (6 - 2 * (index % 4));
+            *breaks |= u64::from(!is_base) << index;
+            *letter = if is_base { LETTERS[usize::from(code)] } else { b'N' };
+        }
+    }
+    allowed
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u64]) -> bool {
+    use bytemuck::cast;
+    use std::arch::x86_64::*;
+
+    let table = |entries: &[u8; 16]| -> __m256i { cast([*entries; 2]) };
+    let all = |byte: u8| _mm256_set1_epi8(byte as i8);
+    // The five base letters differ in their low four bits, which index these two tables.
+    let base_letters = table(b"\0a\0ctu\0g\0\0\0\0\0\0\0\0");
+    let base_codes = table(&[0, 0, 0, 1, 3, 3, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0]);
+    let marks = table(b"\xff\0\0\0\0\0\0\0\0\0*\0\0-.\0");
+    let spellings = table(b"ACGT\0\0\0\0\0\0\0\0\0\0\0\0");
+    let mut allowed = all(0xff);
+    for ((letters, packed), breaks) in letters.iter_mut().zip(packed).zip(breaks) {
+        let mut halves: [__m256i; 2] = cast(*letters);
+        let mut quads = [all(0); 2];
+        let mut bases = 0;
+        for (index, bytes) in halves.iter_mut().enumerate() {
+            let lower = _mm256_or_si256(*bytes, all(0x20));
+            let is_base = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(base_letters, *bytes), lower);
+            let from_a = _mm256_sub_epi8(lower, all(b'a'));
+            let is_letter = _mm256_cmpeq_epi8(_mm256_min_epu8(from_a, all(25)), from_a);
+            let is_mark = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(marks, *bytes), *bytes);
+            allowed = _mm256_and_si256(allowed, _mm256_or_si256(is_letter, is_mark));
+            bases |= u64::from(_mm256_movemask_epi8(is_base) as u32) << (32 * index);
+
+            let codes = _mm256_and_si256(_mm256_shuffle_epi8(base_codes, *bytes), is_base);
+            let pairs = _mm256_maddubs_epi16(codes, _mm256_set1_epi16(0x0104));
+            quads[index] = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x0001_0010));
+            *bytes = _mm256_blendv_epi8(all(b'N'), _mm256_shuffle_epi8(spellings, codes), is_base);
+        }
+        // Narrowing works within 128-bit lanes, so the groups of four bytes need reordering.
+        let words = _mm256_packus_epi32(quads[0], quads[1]);
+        let bytes = _mm256_packus_epi16(words, words);
+        let in_order =
+            _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
+        *packed = cast(_mm256_castsi256_si128(in_order));
+        *letters = cast(halves);
+        *breaks = !bases;
+    }
+    _mm256_movemask_epi8(allowed) == -1
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_level_packs_every_byte_at_every_place() {
+        for level in Level::available() {
+            for (byte, at) in (0..=255).flat_map(|byte| (0..64).map(move |at| (byte, at))) {
+                let (mut letters, mut packed, mut breaks) = ([b'a'; 64], [9; 16], [9]);
+                letters[at] = byte;
+                let allowed = pack(level, &mut letters, &mut packed, &mut breaks);
+
+                let context = format!("{level}, byte {byte} at {at}");
+                let expected = byte.is_ascii_alphabetic() || b".-*".contains(&byte);
+                assert_eq!(allowed, expected, "{context}");
+                let code = b"AaCcGgTtUu".iter().position(|&base| base == byte);
+                let code = code.map(|index| (index / 2).min(3));
+                let mut spelled = [b'A'; 64];
+                spelled[at] = code.map_or(b'N', |code| LETTERS[code]);
+                assert_eq!(letters, spelled, "{context}");
+                let bits = (code.unwrap_or(0) as u128) << (126 - 2 * at);
+                assert_eq!(u128::from_be_bytes(packed), bits, "{context}");
+                assert_eq!(breaks[0], u64::from(code.is_none()) << at, "{context}");
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! What defines a minimizer: k, m, the order and the strands.
+
+use super::QUADS;
+use crate::error::{Error, Result};
+
+pub(crate) const MAX_K: usize = 256;
+const MAX_M: usize = 31;
+
+/// The `hash` order's rank is `(value ^ xor) * multiplier`, which `inverse` undoes.
+pub(crate) struct Hash {
+    pub xor: u64,
+    pub multiplier: u64,
+    pub inverse: u64,
+}
+
+/// For m up to 16, modulo 2^32.
+pub(crate) const HASH_32: Hash =
+    Hash { xor: 0x2545_F491, multiplier: 0x9E37_79B1, inverse: 0x0E8B_2F51 };
+
+/// For larger m, modulo 2^64.
+pub(crate) const HASH_64: Hash = Hash {
+    xor: 0x2545_F491_4F6C_DD1D,
+    multiplier: 0x9E37_79B9_7F4A_7C15,
+    inverse: 0xF1DE_83E1_9937_733D,
+};
+
+/// How m-mers are ranked. The lowest of a k-mer is its minimizer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Order {
+    /// Alphabetically.
+    #[default]
+    Lex,
+    /// By a multiplicative hash, which gives longer super-k-mers and an even load.
+    Hash,
+    /// By the rule of KMC 3's signatures. It needs m from 3 to 12.
+    Signature,
+}
+
+impl Order {
+    pub(crate) const ALL: [Self; 3] = [Self::Lex, Self::Hash, Self::Signature];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Lex => "lex",
+            Self::Hash => "hash",
+            Self::Signature => "signature",
+        }
+    }
+}
+
+/// Valid lengths of k-mers and minimizers, with the order that ranks the minimizers.
+///
+/// ```
+/// use superk::{Order, Params};
+///
+/// let params = Params::new(31, 11, Order::Hash)?.forward(true);
+/// assert_eq!((params.k(), params.m()), (31, 11));
+/// assert!(Params::new(5, 6, Order::Lex).is_err());
+/// # Ok::<(), superk::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Params {
+    pub(crate) k: usize,
+    pub(crate) m: usize,
+    pub(crate) order: Order,
+    pub(crate) forward: bool,
+}
+
+impl Params {
+    /// Canonical minimizers of `m` bases in k-mers of `k`.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] unless 1 ≤ m ≤ k ≤ 256 and m ≤ 31, or if the order does not allow this m.
+    pub fn new(k: usize, m: usize, order: Order) -> Result<Self> {
+        let problem = if !(1..=MAX_K).contains(&k) {
+            format!("k must be from 1 to {MAX_K}, not {k}")
+        } else if !(1..=MAX_M).contains(&m) {
+            format!("m must be from 1 to {MAX_M}, not {m}")
+        } else if m > k {
+            format!("m ({m}) must not be larger than k ({k})")
+        } else if order == Order::Signature && !(3..=12).contains(&m) {
+            format!("the signature order needs m from 3 to 12, not {m}")
+        } else {
+            return Ok(Self { k, m, order, forward: false });
+        };
+        Err(Error::Usage(problem))
+    }
+
+    /// Ranks m-mers as they are read, instead of in their canonical spelling.
+    #[must_use]
+    pub fn forward(self, forward: bool) -> Self {
+        Self { forward, ..self }
+    }
+
+    /// The length of a k-mer.
+    pub fn k(&self) -> usize {
+        self.k
+    }
+
+    /// The length of a minimizer.
+    pub fn m(&self) -> usize {
+        self.m
+    }
+
+    /// The number of m-mers in a k-mer.
+    pub(crate) fn window(&self) -> usize {
+        self.k - self.m + 1
+    }
+
+    /// k, m, the order and the strands, as kernels take them.
+    pub(crate) fn arguments(&self) -> [u64; 4] {
+        [self.k as u64, self.m as u64, self.order as u64, self.forward.into()]
+    }
+
+    /// The value that stands for the minimizer of a k-mer with no allowed signature.
+    pub(crate) fn no_signature(&self) -> u64 {
+        1 << (2 * self.m)
+    }
+
+    /// Writes a minimizer's m letters to the start of `letters`, and scribbles over the rest.
+    #[inline(always)]
+    pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
+        if minimizer == self.no_signature() {
+            letters.fill(b'N');
+            return;
+        }
+        let mut rest = minimizer << (64 - 2 * self.m);
+        for quad in letters.as_chunks_mut().0.iter_mut().take(self.m.div_ceil(4)) {
+            *quad = QUADS[(rest >> 56) as usize];
+            rest <<= 8;
+        }
+    }
+
+    pub(crate) fn spell(&self, minimizer: u64) -> String {
+        let mut letters = [0; 32];
+        self.spell_into(minimizer, &mut letters);
+        String::from_utf8_lossy(&letters[..self.m]).into_owned()
+    }
+}

@@ -1,0 +1,56 @@
+//! The one error type of the library and the command.
+
+use std::{fmt, io};
+
+/// Why superk stopped. The message is complete: it names the file, the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The parameters make no sense, alone or together.
+    #[error("{0}")]
+    Usage(String),
+    /// A file's content is not what its format allows.
+    #[error("{file}: {cause}")]
+    #[non_exhaustive]
+    Input {
+        /// The file's name as it was given.
+        file: String,
+        /// The line or record, and what is wrong there.
+        cause: String,
+    },
+    /// A file could not be opened, read, decompressed or written.
+    #[error("{file}: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// The file's name as it was given.
+        file: String,
+        /// What the system or the decompressor reported.
+        cause: io::Error,
+    },
+    /// The machine cannot do what was asked: it has no usable GPU, or too little memory.
+    #[error("{0}")]
+    Device(String),
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn input(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::Input { file: file.to_string(), cause: cause.to_string() }
+    }
+
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+/// Attaches a file's name to an I/O error.
+pub(crate) trait InFile<T> {
+    fn in_file(self, file: impl fmt::Display) -> Result<T>;
+}
+
+impl<T> InFile<T> for io::Result<T> {
+    fn in_file(self, file: impl fmt::Display) -> Result<T> {
+        self.map_err(|cause| Error::Io { file: file.to_string(), cause })
+    }
+}

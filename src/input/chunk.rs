@@ -1,0 +1,121 @@
+//! A piece of one input, from being read to being parsed.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use super::cut::{Format, Seam};
+use super::strict::Parser;
+use super::{bam, clean};
+use crate::dna::Batch;
+use crate::error::{Error, InFile, Result};
+
+/// Room in front of the bytes read, for what the chunk before left over.
+const HEADROOM: usize = 1 << 16;
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Content {
+    #[default]
+    Text,
+    /// Whole BAM records, after this many earlier ones.
+    Bam { before: u64 },
+    /// KFF blocks, which the reader has put in the batch.
+    Blocks,
+}
+
+#[derive(Default)]
+pub(super) struct Chunk {
+    pub file: Arc<str>,
+    pub content: Content,
+    /// Whether the input ends here.
+    pub last: bool,
+    pub format: Format,
+    pub begins: Seam,
+    pub ends: Seam,
+    /// Where parsing ended, if it succeeded on the guess that the chunk `begins` as it seems to.
+    pub guess: Option<Parser>,
+    pub weights: Vec<u32>,
+    pub buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    /// The place of bytes that `load` has yet to read.
+    deferred: Option<(Arc<File>, u64)>,
+}
+
+impl Chunk {
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    fn make_room(&mut self, size: usize) -> &mut [u8] {
+        (self.start, self.end) = (HEADROOM, HEADROOM + size);
+        if self.buffer.len() < self.end {
+            self.buffer.resize(self.end, 0);
+        }
+        &mut self.buffer[self.start..self.end]
+    }
+
+    /// Reads `size` bytes, or all that are left. Returns whether the stream has ended.
+    pub fn read(&mut self, stream: &mut impl Read, size: usize) -> io::Result<bool> {
+        let mut room = self.make_room(size);
+        while !room.is_empty() {
+            match stream.read(room) {
+                Ok(0) => break,
+                Ok(count) => room = &mut room[count..],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let missing = room.len();
+        self.end -= missing;
+        Ok(missing > 0)
+    }
+
+    /// Leaves reading to `load`, which may run on any thread.
+    pub fn defer(&mut self, file: Arc<File>, offset: u64, size: usize) {
+        (self.deferred, self.start, self.end) = (Some((file, offset)), 0, size);
+    }
+
+    pub fn load(&mut self) -> Result<()> {
+        match self.deferred.take() {
+            Some((file, offset)) => {
+                file.read_exact_at(self.make_room(self.end), offset).in_file(&self.file)
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn prepend(&mut self, bytes: &[u8]) {
+        if let Some(start) = self.start.checked_sub(bytes.len()) {
+            self.buffer[start..self.start].copy_from_slice(bytes);
+            self.start = start;
+        } else {
+            self.buffer.truncate(self.end);
+            self.buffer.splice(..self.start, bytes.iter().copied());
+            (self.start, self.end) = (0, self.buffer.len());
+        }
+    }
+
+    pub fn truncate(&mut self, length: usize) {
+        self.end = self.start + length;
+    }
+
+    /// Fills the batch, as far as that is possible without the chunks before.
+    pub fn parse(&mut self, batch: &mut Batch, lowest: u8) -> Result<()> {
+        match self.content {
+            Content::Text => {
+                self.guess = clean::parse(self, batch, lowest).or_else(|| {
+                    let mut parser = Parser::at(self.begins)?;
+                    parser.parse(self, batch, lowest).ok().map(|()| parser)
+                });
+            }
+            Content::Bam { before } => {
+                let outcome = bam::parse(&self.buffer, before, batch, lowest);
+                outcome.map_err(|cause| Error::input(&self.file, cause))?;
+            }
+            Content::Blocks => _ = batch.seal(false),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! The fast path: needletail on a chunk of whole, regular records.
+//!
+//! It reports nothing. Whatever is unusual or wrong goes to the strict parser.
+
+use memchr::memchr_iter;
+use needletail::parser::{FastaReader, FastqReader, FastxReader};
+
+use super::chunk::Chunk;
+use super::cut::{Format, Seam};
+use super::strict::{Parser, all, is_quality};
+use super::{MAX_HEADER, MAX_READ};
+use crate::dna::Batch;
+
+/// Returns where the strict parser would stand after the chunk.
+pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Parser> {
+    let text = chunk.text();
+    let has_stray_cr = || memchr_iter(b'\r', text).any(|at| text.get(at + 1) != Some(&b'\n'));
+    if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record)
+        || !text.ends_with(b"\n")
+        || has_stray_cr()
+    {
+        return None;
+    }
+    batch.clear();
+    let lines = match chunk.format {
+        Format::Fasta => fasta(text, batch)?,
+        Format::Fastq => fastq(text, batch, lowest)?,
+    };
+    batch.seal(false).then(|| Parser::after(lines))
+}
+
+fn fasta(text: &[u8], batch: &mut Batch) -> Option<usize> {
+    let mut reader = FastaReader::new(text);
+    while let Some(record) = reader.next() {
+        let record = record.ok().filter(|record| record.id().len() <= MAX_HEADER)?;
+        batch.begin_row(record.id());
+        let (lines, mut start) = (record.raw_seq(), 0);
+        for end in memchr_iter(b'\n', lines).chain([lines.len()]) {
+            batch.push(lines[start..end].strip_suffix(b"\r").unwrap_or(&lines[start..end]));
+            start = end + 1;
+        }
+    }
+    Some(memchr_iter(b'\n', text).count())
+}
+
+fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
+    let mut reader = FastqReader::new(text);
+    let mut consumed = 0;
+    while let Some(record) = reader.next() {
+        let record = record.ok()?;
+        let (header, qualities) = (record.id(), record.qual()?);
+        if header.len() > MAX_HEADER || qualities.len() > MAX_READ || !all(qualities, is_quality) {
+            return None;
+        }
+        batch.begin_row(header);
+        batch.push(record.raw_seq());
+        batch.mask(qualities, lowest);
+        consumed += record.all().len() + 1;
+    }
+    (consumed == text.len()).then_some(4 * batch.rows())
+}

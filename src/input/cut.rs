@@ -1,0 +1,98 @@
+//! Moves the end of each text chunk to a place where parsing can begin.
+
+use memchr::{memrchr, memrchr_iter};
+
+use super::chunk::{Chunk, Content};
+
+/// How far from its end a FASTA chunk is searched for a header. Past that, the sequence is cut.
+const SEARCH: usize = 1 << 14;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Format {
+    #[default]
+    Fasta,
+    Fastq,
+}
+
+/// What seems to lie between two chunks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Seam {
+    /// A record or the input begins or ends here. For FASTA this is certain.
+    #[default]
+    Record,
+    /// A FASTA sequence goes on.
+    Sequence {
+        line_start: bool,
+    },
+    Unknown,
+}
+
+#[derive(Default)]
+pub(super) struct Cutter {
+    format: Option<Format>,
+    seam: Seam,
+    leftover: Vec<u8>,
+}
+
+impl Cutter {
+    /// Puts the previous chunk's leftover before this one, and takes this one's.
+    pub fn cut(&mut self, chunk: &mut Chunk) {
+        let Content::Text = chunk.content else { return };
+        chunk.prepend(&self.leftover);
+        let text = chunk.text();
+        self.format = self.format.or_else(|| match text.trim_ascii_start().first()? {
+            b'@' => Some(Format::Fastq),
+            _ => Some(Format::Fasta),
+        });
+        // A CR moves on to the next chunk, where it meets its LF.
+        let whole = text.strip_suffix(b"\r").unwrap_or(text);
+        let (length, seam) = match self.format {
+            _ if chunk.last => (text.len(), Seam::Record),
+            Some(Format::Fasta) => cut_fasta(whole, self.seam),
+            Some(Format::Fastq) => cut_fastq(whole),
+            None => (whole.len(), Seam::Unknown),
+        };
+        self.leftover.clear();
+        self.leftover.extend_from_slice(&text[length..]);
+        chunk.truncate(length);
+        (chunk.format, chunk.begins, chunk.ends) =
+            (self.format.unwrap_or_default(), self.seam, seam);
+        self.seam = seam;
+        if chunk.last {
+            self.format = None;
+        }
+    }
+}
+
+fn cut_fasta(text: &[u8], begins: Seam) -> (usize, Seam) {
+    let Some(last_line) = memrchr(b'\n', text).map(|at| at + 1) else {
+        let seam = match begins {
+            _ if text.is_empty() => begins,
+            Seam::Sequence { line_start } if !(line_start && text[0] == b'>') => {
+                Seam::Sequence { line_start: false }
+            }
+            _ => Seam::Unknown,
+        };
+        return (text.len(), seam);
+    };
+    let from = last_line.saturating_sub(SEARCH).max(1);
+    let marks = memrchr_iter(b'>', &text[from..text.len().min(last_line + 1)]);
+    match marks.map(|at| from + at).find(|&at| text[at - 1] == b'\n') {
+        Some(header) => (header, Seam::Record),
+        None => (text.len(), Seam::Sequence { line_start: last_line == text.len() }),
+    }
+}
+
+/// A quality line may begin with `@` too, but in four-line records only a header has a `+` two
+/// lines on. Wrapped records can mislead this, or offer no cut at all.
+fn cut_fastq(text: &[u8]) -> (usize, Seam) {
+    let mut later = [None; 2];
+    for line in memrchr_iter(b'\n', text).map(|at| at + 1) {
+        let first = text.get(line);
+        if (first, later[1]) == (Some(&b'@'), Some(&b'+')) {
+            return (line, Seam::Record);
+        }
+        later = [first, later[0]];
+    }
+    (text.len(), Seam::Unknown)
+}

@@ -1,0 +1,99 @@
+//! From the names on the command line to things that can be opened.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufRead};
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::{Error, InFile, Result};
+
+/// A file, a pipe or standard input, known to exist.
+#[derive(Clone)]
+pub(crate) struct Source {
+    /// `None` is standard input.
+    path: Option<PathBuf>,
+    pub name: Arc<str>,
+    pub metadata: Metadata,
+}
+
+impl Source {
+    /// Looks a path up without opening it, which would disturb a named pipe. `-` is standard input.
+    pub fn new(path: &Path) -> Result<Self> {
+        let path = Some(path).filter(|path| path.as_os_str() != "-");
+        let name: Arc<str> =
+            path.map_or("standard input".into(), |path| path.to_string_lossy().into());
+        let metadata = path.map_or_else(|| standard_input()?.metadata(), fs::metadata);
+        let metadata = metadata.in_file(&name)?;
+        if metadata.is_dir() {
+            return Err(Error::input(name, "is a directory, not a file"));
+        }
+        let path = path.map(Path::to_path_buf);
+        Ok(Self { path, name, metadata })
+    }
+
+    /// The inputs that these arguments name, and the `@` lists that named some of them.
+    pub fn resolve(arguments: &[PathBuf]) -> Result<(Vec<Self>, Vec<Self>)> {
+        let (mut sources, mut lists) = (Vec::new(), Vec::new());
+        for argument in arguments {
+            if let Some(list) = argument.as_os_str().as_bytes().strip_prefix(b"@") {
+                let list = Self::new(OsStr::from_bytes(list).as_ref())?;
+                sources.extend(list.listed()?);
+                lists.push(list);
+            } else {
+                sources.push(Self::new(argument)?);
+            }
+        }
+        if arguments.is_empty() {
+            sources.push(Self::new("-".as_ref())?);
+        }
+        Ok((sources, lists))
+    }
+
+    fn listed(&self) -> Result<Vec<Self>> {
+        let mut sources = Vec::new();
+        let lines = super::stream(self, &super::Options::default())?.split(b'\n');
+        for (index, line) in lines.enumerate() {
+            let line = line.in_file(&self.name)?;
+            if !line.trim_ascii().is_empty() {
+                let source = Self::new(OsStr::from_bytes(line.trim_ascii()).as_ref());
+                let place =
+                    |error| Error::input(&self.name, format!("line {}: {error}", index + 1));
+                sources.push(source.map_err(place)?);
+            }
+        }
+        if sources.is_empty() {
+            return Err(Error::input(&self.name, "the list names no files"));
+        }
+        Ok(sources)
+    }
+
+    /// The size on disk, which a pipe does not have.
+    pub fn size(&self) -> Option<u64> {
+        self.metadata.is_file().then_some(self.metadata.len())
+    }
+
+    /// A guess from the size and the first byte, which a pipe does not allow.
+    pub fn expected_bases(&self) -> Option<f64> {
+        let (size, mut first) = (self.size()?, [0]);
+        self.open().ok()?.read_at(&mut first, 0).ok()?;
+        let bases_a_byte = match &first {
+            b"@" => 0.45,
+            b">" => 1.0,
+            _ => 2.0,
+        };
+        Some(size as f64 * bases_a_byte)
+    }
+
+    pub fn open(&self) -> Result<File> {
+        let file = self.path.as_ref().map_or_else(standard_input, File::open);
+        file.inspect(crate::system::enlarge_pipe).in_file(&self.name)
+    }
+}
+
+fn standard_input() -> io::Result<File> {
+    Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+}

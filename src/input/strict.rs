@@ -1,0 +1,276 @@
+//! The parser that defines FASTA and FASTQ for superk. It can stop and resume at any byte, and is
+//! the only source of errors and their line numbers.
+
+use memchr::{memchr, memchr_iter};
+
+use super::chunk::Chunk;
+use super::cut::{Format, Seam};
+use super::{MAX_HEADER, MAX_READ};
+use crate::dna::{Batch, is_sequence_byte};
+
+const STRAY_CR: &str =
+    "a carriage return (CR) is not followed by a line feed; convert the line ends to LF or CRLF";
+
+pub(super) fn is_quality(byte: u8) -> bool {
+    byte.wrapping_sub(b'!') <= b'~' - b'!'
+}
+
+/// `Iterator::all` in a form that compiles to vector code.
+#[inline(always)]
+pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    let Some(last) = bytes.last_chunk::<16>() else {
+        return bytes.iter().all(|&byte| test(byte));
+    };
+    let mut passed = last.map(|byte| u8::from(test(byte)).wrapping_neg());
+    for group in bytes.as_chunks::<16>().0 {
+        for (passed, &byte) in passed.iter_mut().zip(group) {
+            *passed &= u8::from(test(byte)).wrapping_neg();
+        }
+    }
+    passed == [0xff; 16]
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Between,
+    Header,
+    Sequence,
+    Plus,
+    Quality,
+}
+
+#[derive(Default)]
+pub(super) struct Parser {
+    phase: Phase,
+    mid_line: bool,
+    /// Line ends so far: in all, since the record began, and since its qualities began.
+    lines: usize,
+    record_lines: usize,
+    quality_lines: usize,
+    header: Vec<u8>,
+    /// A FASTQ read waits here for its qualities. FASTA goes straight to the batch.
+    sequence: Vec<u8>,
+    qualities: Vec<u8>,
+}
+
+impl Parser {
+    /// A parser for a chunk that begins at such a seam.
+    pub fn at(seam: Seam) -> Option<Self> {
+        let (phase, mid_line) = match seam {
+            Seam::Record => (Phase::Between, false),
+            Seam::Sequence { line_start } => (Phase::Sequence, !line_start),
+            Seam::Unknown => return None,
+        };
+        Some(Self { phase, mid_line, ..Self::default() })
+    }
+
+    /// A parser that has read whole records on this many lines.
+    pub fn after(lines: usize) -> Self {
+        Self { lines, ..Self::default() }
+    }
+
+    /// Moves past the next chunk, keeping its guessed parse if this parser stands where it began.
+    pub fn confirm(
+        &mut self,
+        chunk: &mut Chunk,
+        batch: &mut Batch,
+        lowest: u8,
+    ) -> Result<(), String> {
+        let guessed = Self::at(chunk.begins).map(|start| (start.phase, start.mid_line));
+        match chunk.guess.take() {
+            Some(end) if guessed == Some((self.phase, self.mid_line)) => {
+                *self = Self { lines: self.lines + end.lines, ..end };
+            }
+            _ => self.parse(chunk, batch, lowest)?,
+        }
+        if chunk.last {
+            *self = Self::default();
+        }
+        Ok(())
+    }
+
+    pub fn parse(&mut self, chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Result<(), String> {
+        let outcome = self.parse_lines(chunk, batch, lowest);
+        outcome.map_err(|cause| format!("line {}: {cause}", self.lines + 1))
+    }
+
+    fn parse_lines(&mut self, chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Result<(), String> {
+        let (text, format) = (chunk.text(), chunk.format);
+        let in_fasta = |parser: &Self| (format, parser.phase) == (Format::Fasta, Phase::Sequence);
+        batch.clear();
+        if in_fasta(self) {
+            batch.resume_row();
+        }
+        let mut start = 0;
+        for end in memchr_iter(b'\n', text) {
+            let line = &text[start..end];
+            self.take(line.strip_suffix(b"\r").unwrap_or(line), format, batch)?;
+            self.end_line(format, batch, lowest);
+            start = end + 1;
+        }
+        self.take(&text[start..], format, batch)?;
+        if chunk.last {
+            self.end_input(format, batch, lowest)?;
+        }
+        if chunk.ends == Seam::Record && in_fasta(self) {
+            self.phase = Phase::Between;
+        }
+        batch.seal(in_fasta(self));
+        Ok(())
+    }
+
+    /// Takes a line or part of one, without its end.
+    fn take(&mut self, mut part: &[u8], format: Format, batch: &mut Batch) -> Result<(), String> {
+        let Some(&first) = part.first() else { return Ok(()) };
+        if !std::mem::replace(&mut self.mid_line, true) {
+            match (format, self.phase, first) {
+                (Format::Fasta, _, b'>') | (Format::Fastq, Phase::Between, b'@') => {
+                    (self.phase, self.record_lines, part) = (Phase::Header, 0, &part[1..]);
+                    self.header.clear();
+                }
+                (Format::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
+                (Format::Fastq, Phase::Sequence, b'@') => {
+                    return Err("the record before has no `+` line".into());
+                }
+                (Format::Fasta, _, b'@') => {
+                    return Err("the format changes from FASTA to FASTQ".into());
+                }
+                (Format::Fastq, Phase::Between, b'>') => {
+                    return Err("the format changes from FASTQ to FASTA".into());
+                }
+                _ => {}
+            }
+        }
+        match (self.phase, format) {
+            (Phase::Between, _) => check_blank(part, format),
+            (Phase::Header | Phase::Plus, _) => self.take_header(part),
+            (Phase::Sequence, Format::Fasta) if all(part, is_sequence_byte) => {
+                batch.push(part);
+                Ok(())
+            }
+            (Phase::Sequence, Format::Fasta) => {
+                part.split(|&byte| byte == b' ' || byte == b'\t').try_for_each(|word| {
+                    check(word, is_sequence_byte, "a sequence").map(|()| batch.push(word))
+                })
+            }
+            (Phase::Sequence, Format::Fastq) => self.take_read(part),
+            (Phase::Quality, _) => self.take_qualities(part),
+        }
+    }
+
+    fn take_header(&mut self, part: &[u8]) -> Result<(), String> {
+        if memchr(b'\r', part).is_some() {
+            return Err(STRAY_CR.into());
+        }
+        // The `+` line has the same limit, and borrows the buffer that the qualities will fill.
+        let (line, limit) = match self.phase {
+            Phase::Header => (&mut self.header, MAX_HEADER),
+            _ => (&mut self.qualities, MAX_HEADER + 1),
+        };
+        line.extend_from_slice(part);
+        if line.len() > limit {
+            return Err("the header is longer than the limit of 1 MiB".into());
+        }
+        Ok(())
+    }
+
+    fn take_read(&mut self, part: &[u8]) -> Result<(), String> {
+        check(part, is_sequence_byte, "a sequence")?;
+        if self.sequence.len() + part.len() > MAX_READ {
+            return Err("the read is longer than the limit of 2^28 bases".into());
+        }
+        self.sequence.extend_from_slice(part);
+        Ok(())
+    }
+
+    fn take_qualities(&mut self, part: &[u8]) -> Result<(), String> {
+        let (fits, excess) =
+            part.split_at(part.len().min(self.sequence.len() - self.qualities.len()));
+        let checked = check(fits, is_quality, "a quality line");
+        self.qualities.extend_from_slice(fits);
+        match excess.first() {
+            None if checked.is_ok() => Ok(()),
+            // On a later line, the likely cause is a short quality line and then the next header.
+            _ if checked.is_err() && self.quality_lines == 0 => checked,
+            Some(b'\r') if checked.is_ok() => Err(STRAY_CR.into()),
+            _ => Err(self.unequal_lengths()),
+        }
+    }
+
+    fn unequal_lengths(&self) -> String {
+        format!(
+            "sequence and quality have different lengths in the record at line {}, which has {} bases",
+            self.lines + 1 - self.record_lines,
+            self.sequence.len()
+        )
+    }
+
+    fn end_line(&mut self, format: Format, batch: &mut Batch, lowest: u8) {
+        match self.phase {
+            Phase::Header if format == Format::Fasta => {
+                batch.begin_row(&self.header);
+                self.phase = Phase::Sequence;
+            }
+            Phase::Header => self.phase = Phase::Sequence,
+            Phase::Plus => {
+                self.qualities.clear();
+                (self.phase, self.quality_lines) = (Phase::Quality, 0);
+            }
+            Phase::Quality => self.quality_lines += 1,
+            Phase::Between | Phase::Sequence => {}
+        }
+        if self.phase == Phase::Quality && self.qualities.len() == self.sequence.len() {
+            batch.begin_row(&self.header);
+            batch.push(&self.sequence);
+            batch.mask(&self.qualities, lowest);
+            self.sequence.clear();
+            self.qualities.clear();
+            self.phase = Phase::Between;
+        }
+        self.mid_line = false;
+        self.lines += 1;
+        self.record_lines += 1;
+    }
+
+    fn end_input(&mut self, format: Format, batch: &mut Batch, lowest: u8) -> Result<(), String> {
+        if self.mid_line {
+            self.end_line(format, batch, lowest);
+        }
+        if format == Format::Fasta || self.phase == Phase::Between {
+            return Ok(());
+        }
+        // The error belongs to the last line, not to the one after it.
+        (self.lines, self.record_lines) = (self.lines - 1, self.record_lines - 1);
+        Err(match self.phase {
+            Phase::Quality => format!("the file is truncated, or {}", self.unequal_lengths()),
+            _ => "the file is truncated: it ends inside a record".into(),
+        })
+    }
+}
+
+fn check(bytes: &[u8], allowed: impl Fn(u8) -> bool + Copy, place: &str) -> Result<(), String> {
+    if all(bytes, allowed) {
+        return Ok(());
+    }
+    match bytes.iter().find(|&&byte| !allowed(byte)) {
+        Some(b'\r') => Err(STRAY_CR.into()),
+        Some(byte) => Err(format!("'{}' is not allowed in {place}", byte.escape_ascii())),
+        None => Ok(()),
+    }
+}
+
+fn check_blank(part: &[u8], format: Format) -> Result<(), String> {
+    match (part.iter().find(|&&byte| byte != b' ' && byte != b'\t'), format) {
+        (None, _) => Ok(()),
+        (Some(b'\r'), _) => Err(STRAY_CR.into()),
+        (Some(byte), Format::Fasta) => Err(format!(
+            "not FASTA, FASTQ, BAM or KFF: found '{}' where a line should begin with `>` or `@`",
+            byte.escape_ascii()
+        )),
+        (Some(byte), Format::Fastq) => Err(format!(
+            "found '{}' where a FASTQ header should begin with `@`",
+            byte.escape_ascii()
+        )),
+    }
+}

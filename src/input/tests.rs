@@ -1,0 +1,174 @@
+use std::io::Write;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::pipeline::pool;
+use crate::split::reference::fold;
+use crate::testing::{self, chunks_of};
+
+/// Each record's name and folded sequence, or the error's text.
+type Outcome = Result<Vec<(Vec<u8>, String)>, String>;
+
+fn read(content: &[u8], options: Options) -> Outcome {
+    static POOL: std::sync::LazyLock<rayon::ThreadPool> =
+        std::sync::LazyLock::new(|| pool(2).unwrap());
+    let reads = testing::reads(content, options).map_err(|error| error.to_string())?;
+    let mut records: Vec<(Vec<u8>, String)> = Vec::new();
+    let stages = reads.batches::<()>(Needs::default()).ordered(|Item { batch, .. }| {
+        for row in 0..batch.rows() {
+            if row > 0 || !batch.is_resumed() {
+                records.push((batch.name(row).to_vec(), String::new()));
+            }
+            records.last_mut().unwrap().1 += &fold(&batch.letters()[batch.row(row)]);
+        }
+        Ok(())
+    });
+    stages.run(&POOL).map_err(|error| error.to_string())?;
+    Ok(records)
+}
+
+/// Random records in a random accepted layout, and what they should read as.
+fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
+    let (is_fastq, is_odd) = (rng.bool(), rng.bool());
+    let end: &[u8] = if rng.bool() { b"\r\n" } else { b"\n" };
+    let width = if is_odd { rng.usize(1..90) } else { 1000 };
+    let mut text = if is_odd && rng.bool() { b"\xef\xbb\xbf".to_vec() } else { Vec::new() };
+    let mut records = Vec::new();
+    for number in 0..rng.usize(1..20) {
+        let length = rng.usize(..200).saturating_sub(20);
+        let (name, bases) =
+            (format!("r{number}>@+"), testing::dna(rng, length, b"ACGTACGTacgtUN.-*"));
+        text.extend(end.repeat(if is_odd { rng.usize(..3) } else { 0 }));
+        text.extend(
+            [if is_fastq { b"@" } else { b">" }, name.as_bytes(), b" \xff\0note", end].concat(),
+        );
+        for line in bases.chunks(width) {
+            text.extend([line, if is_odd && !is_fastq { b" \t" } else { b"" }, end].concat());
+        }
+        if is_fastq {
+            let blank = end.repeat(usize::from(length == 0));
+            text.extend([&blank, &b"+other"[..if is_odd { 6 } else { 1 }], end, &blank].concat());
+            testing::dna(rng, length, b"@+>I!~")
+                .chunks(width)
+                .for_each(|line| text.extend([line, end].concat()));
+        }
+        records.push((name.into_bytes(), fold(&bases)));
+    }
+    if rng.bool() && !records.last().unwrap().1.is_empty() {
+        text.truncate(text.len() - end.len());
+    }
+    (text, Ok(records))
+}
+
+const CODECS: usize = 4;
+
+fn compress(codec: usize, bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    match codec {
+        0 => {
+            flate2::write::GzEncoder::new(&mut packed, flate2::Compression::fast()).write_all(bytes)
+        }
+        1 => bzip2::write::BzEncoder::new(&mut packed, bzip2::Compression::fast()).write_all(bytes),
+        2 => liblzma::copy_encode(bytes, &mut packed, 0),
+        _ => zstd::stream::copy_encode(bytes, &mut packed, 1),
+    }
+    .unwrap();
+    packed
+}
+
+#[test]
+fn every_layout_codec_and_chunk_size_gives_the_same_records() {
+    for seed in 0..300 {
+        let rng = &mut Rng::with_seed(seed);
+        let (text, expected) = layout(rng);
+        let (first, second) = text.split_at(rng.usize(..=text.len()));
+        let members =
+            [first, b"", second].map(|member| compress(seed as usize % CODECS, member)).concat();
+        for (content, size) in [
+            (&text, rng.usize(1..30)),
+            (&text, rng.usize(30..900)),
+            (&text, 1 << 16),
+            (&members, 333),
+        ] {
+            assert_eq!(read(content, chunks_of(size)), expected, "seed {seed}, chunks of {size}");
+        }
+    }
+}
+
+#[test]
+fn damaged_text_gives_the_same_result_or_error_wherever_chunks_end() {
+    for seed in 0..1000 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut text = layout(rng).0;
+        let at = rng.usize(..text.len());
+        match seed % 3 {
+            0 => text.truncate(at),
+            1 => text[at] = testing::dna(rng, 1, b"\n\n\r>@+ 7\0A")[0],
+            _ => _ = text.remove(at),
+        }
+        let whole = read(&text, chunks_of(1 << 16));
+        for size in [rng.usize(3..40), rng.usize(40..900)] {
+            assert_eq!(read(&text, chunks_of(size)), whole, "seed {seed}, chunks of {size}");
+        }
+    }
+}
+
+#[test]
+fn a_compressed_file_cut_at_any_byte_is_an_error() {
+    let text = testing::fasta(&testing::awkward(1)[..30]);
+    for codec in 0..CODECS {
+        let packed = compress(codec, &text);
+        for length in 1..packed.len() {
+            let error = read(&packed[..length], chunks_of(4096)).unwrap_err();
+            assert!(error.starts_with("input: "), "codec {codec}, {length} bytes: {error}");
+        }
+    }
+}
+
+#[test]
+fn gzip_decoded_in_parallel_matches_one_thread() {
+    let rng = &mut Rng::with_seed(5);
+    let text =
+        testing::fasta(&Vec::from_iter((0..20_000).map(|_| testing::dna(rng, 150, b"ACGT"))));
+    let parallel = || Options { threads: 4, ..chunks_of(1 << 14) };
+    let (expected, mut packed) = (read(&text, parallel()), compress(0, &text));
+    assert!(read(&packed, parallel()) == expected);
+    assert!(
+        read(&Vec::from_iter(text.chunks(700_001).flat_map(|part| compress(0, part))), parallel())
+            == expected
+    );
+    assert!(read(&packed[..packed.len() - 1], parallel()).is_err());
+    assert!(read(&[&packed[..], b"junk"].concat(), parallel()).is_err());
+    packed[300_000] ^= 1;
+    assert!(read(&packed, parallel()).is_err());
+}
+
+#[test]
+fn errors_give_the_line_and_the_cause() {
+    let long_header = [b">a\nA\n>".to_vec(), vec![b'x'; MAX_HEADER + 1]].concat();
+    let cases: [(&[u8], &str); 9] = [
+        (b">a\nACGT\nAC1T\n", "line 3: '1' is not allowed in a sequence"),
+        (b">a\rACGT\r", "line 1: a carriage return"),
+        (b">a\nACGT\n@b\nACGT\n+\nIIII\n", "line 3: the format changes"),
+        (b"@a\nACGT\n+\nIIII\n>b\nACGT\n", "line 5: the format changes"),
+        (b"@a\nACGT\n+\nIIIII\n", "line 4: sequence and quality have different lengths"),
+        (b"@a\nACGT\n+\nIII\n", "line 4: the file is truncated"),
+        (b"@a\nACGT\n", "line 2: the file is truncated"),
+        (b"ACGT\n", "line 1: not FASTA, FASTQ, BAM or KFF"),
+        (&long_header, "line 3: the header is longer"),
+    ];
+    for (text, cause) in cases {
+        let error = read(text, chunks_of(1 << 16)).unwrap_err();
+        assert!(error.starts_with(&format!("input: {cause}")), "{error}");
+    }
+}
+
+#[test]
+fn low_qualities_break_the_sequence() {
+    let masked =
+        |text: &[u8]| read(text, Options { min_quality: 20, ..chunks_of(64) }).unwrap().remove(0).1;
+    assert_eq!(masked(b"@a\nACGT\n+\nI45!\n"), "ANGN");
+    assert_eq!(masked(b"@a\nAC\nGT\n+\nI4\n5!\n"), "ANGN");
+    assert_eq!(masked(b">a\nACGT\n"), "ACGT");
+}

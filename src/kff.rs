@@ -1,0 +1,15 @@
+//! The K-mer File Format, version 1.
+//!
+//! Integers are big-endian. A block's bases are packed four a byte, with the padding in the high
+//! bits of the first byte.
+
+mod reader;
+mod writer;
+
+pub(crate) use reader::{Block, Reader, Section};
+pub(crate) use writer::*;
+
+/// A file begins and ends with this.
+pub(crate) const MAGIC: &[u8] = b"KFF";
+/// A=0, C=1, G=2, T=3.
+const ENCODING: u8 = 0x1B;

@@ -1,0 +1,47 @@
+//! Super-k-mers of sequencing reads, on a GPU or on the processor's vector units.
+//!
+//! The *minimizer* of a k-mer is the lowest of its m-mers in some [`Order`]. A *super-k-mer* is a
+//! longest run of consecutive k-mers with the same minimizer, so each k-mer lies in exactly one.
+//!
+//! 1. Choose k, m and the order with [`Params`].
+//! 2. Split a sequence with [`superkmers`], or stream a file with [`SuperKmers`].
+//!
+//! ```
+//! use superk::{Order, Params};
+//!
+//! let params = Params::new(5, 3, Order::Lex)?;
+//! for superkmer in superk::superkmers(b"GATTACAGGC", params)? {
+//!     println!("{:?} {}", superkmer.range(), superkmer.minimizer());
+//! }
+//! # Ok::<(), superk::Error>(())
+//! ```
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+mod cli;
+mod dna;
+mod error;
+mod gpu;
+mod input;
+mod kff;
+mod output;
+mod pipeline;
+mod simd;
+mod split;
+mod system;
+#[cfg(test)]
+mod testing;
+
+pub use dna::{Order, Params};
+pub use error::Error;
+pub use split::{SuperKmer, SuperKmers, superkmers};
+
+/// What this package's binary and benchmarks need. It is not part of the API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cli::main;
+    pub use crate::dna::Batch;
+    pub use crate::gpu::Gpu;
+    pub use crate::simd::Level;
+    pub use crate::split::cpu::split as split_on_cpu;
+}

@@ -1,0 +1,12 @@
+use std::env;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    // The driver starts a quarter sooner with one hardware queue than with its default eight.
+    const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    if env::var_os(QUEUES).is_none() {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::set_var(QUEUES, "1") };
+    }
+    superk::internal::main()
+}

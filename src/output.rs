@@ -1,0 +1,146 @@
+//! Where results go: files that appear only when complete, pipes and standard output.
+
+mod destination;
+mod text;
+mod unfinished;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+pub(crate) use destination::Destination;
+pub(crate) use text::{Line, Text};
+pub(crate) use unfinished::{Unfinished, remove_on_signals};
+
+use crate::error::{InFile, Result};
+use crate::system;
+
+/// The compression that a file's name asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Codec {
+    None,
+    Gzip,
+    Zstd,
+}
+
+impl Codec {
+    /// A path's compression, and its extension before that, in lower case.
+    pub fn of(path: &Path) -> (Self, String) {
+        let extension =
+            |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        match &extension(path)[..] {
+            "gz" => (Self::Gzip, extension(&path.with_extension(""))),
+            "zst" => (Self::Zstd, extension(&path.with_extension(""))),
+            other => (Self::None, other.into()),
+        }
+    }
+
+    /// Compresses bytes as a member of their own, so that each thread can do its share.
+    fn compress(self, bytes: &[u8], member: &mut Vec<u8>) -> io::Result<()> {
+        member.clear();
+        match self {
+            Self::None => member.write_all(bytes),
+            Self::Gzip => {
+                let mut encoder =
+                    flate2::write::GzEncoder::new(member, flate2::Compression::new(4));
+                encoder.write_all(bytes)?;
+                encoder.try_finish()
+            }
+            Self::Zstd => {
+                let mut encoder = zstd::Encoder::new(member, 3)?;
+                encoder.include_checksum(true)?;
+                encoder.write_all(bytes)?;
+                encoder.do_finish()
+            }
+        }
+    }
+}
+
+/// A stretch of output, filled and compressed on one thread and written in order by another.
+#[derive(Default)]
+pub(crate) struct Piece {
+    pub text: Text,
+    member: Vec<u8>,
+}
+
+impl Piece {
+    /// Makes the piece ready for `Output::write_piece`.
+    pub fn compress(&mut self, codec: Codec) -> Result<()> {
+        if codec != Codec::None && self.text.len() > 0 {
+            codec.compress(self.text.bytes(), &mut self.member).in_file("output")?;
+            self.text.clear();
+            self.text.push(&self.member);
+        }
+        Ok(())
+    }
+}
+
+/// An open destination. Unless it is finished, a regular file keeps what it held.
+pub(crate) struct Output {
+    name: String,
+    file: File,
+    codec: Codec,
+    /// The scratch name of a regular file, and the name that it gets when complete.
+    renaming: Option<(Unfinished, PathBuf)>,
+    pending: Piece,
+    is_empty: bool,
+}
+
+impl Output {
+    pub fn codec(&self) -> Codec {
+        self.codec
+    }
+
+    /// Writes bytes that are not yet compressed.
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.pending.text.push(bytes);
+        match self.pending.text.len() < 1 << 20 {
+            true => Ok(()),
+            false => self.flush(),
+        }
+    }
+
+    pub fn write_piece(&mut self, piece: &Piece) -> Result<()> {
+        self.flush()?;
+        self.is_empty &= piece.text.len() == 0;
+        self.file.write_all(piece.text.bytes()).in_file(&self.name)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.pending.compress(self.codec)?;
+        self.is_empty &= self.pending.text.len() == 0;
+        self.file.write_all(self.pending.text.bytes()).in_file(&self.name)?;
+        self.pending.text.clear();
+        Ok(())
+    }
+
+    /// Whether `rewrite_start` is possible.
+    pub fn can_rewrite(&self) -> bool {
+        self.renaming.is_some() && self.codec == Codec::None
+    }
+
+    pub fn rewrite_start(&mut self, bytes: &[u8]) -> Result<()> {
+        self.flush()?;
+        self.file.write_all_at(bytes, 0).in_file(&self.name)
+    }
+
+    /// Completes all outputs of a run. None is renamed unless every one could be written.
+    pub fn finish(outputs: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut complete = Vec::new();
+        for mut output in outputs {
+            output.flush()?;
+            if output.is_empty {
+                // An empty file is not valid gzip or zstd.
+                output.codec.compress(b"", &mut output.pending.member).in_file(&output.name)?;
+                output.file.write_all(&output.pending.member).in_file(&output.name)?;
+            }
+            system::close(output.file).in_file(&output.name)?;
+            complete.extend(output.renaming.map(|renaming| (output.name, renaming)));
+        }
+        for (name, (scratch, path)) in complete {
+            scratch.rename(&path).in_file(name)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,261 @@
+//! Streams reusable items through stages, on all threads of a pool.
+//!
+//! A parallel stage works on many items at once. An ordered stage sees them one at a time, in the
+//! order that the source filled them. No thread belongs to a stage: an item that arrives early is
+//! parked, and its thread takes other work. The number of items is fixed, which bounds memory.
+
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use rayon::ThreadPool;
+
+use crate::error::{Error, Result};
+
+/// Locks a mutex. A panic elsewhere is reported where it is caught, not again here.
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The cores that this process may use.
+pub(crate) fn available_threads() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))
+}
+
+/// Returns false when the source has nothing more.
+type Work<'a, T> = Box<dyn Fn(&mut T) -> Result<bool> + Sync + 'a>;
+
+struct Stage<'a, T> {
+    ordered: bool,
+    work: Work<'a, T>,
+}
+
+pub(crate) struct Pipeline<'a, T> {
+    /// The first stage is the source.
+    stages: Vec<Stage<'a, T>>,
+}
+
+impl<'a, T: Default + Send> Pipeline<'a, T> {
+    /// `source` refills an item, or returns false at the end.
+    pub fn new(source: impl FnMut(&mut T) -> Result<bool> + Send + 'a) -> Self {
+        let source = Mutex::new(source);
+        Self { stages: Vec::new() }.then(true, move |item| lock(&source)(item))
+    }
+
+    pub fn ordered(self, work: impl FnMut(&mut T) -> Result<()> + Send + 'a) -> Self {
+        let work = Mutex::new(work);
+        self.then(true, move |item| lock(&work)(item).map(|()| true))
+    }
+
+    pub fn parallel(self, work: impl Fn(&mut T) -> Result<()> + Sync + 'a) -> Self {
+        self.then(false, move |item| work(item).map(|()| true))
+    }
+
+    /// A parallel stage with scratch state, of which `make` builds as many as are used at once.
+    pub fn parallel_with<S: Send + 'a>(
+        self,
+        make: impl Fn() -> Result<S> + Sync + 'a,
+        work: impl Fn(&mut S, &mut T) -> Result<()> + Sync + 'a,
+    ) -> Self {
+        let spares = Mutex::new(Vec::new());
+        self.parallel(move |item| {
+            let spare = lock(&spares).pop();
+            let mut scratch = spare.map_or_else(&make, Ok)?;
+            work(&mut scratch, item)?;
+            lock(&spares).push(scratch);
+            Ok(())
+        })
+    }
+
+    fn then(mut self, ordered: bool, work: impl Fn(&mut T) -> Result<bool> + Sync + 'a) -> Self {
+        let work = Box::new(work);
+        self.stages.push(Stage { ordered, work });
+        self
+    }
+
+    /// Runs to the end of the source. After a failure the earlier items still pass every stage,
+    /// and the error returned is that of the earliest item, whatever the number of threads.
+    pub fn run(self, pool: &ThreadPool) -> Result<()> {
+        let threads = pool.current_num_threads();
+        let board = Mutex::new(Board {
+            free: (0..2 * threads).map(|_| Box::default()).collect(),
+            parked: self.stages.iter().map(|_| BTreeMap::new()).collect(),
+            turns: vec![0; self.stages.len()],
+            reading: false,
+            end: u64::MAX,
+            failure: None,
+            busy: 0,
+            sleeping: 0,
+        });
+        let wake = Condvar::new();
+        pool.broadcast(|_| self.serve(&board, &wake));
+        let failure = lock(&board).failure.take();
+        match failure {
+            None => Ok(()),
+            Some(Ok(error)) => Err(error),
+            Some(Err(panicked)) => panic::resume_unwind(panicked),
+        }
+    }
+
+    fn serve(&self, shared: &Mutex<Board<T>>, wake: &Condvar) {
+        let mut board = lock(shared);
+        loop {
+            let Some((stage, number, mut item)) = self.choose(&board).and_then(|s| board.take(s))
+            else {
+                if board.busy == 0 {
+                    wake.notify_all();
+                    return;
+                }
+                board.sleeping += 1;
+                board = wake.wait(board).unwrap_or_else(PoisonError::into_inner);
+                board.sleeping -= 1;
+                continue;
+            };
+            let more_to_do = board.sleeping > 0 && self.choose(&board).is_some();
+            drop(board);
+            if more_to_do {
+                wake.notify_one();
+            }
+            let work = &self.stages[stage].work;
+            let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&mut item)));
+            board = lock(shared);
+            board.put_back(stage, number, item, outcome);
+        }
+    }
+
+    /// The stage to work on next. Ordered stages come first, since they are what a run waits for,
+    /// and so does the source while threads sleep. Otherwise the latest stage goes first, which
+    /// finishes an item while it is still in the cache.
+    fn choose(&self, board: &Board<T>) -> Option<usize> {
+        let latest = |ordered: bool| {
+            (1..self.stages.len()).rev().find(|&stage| {
+                let first = board.parked[stage].keys().next();
+                self.stages[stage].ordered == ordered
+                    && first.is_some_and(|&number| {
+                        number < board.end && (!ordered || number == board.turns[stage])
+                    })
+            })
+        };
+        let can_read = !board.reading && board.turns[0] < board.end && !board.free.is_empty();
+        latest(true)
+            .or((can_read && board.sleeping > 0).then_some(0))
+            .or_else(|| latest(false))
+            .or(can_read.then_some(0))
+    }
+}
+
+/// Where the items are that no thread holds.
+struct Board<T> {
+    free: Vec<Box<T>>,
+    /// For each stage, the items that wait for it, by their number.
+    parked: Vec<BTreeMap<u64, Box<T>>>,
+    /// For each stage, how many items have passed it.
+    turns: Vec<u64>,
+    reading: bool,
+    /// The number of the first item that does not exist or has failed.
+    end: u64,
+    failure: Option<thread::Result<Error>>,
+    busy: usize,
+    sleeping: usize,
+}
+
+impl<T> Board<T> {
+    fn take(&mut self, stage: usize) -> Option<(usize, u64, Box<T>)> {
+        let (number, item) = match stage {
+            0 => (self.turns[0], self.free.pop()?),
+            _ => self.parked[stage].pop_first()?,
+        };
+        self.reading |= stage == 0;
+        self.busy += 1;
+        Some((stage, number, item))
+    }
+
+    fn put_back(
+        &mut self,
+        stage: usize,
+        number: u64,
+        item: Box<T>,
+        outcome: thread::Result<Result<bool>>,
+    ) {
+        self.reading &= stage != 0;
+        self.busy -= 1;
+        let failure = match outcome {
+            Ok(Ok(true)) => {
+                self.turns[stage] += 1;
+                match self.parked.get_mut(stage + 1) {
+                    Some(next) => drop(next.insert(number, item)),
+                    None => self.free.push(item),
+                }
+                return;
+            }
+            Ok(Ok(false)) => None,
+            Ok(Err(error)) => Some(Ok(error)),
+            Err(panicked) => Some(Err(panicked)),
+        };
+        if number < self.end {
+            (self.end, self.failure) = (number, failure);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbers(count: u64) -> Pipeline<'static, u64> {
+        let mut numbers = 0..count;
+        Pipeline::new(move |item| Ok(numbers.next().map(|number| *item = number).is_some()))
+            .parallel(|item| {
+                (0..*item % 7).for_each(|_| thread::yield_now());
+                Ok(())
+            })
+    }
+
+    fn collect(pipeline: Pipeline<u64>, threads: usize) -> (Vec<u64>, Result<()>) {
+        let (sender, seen) = std::sync::mpsc::channel();
+        let record = move |item: &mut u64| {
+            sender.send(*item).unwrap();
+            Ok(())
+        };
+        let outcome = pipeline.ordered(record).run(&pool(threads).unwrap());
+        (seen.iter().collect(), outcome)
+    }
+
+    #[test]
+    fn ordered_stages_see_the_order_of_the_source() {
+        for (threads, count) in [(1, 100), (3, 0), (3, 1), (8, 2000)] {
+            let (seen, outcome) = collect(numbers(count), threads);
+            outcome.unwrap();
+            assert_eq!(seen, Vec::from_iter(0..count));
+        }
+    }
+
+    #[test]
+    fn the_earliest_failure_wins_and_earlier_items_finish() {
+        for threads in [1, 2, 8] {
+            let failing = numbers(u64::MAX).parallel(|item| match *item {
+                ..300 => Ok(()),
+                _ => Err(Error::Usage(item.to_string())),
+            });
+            let (seen, outcome) = collect(failing, threads);
+            assert_eq!(outcome.unwrap_err().to_string(), "300");
+            assert_eq!(seen, Vec::from_iter(0..300));
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "item 5")]
+    fn a_panic_reaches_the_caller_instead_of_stalling_the_other_threads() {
+        let panicking = numbers(100).ordered(|item| {
+            assert!(*item != 5, "item 5");
+            Ok(())
+        });
+        panicking.run(&pool(4).unwrap()).unwrap();
+    }
+}

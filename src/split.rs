@@ -1,0 +1,197 @@
+//! Reads to super-k-mers.
+//!
+//! An engine turns a batch into runs. Where a record spans two batches, the later one repeats the
+//! last k-mer of the earlier one, so a run that crosses the cut shows in both and can be joined.
+
+mod api;
+pub(crate) mod cpu;
+mod format;
+pub(crate) mod gpu;
+#[cfg(test)]
+pub(crate) mod reference;
+mod seam;
+#[cfg(test)]
+mod tests;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::ThreadPool;
+
+pub use api::{SuperKmer, SuperKmers, superkmers};
+pub(crate) use format::Format;
+
+use crate::dna::{Batch, LEAD, Order, Params};
+use crate::error::Result;
+use crate::gpu::Device;
+use crate::input::{Item, Needs, Reads};
+use crate::output::{Output, Piece};
+use crate::pipeline::Pipeline;
+use crate::simd::Level;
+use seam::Seam;
+
+/// Consecutive k-mers with one minimizer, as the positions of their bases in a batch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Run {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+    /// The value of the spelling that was ranked, or 4^m for no signature.
+    pub(crate) minimizer: u64,
+}
+
+impl Run {
+    pub(crate) fn positions(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub(crate) fn kmers(self, k: usize) -> u64 {
+        u64::from(self.end - self.start) + 1 - k as u64
+    }
+}
+
+/// The nanoseconds a base of processor time that splitting on a GPU saves.
+pub(crate) fn gpu_saving(params: Params) -> f64 {
+    match (params.m, params.order) {
+        (..=8, Order::Lex) => 0.1,
+        (..=16, _) => 0.5,
+        _ => 2.0,
+    }
+}
+
+/// One thread's means of splitting.
+enum Engine {
+    Cpu(Level),
+    Gpu(Box<gpu::Engine>),
+}
+
+impl Engine {
+    fn new(device: Device) -> Result<Self> {
+        Ok(match device {
+            Device::Cpu => Self::Cpu(Level::best()),
+            Device::Gpu(gpu) => Self::Gpu(Box::new(gpu::Engine::new(gpu)?)),
+        })
+    }
+
+    fn split(&mut self, batch: &Batch, params: Params, runs: &mut Vec<Run>) -> Result<()> {
+        match self {
+            Self::Cpu(level) => cpu::split(*level, batch, params, runs),
+            Self::Gpu(engine) => {
+                engine.upload(batch)?;
+                engine.split(params)?;
+                engine.download(runs)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A batch's runs by how they meet its edges.
+pub(crate) struct Parts<'a> {
+    /// The run that the batch before left open. Its new bases begin at `LEAD`.
+    pub continued: Option<Run>,
+    pub whole: &'a [Run],
+    /// A run that begins here and may go on.
+    pub opened: Option<Run>,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(batch: &Batch, runs: &'a [Run], k: usize) -> Self {
+        let continued = runs.first().copied().filter(|run| run.start as usize == LEAD - k);
+        let rest = &runs[usize::from(continued.is_some())..];
+        let opened = rest.last().copied().filter(|&run| stays_open(batch, run));
+        Self { continued, whole: &rest[..rest.len() - usize::from(opened.is_some())], opened }
+    }
+}
+
+pub(crate) fn stays_open(batch: &Batch, run: Run) -> bool {
+    batch.is_open() && run.end as usize == batch.end()
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Counts {
+    pub kmers: u64,
+    pub superkmers: u64,
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.kmers += other.kmers;
+        self.superkmers += other.superkmers;
+    }
+}
+
+/// What splitting adds to a pipeline's item.
+#[derive(Default)]
+pub(crate) struct Split<T> {
+    pub runs: Vec<Run>,
+    /// The number, from 1, of the first run that begins in this batch.
+    pub serial: u64,
+    counts: Counts,
+    pub work: T,
+}
+
+/// What is split, how and where.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub reads: &'a Reads,
+    pub params: Params,
+    pub device: Device,
+    pub pool: &'a ThreadPool,
+}
+
+impl<'a> Job<'a> {
+    /// The stages that fill each item's batch, with the last k-mer of the one before repeated.
+    pub fn batches<T: Default + Send>(self) -> Pipeline<'a, Item<T>> {
+        // A short window gives a run for nearly every base, and each is printed with k bases.
+        self.reads.limit_chunks((self.params.window() + 1) << 16);
+        let k = self.params.k;
+        self.reads.batches(Needs { overlap: k, k: Some(k), ..Needs::default() })
+    }
+
+    /// The stages that fill each item's runs, and add them to `totals`.
+    pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
+        let k = self.params.k;
+        self.batches::<Split<T>>()
+            .parallel_with(
+                move || Engine::new(self.device),
+                move |engine, Item { batch, work: split, .. }| {
+                    engine.split(batch, self.params, &mut split.runs)?;
+                    let repeated = u64::from(Parts::of(batch, &split.runs, k).continued.is_some());
+                    let kmers = split.runs.iter().map(|run| run.kmers(k)).sum::<u64>() - repeated;
+                    split.counts = Counts { kmers, superkmers: split.runs.len() as u64 - repeated };
+                    Ok(())
+                },
+            )
+            .ordered(|item| {
+                item.work.serial = totals.superkmers + 1;
+                *totals += item.work.counts;
+                Ok(())
+            })
+    }
+
+    /// Writes every super-k-mer, in the order of the input.
+    pub fn write(self, format: Format, output: &mut Output) -> Result<Counts> {
+        let (params, codec) = (self.params, output.codec());
+        let (mut totals, mut seam) = (Counts::default(), Seam::new(format, params));
+        output.write(&format.header(params))?;
+        self.runs::<Piece>(&mut totals)
+            .parallel(|Item { batch, work: split, .. }| {
+                let whole = Parts::of(batch, &split.runs, params.k).whole;
+                let numbered = whole
+                    .iter()
+                    .enumerate()
+                    .map(|(index, &run)| (split.serial + index as u64, run));
+                split.work.text.clear();
+                format.render(batch, params, numbered, &mut split.work.text);
+                split.work.compress(codec)
+            })
+            .ordered(|Item { batch, work: split, .. }| {
+                let parts = Parts::of(batch, &split.runs, params.k);
+                seam.resume(batch, &parts, &mut |bytes| output.write(bytes))?;
+                output.write_piece(&split.work)?;
+                seam.open(batch, &parts, split.serial, &mut |bytes| output.write(bytes))
+            })
+            .run(self.pool)?;
+        output.write(format.footer())?;
+        Ok(totals)
+    }
+}

@@ -1,0 +1,149 @@
+//! The CPU engine: plain loops over blocks that fit L1, compiled once for each vector level.
+//!
+//! 1. Rank every m-mer, in the narrowest integer that holds a rank.
+//! 2. Take each window's minimum, tripling the width with every pass.
+//! 3. Mark where the minimum changes or a break intervenes, a bit for each k-mer.
+//! 4. Walk the bits. Splitting by value needs no positions of minimizers.
+
+mod ranks;
+
+use ranks::{Rank, Ranker};
+
+use super::Run;
+use crate::dna::{Batch, MAX_K, Order, Params};
+use crate::simd::{Level, top_bits};
+
+/// The k-mers of a block.
+const BLOCK: usize = 2048;
+/// A block's m-mers, and room for a pass to read past them.
+const ROOM: usize = BLOCK + 2 * MAX_K;
+
+/// On a cache line of its own, so that no store straddles two.
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+/// Replaces `runs` with those of the batch.
+pub fn split(level: Level, batch: &Batch, params: Params, runs: &mut Vec<Run>) {
+    runs.clear();
+    match (params.m, params.order) {
+        (..=4, Order::Lex | Order::Signature) => split_as::<u8, 1>(level, batch, params, runs),
+        (..=8, Order::Lex | Order::Signature) => split_as::<u16, 2>(level, batch, params, runs),
+        (..=12, _) => split_as::<u32, 3>(level, batch, params, runs),
+        (..=16, _) => split_as::<u32, 4>(level, batch, params, runs),
+        _ => split_as::<u64, 8>(level, batch, params, runs),
+    }
+}
+
+/// An m-mer is built from `QUADS` 4-mers.
+fn split_as<R: Rank, const QUADS: usize>(
+    level: Level,
+    batch: &Batch,
+    params: Params,
+    runs: &mut Vec<Run>,
+) {
+    level.run(
+        #[inline(always)]
+        || {
+            let mut ranker = Ranker::new(params);
+            let mut tables = Aligned([[R::zero(); ROOM]; 2]);
+            let mut edges = [0; BLOCK + 8];
+            let mut start = 0;
+            for first in (0..batch.end()).step_by(BLOCK) {
+                let kmers = (batch.end() - first).next_multiple_of(64).min(BLOCK);
+                let whole = whole_kmers(&batch.breaks()[first / 64..], params.k);
+                let [ranks, spare] = &mut tables.0;
+                let mmers = kmers + params.window().next_multiple_of(64);
+                ranker.rank::<R, QUADS>(&batch.packed()[first / 4..], &mut ranks[..mmers]);
+                let minima = window_minima(ranks, spare, mmers, params.window());
+                let count = find_edges(minima, &whole, kmers, &mut edges);
+
+                // Every stretch between edges is written, and overwritten if its k-mers are broken.
+                let before = runs.len();
+                runs.resize(before + count, Run::default());
+                let (room, mut kept) = (&mut runs[before..], 0);
+                for &edge in &edges[..count] {
+                    let (at, last) = (usize::from(edge) % BLOCK, first as u32 + u32::from(edge));
+                    let minimizer = ranker.value_of(minima[at]);
+                    room[kept] = Run { start, end: last + params.k as u32, minimizer };
+                    kept += (whole[at / 64] >> (at % 64) & 1) as usize;
+                    start = last + 1;
+                }
+                runs.truncate(before + kept);
+            }
+        },
+    );
+}
+
+/// The words that cover a block's k-mers, one more k-mer, and their bases.
+const WORDS: usize = (BLOCK + MAX_K) / 64 + 1;
+
+/// A bit for each k-mer that has no break.
+#[inline(always)]
+fn whole_kmers(breaks: &[u64], k: usize) -> [u64; WORDS] {
+    let mut whole = [0; WORDS];
+    whole.iter_mut().zip(breaks).for_each(|(whole, breaks)| *whole = !breaks);
+    let mut covered = 1;
+    while covered < k {
+        let step = covered.min(k - covered).min(63);
+        for word in 0..WORDS - 1 {
+            whole[word] &= whole[word] >> step | whole[word + 1] << (64 - step);
+        }
+        whole[WORDS - 1] &= whole[WORDS - 1] >> step;
+        covered += step;
+    }
+    whole
+}
+
+/// The minimum of `window` ranks from each position, for windows that end within `length`.
+#[inline(always)]
+fn window_minima<'a, R: Rank>(
+    mut from: &'a mut [R; ROOM],
+    mut to: &'a mut [R; ROOM],
+    length: usize,
+    window: usize,
+) -> &'a [R; ROOM] {
+    let mut width = 1;
+    while width < window {
+        let far = (2 * width).min(window - width);
+        let (first, second, third) =
+            (&from[..length], &from[width.min(far)..][..length], &from[far..][..length]);
+        for (at, minimum) in to[..length].iter_mut().enumerate() {
+            *minimum = first[at].min(second[at]).min(third[at]);
+        }
+        (from, to, width) = (to, from, width + far);
+    }
+    from
+}
+
+/// Lists each k-mer that is the last of a run, or the last of a stretch of broken k-mers.
+#[inline(always)]
+fn find_edges<R: Rank>(
+    minima: &[R; ROOM],
+    whole: &[u64; WORDS],
+    kmers: usize,
+    edges: &mut [u16; BLOCK + 8],
+) -> usize {
+    let mut changes = Aligned([0; BLOCK]);
+    for ((change, own), next) in changes.0[..kmers].iter_mut().zip(minima).zip(&minima[1..]) {
+        *change = u8::from(own != next).wrapping_neg();
+    }
+    let mut count = 0;
+    for (word, changes) in changes.0[..kmers].as_chunks().0.iter().enumerate() {
+        let (own, next) = (whole[word], whole[word] >> 1 | whole[word + 1] << 63);
+        let mut bits = (own ^ next) | (own & top_bits(*changes));
+        let (mut at, end) = (count, count + bits.count_ones() as usize);
+        // Eight at a time, whether they exist or not, spares a mispredicted branch for most words.
+        loop {
+            for edge in &mut edges[at..at + 8] {
+                *edge = (64 * word) as u16 + bits.trailing_zeros() as u16;
+                bits &= bits.wrapping_sub(1);
+            }
+            at += 8;
+            if at >= end {
+                break;
+            }
+        }
+        count = end;
+    }
+    count
+}

@@ -1,0 +1,117 @@
+//! The rank of the m-mer at each position, from packed bases.
+
+use num_traits::{AsPrimitive, PrimInt, WrappingMul};
+
+use super::{Aligned, ROOM};
+use crate::dna::{HASH_32, HASH_64, Order, Params};
+
+pub(super) trait Rank: PrimInt + WrappingMul + AsPrimitive<u64> {
+    /// The low bits.
+    fn of(bits: u64) -> Self;
+}
+
+macro_rules! ranks {
+    ($($integer:ty),*) => {$(
+        impl Rank for $integer {
+            #[inline(always)]
+            fn of(bits: u64) -> Self {
+                bits as Self
+            }
+        }
+    )*};
+}
+ranks!(u8, u16, u32, u64);
+
+pub(super) struct Ranker {
+    params: Params,
+    /// The rank is `(value ^ xor) * multiplier` for every order: 0 and 1 leave the value.
+    xor: u64,
+    multiplier: u64,
+    inverse: u64,
+    /// The 4-mer at each position and its reverse complement, a byte each.
+    quads: Aligned<[[u32; ROOM / 4]; 2]>,
+}
+
+impl Ranker {
+    #[inline(always)]
+    pub fn new(params: Params) -> Self {
+        let hash = if params.m <= 16 { HASH_32 } else { HASH_64 };
+        let (xor, multiplier, inverse) = match params.order {
+            Order::Hash => (hash.xor, hash.multiplier, hash.inverse),
+            _ => (0, 1, 1),
+        };
+        Self { params, xor, multiplier, inverse, quads: Aligned([[0; ROOM / 4]; 2]) }
+    }
+
+    /// Fills `ranks`, a multiple of 64, from the start of `packed`. Breaks count as A.
+    #[inline(always)]
+    pub fn rank<R: Rank, const QUADS: usize>(&mut self, packed: &[u8], ranks: &mut [R]) {
+        let [forward, reverse] = &mut self.quads.0;
+        let bytes = ranks.len() / 4 + 16;
+        let pairs = packed[..bytes].iter().zip(&packed[1..=bytes]);
+        for ((forward, reverse), (&own, &next)) in forward.iter_mut().zip(reverse).zip(pairs) {
+            let pair = u32::from(own) << 8 | u32::from(next);
+            let quads = pair >> 8
+                | (pair << 2 & 0xff00)
+                | (pair << 12 & 0xff_0000)
+                | (pair << 22 & 0xff00_0000);
+            let halves = (quads >> 4 & 0x0f0f_0f0f) | (quads & 0x0f0f_0f0f) << 4;
+            *forward = quads.to_le();
+            *reverse = !((halves >> 2 & 0x3333_3333) | (halves & 0x3333_3333) << 2).to_le();
+        }
+        let (m, xor, multiplier) = (self.params.m, R::of(self.xor), R::of(self.multiplier));
+        match self.params.order {
+            Order::Lex => self.fill::<R, QUADS>(ranks, |forward, reverse| forward.min(reverse)),
+            Order::Hash => self.fill::<R, QUADS>(ranks, |forward, reverse| {
+                (forward.min(reverse) ^ xor).wrapping_mul(&multiplier)
+            }),
+            Order::Signature => self.fill::<R, QUADS>(
+                ranks,
+                #[inline(always)]
+                |forward, reverse| signature(forward, m).min(signature(reverse, m)),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn fill<R: Rank, const QUADS: usize>(&self, ranks: &mut [R], rank: impl Fn(R, R) -> R) {
+        let length = ranks.len() + 4 * (QUADS - 1);
+        let [forward, reverse] =
+            self.quads.0.each_ref().map(|quads| &bytemuck::cast_slice::<_, u8>(quads)[..length]);
+        let (unused, mask) = (8 * QUADS - 2 * self.params.m, R::of((1 << (2 * self.params.m)) - 1));
+        // With one strand, the other is all ones: never smaller, and never allowed as a signature.
+        let absent = if self.params.forward { R::max_value() } else { R::zero() };
+        let count = ranks.len();
+        let forward: [&[u8]; QUADS] = std::array::from_fn(|quad| &forward[4 * quad..][..count]);
+        let reverse: [&[u8]; QUADS] = std::array::from_fn(|quad| &reverse[4 * quad..][..count]);
+        for at in 0..count {
+            let (mut as_read, mut turned) = (R::zero(), R::zero());
+            for quad in 0..QUADS {
+                as_read = as_read | R::of(forward[quad][at].into()) << (8 * (QUADS - 1 - quad));
+                turned = turned | R::of(reverse[quad][at].into()) << (8 * quad);
+            }
+            ranks[at] = rank(as_read >> unused, turned & mask | absent);
+        }
+    }
+
+    /// The value of the m-mer with this rank.
+    #[inline(always)]
+    pub fn value_of<R: Rank>(&self, rank: R) -> u64 {
+        match self.params.order {
+            Order::Signature if rank == R::max_value() => self.params.no_signature(),
+            Order::Hash => (rank.wrapping_mul(&R::of(self.inverse)) ^ R::of(self.xor)).as_(),
+            _ => rank.as_(),
+        }
+    }
+}
+
+/// An m-mer's value, or all ones if KMC does not allow it. All ones itself, poly-T, is not allowed.
+#[inline(always)]
+fn signature<R: Rank>(value: R, m: usize) -> R {
+    let is_a = !(value | value >> 1) & R::of(0x5555_5555);
+    let has_aa = is_a & is_a >> 2 & R::of((1 << (2 * m - 4)) - 1) != R::zero();
+    let starts_aca = value >> (2 * m - 6) == R::of(0b00_01_00);
+    let ends_tgt = value & R::of(0x3f) == R::of(0b11_10_11);
+    let ends_tt_and_one = value & R::of(0x3c) == R::of(0x3c);
+    if has_aa | starts_aca | ends_tgt | ends_tt_and_one { R::max_value() } else { value }
+}

@@ -1,0 +1,138 @@
+//! Runs as FASTA, BED or KFF.
+
+use super::Run;
+use crate::dna::{Batch, Params};
+use crate::kff;
+use crate::output::{Line, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    /// `>SERIAL MINIMIZER`, then the bases.
+    Fasta,
+    /// `>NAME:START-END MINIMIZER`, then the bases.
+    NamedFasta,
+    Bed,
+    Kff,
+}
+
+/// Where in which record a super-k-mer lies.
+pub(super) struct Place<'a> {
+    pub name: &'a [u8],
+    pub start: u64,
+    pub end: u64,
+}
+
+/// A line's numbers, minimizer and punctuation take no more.
+const LINE: usize = 96;
+
+impl Format {
+    pub fn header(self, params: Params) -> Vec<u8> {
+        match self {
+            Self::Kff => kff::sequences_header(params.k),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn footer(self) -> &'static [u8] {
+        match self {
+            Self::Kff => kff::MAGIC,
+            _ => b"",
+        }
+    }
+
+    /// Appends runs that lie wholly in the batch, given in rising order with their serial numbers.
+    pub fn render(
+        self,
+        batch: &Batch,
+        params: Params,
+        runs: impl Iterator<Item = (u64, Run)>,
+        text: &mut Text,
+    ) {
+        let letters = batch.letters();
+        let put_bases = |run: Run, line: &mut Line| {
+            line.put_from(&letters[run.start as usize..], run.positions().len());
+            line.put(b"\n");
+        };
+        match self {
+            Self::Kff => {
+                kff_section(runs.map(|(_, run)| &letters[run.positions()]), params.k, text)
+            }
+            Self::Fasta => runs.for_each(|(serial, run)| {
+                text.line(LINE + run.positions().len(), |line| {
+                    put_numbered_header(serial, run.minimizer, params, line);
+                    put_bases(run, line);
+                });
+            }),
+            Self::NamedFasta | Self::Bed => {
+                let mut row = 0;
+                for (_, run) in runs {
+                    row = batch.row_of(run.start as usize, row);
+                    let start = batch.coordinate(row, run.start as usize);
+                    let place = Place {
+                        name: batch.name(row),
+                        start,
+                        end: start + run.positions().len() as u64,
+                    };
+                    self.describe(&place, run.minimizer, params, text);
+                    if self == Self::NamedFasta {
+                        text.line(1 + run.positions().len(), |line| put_bases(run, line));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The line of BED, or the header of named FASTA.
+    #[inline(always)]
+    pub(super) fn describe(self, place: &Place, minimizer: u64, params: Params, text: &mut Text) {
+        let (mark, separators): (&[u8], _) =
+            if self == Self::Bed { (b"", b"\t\t\t") } else { (b">", b":- ") };
+        text.line(LINE + place.name.len(), |line| {
+            line.put(mark);
+            line.put(place.name);
+            line.put(&separators[..1]);
+            line.number(place.start);
+            line.put(&separators[1..2]);
+            line.number(place.end);
+            line.put(&separators[2..]);
+            put_minimizer(minimizer, params, line);
+        });
+    }
+}
+
+pub(super) fn numbered_header(serial: u64, minimizer: u64, params: Params, text: &mut Text) {
+    text.line(LINE, |line| put_numbered_header(serial, minimizer, params, line));
+}
+
+#[inline(always)]
+fn put_numbered_header(serial: u64, minimizer: u64, params: Params, line: &mut Line) {
+    line.put(b">");
+    line.number(serial);
+    line.put(b" ");
+    put_minimizer(minimizer, params, line);
+}
+
+#[inline(always)]
+fn put_minimizer(minimizer: u64, params: Params, line: &mut Line) {
+    params.spell_into(minimizer, line.advance(params.m));
+    line.put(b"\n");
+}
+
+/// Appends a raw section, unless there are no sequences.
+pub(super) fn kff_section<'a>(
+    sequences: impl Iterator<Item = &'a [u8]>,
+    k: usize,
+    text: &mut Text,
+) {
+    let (start, mut blocks) = (text.len(), 0);
+    for block in sequences.flat_map(|letters| kff::cut_blocks(letters, k)) {
+        if blocks == 0 {
+            text.push(&kff::raw_section(0));
+        }
+        blocks += 1;
+        text.line(2 + block.len() / 4, |line| kff::pack_block(block, k, |byte| line.put(&[byte])));
+    }
+    if blocks > 0 {
+        text.overwrite(start, &kff::raw_section(blocks));
+    }
+}

@@ -1,0 +1,81 @@
+//! The GPU engine. Its runs stay on the card until a consumer downloads them.
+
+use super::Run;
+use crate::dna::{Batch, Params};
+use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Module, Span, Stream, module};
+
+const KERNELS: Module = module!("split");
+
+pub struct Engine {
+    pub(crate) stream: Stream,
+    pub(crate) packed: Buffer<u8>,
+    pub(crate) breaks: Buffer<u64>,
+    /// The batch's words of 16 positions, padding excluded.
+    pub(crate) words: usize,
+    /// The number of runs, then a look-back state for each block.
+    states: Buffer<u64>,
+    runs: Buffer<Run>,
+    count: usize,
+}
+
+impl Engine {
+    /// An engine with its own stream.
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        Ok(Self {
+            stream: Stream::new(gpu)?,
+            packed: Buffer::empty(gpu),
+            breaks: Buffer::empty(gpu),
+            words: 0,
+            states: Buffer::empty(gpu),
+            runs: Buffer::empty(gpu),
+            count: 0,
+        })
+    }
+
+    /// Makes this the batch that `split` works on.
+    pub fn upload(&mut self, batch: &Batch) -> Result<()> {
+        self.words = batch.end().div_ceil(16);
+        self.stream.upload(batch.packed(), self.packed.fit(batch.packed().len())?)?;
+        self.stream.upload(batch.breaks(), self.breaks.fit(batch.breaks().len())?)
+    }
+
+    /// Returns the number of runs.
+    pub fn split(&mut self, params: Params) -> Result<usize> {
+        let (name, threads) = if params.m <= 16 { ("split_32", 256) } else { ("split_64", 128) };
+        let blocks = self.words.div_ceil(threads - params.window().div_ceil(16));
+        // Random sequence has a run every (window + 1) / 2 k-mers. If there are more, try again.
+        let mut expected = 16 * self.words * 2 / (params.window() + 1);
+        loop {
+            self.runs.fit(expected)?;
+            let states = self.states.fit(1 + blocks)?;
+            self.stream.zero(states)?;
+            let batch = [self.packed.all().at(), self.breaks.all().at(), self.words as u64];
+            let results = [
+                states.span(1..1 + blocks).at(),
+                self.runs.all().at(),
+                self.runs.len() as u64,
+                states.at(),
+            ];
+            let arguments = [&batch[..], &params.arguments(), &results].concat();
+            // SAFETY: the batch's padding covers what threads read past `words`, there is a state
+            // for each block, and no run is written past the capacity.
+            unsafe { self.stream.launch(&KERNELS, name, blocks, threads, &arguments) }?;
+            self.count = self.stream.first(states)? as usize;
+            if self.count <= self.runs.len() {
+                return Ok(self.count);
+            }
+            expected = self.count;
+        }
+    }
+
+    /// The runs of the last `split`.
+    pub(crate) fn runs(&self) -> Span<'_, Run> {
+        self.runs.span(0..self.count)
+    }
+
+    /// Replaces `runs` with those of the last `split`.
+    pub fn download(&mut self, runs: &mut Vec<Run>) -> Result<()> {
+        self.stream.download_all(self.runs.span(0..self.count), runs)
+    }
+}

@@ -1,0 +1,135 @@
+//! Writes the one super-k-mer that crosses the cut between two batches. It may be of any length.
+
+use std::io::{BufRead, BufReader, Seek, Write};
+
+use tempfile::SpooledTempFile;
+
+use super::format::{Format, Place, kff_section, numbered_header};
+use super::{Parts, stays_open};
+use crate::dna::{Batch, LEAD, Params};
+use crate::error::{InFile, Result};
+use crate::kff::BLOCK_KMERS;
+use crate::output::Text;
+
+type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
+const SCRATCH: &str = "temporary file";
+
+pub(crate) struct Seam {
+    format: Format,
+    params: Params,
+    name: Vec<u8>,
+    start: u64,
+    length: u64,
+    minimizer: u64,
+    /// KFF: the bases that do not fill a block yet.
+    remainder: Vec<u8>,
+    /// Named FASTA: all bases, since the header before them gives their end.
+    held: SpooledTempFile,
+    text: Text,
+}
+
+impl Seam {
+    pub fn new(format: Format, params: Params) -> Self {
+        Self {
+            format,
+            params,
+            name: Vec::new(),
+            start: 0,
+            length: 0,
+            minimizer: 0,
+            remainder: Vec::new(),
+            held: SpooledTempFile::new(1 << 26),
+            text: Text::default(),
+        }
+    }
+
+    /// Comes after the batch's whole runs, of which the first has number `serial`.
+    pub fn open(&mut self, batch: &Batch, parts: &Parts, serial: u64, sink: Sink) -> Result<()> {
+        let Some(run) = parts.opened else { return Ok(()) };
+        let row = batch.rows() - 1;
+        self.name = batch.name(row).to_vec();
+        (self.start, self.length, self.minimizer) =
+            (batch.coordinate(row, run.start as usize), 0, run.minimizer);
+        if self.format == Format::Fasta {
+            numbered_header(
+                serial + parts.whole.len() as u64,
+                run.minimizer,
+                self.params,
+                &mut self.text,
+            );
+        }
+        self.extend(&batch.letters()[run.positions()])?;
+        self.flush(sink)
+    }
+
+    /// Comes before the batch's whole runs.
+    pub fn resume(&mut self, batch: &Batch, parts: &Parts, sink: Sink) -> Result<()> {
+        let Some(run) = parts.continued else { return Ok(()) };
+        self.extend(&batch.letters()[LEAD..run.end as usize])?;
+        if !stays_open(batch, run) {
+            self.close(sink)?;
+        }
+        self.flush(sink)
+    }
+
+    fn extend(&mut self, letters: &[u8]) -> Result<()> {
+        self.length += letters.len() as u64;
+        match self.format {
+            Format::Fasta => self.text.push(letters),
+            Format::NamedFasta => self.held.write_all(letters).in_file(SCRATCH)?,
+            Format::Bed => {}
+            Format::Kff => {
+                self.remainder.extend_from_slice(letters);
+                let kmers = self.remainder.len() + 1 - self.params.k;
+                self.write_kmers(kmers - kmers % BLOCK_KMERS);
+            }
+        }
+        Ok(())
+    }
+
+    fn write_kmers(&mut self, kmers: usize) {
+        let k = self.params.k;
+        kff_section([&self.remainder[..kmers + k - 1]].into_iter(), k, &mut self.text);
+        self.remainder.drain(..kmers);
+    }
+
+    fn close(&mut self, sink: Sink) -> Result<()> {
+        if matches!(self.format, Format::Bed | Format::NamedFasta) {
+            let place =
+                Place { name: &self.name, start: self.start, end: self.start + self.length };
+            self.format.describe(&place, self.minimizer, self.params, &mut self.text);
+        }
+        match self.format {
+            Format::Fasta => self.text.push(b"\n"),
+            Format::NamedFasta => {
+                self.flush(sink)?;
+                self.release(sink)?;
+                self.text.push(b"\n");
+            }
+            Format::Bed => {}
+            Format::Kff => {
+                self.write_kmers(self.remainder.len() + 1 - self.params.k);
+                self.remainder.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, sink: Sink) -> Result<()> {
+        self.held.rewind().in_file(SCRATCH)?;
+        let mut reader = BufReader::new(&mut self.held);
+        while let letters @ [_, ..] = reader.fill_buf().in_file(SCRATCH)? {
+            sink(letters)?;
+            let length = letters.len();
+            reader.consume(length);
+        }
+        self.held.set_len(0).and_then(|()| self.held.rewind()).in_file(SCRATCH)
+    }
+
+    fn flush(&mut self, sink: Sink) -> Result<()> {
+        sink(self.text.bytes())?;
+        self.text.clear();
+        Ok(())
+    }
+}

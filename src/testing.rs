@@ -1,0 +1,79 @@
+//! What the unit tests share: awkward sequences, and input from memory.
+
+use std::io::Write;
+
+use fastrand::Rng;
+
+use crate::error::Result;
+use crate::gpu::{Device, Gpu};
+use crate::input::{Options, Reads, Source};
+use crate::output::{Destination, Output};
+
+/// Fails without a GPU, so that no test passes by skipping.
+pub fn gpu() -> &'static Gpu {
+    Gpu::open(None).unwrap()
+}
+
+pub fn on_gpu() -> Device {
+    Device::Gpu(gpu())
+}
+
+pub fn dna(rng: &mut Rng, length: usize, letters: &[u8]) -> Vec<u8> {
+    (0..length).map(|_| letters[rng.usize(..letters.len())]).collect()
+}
+
+/// Every short length, lengths around words and blocks, breaks, repeats and palindromes.
+pub fn awkward(seed: u64) -> Vec<Vec<u8>> {
+    let rng = &mut Rng::with_seed(seed);
+    let lengths = (0..70).chain([255, 256, 257, 511, 513, 2049, 4100]);
+    let mut sequences = Vec::from_iter(lengths.map(|length| dna(rng, length, b"ACGT")));
+    let half = dna(rng, 150, b"ACGT");
+    sequences.extend([
+        vec![b'A'; 4500],
+        vec![b'T'; 300],
+        vec![b'N'; 90],
+        b"AT".repeat(200),
+        dna(rng, 7, b"ACGT").repeat(60),
+        [half.clone(), bio::alphabets::dna::revcomp(half)].concat(),
+        dna(rng, 900, &[b"ACGT".repeat(12), b"N".into()].concat()),
+        dna(rng, 400, b"acgtACGTU"),
+        dna(rng, 600, b"AT"),
+        dna(rng, 500, &[b"ACGT".repeat(30), b"RY.-".into()].concat()),
+    ]);
+    sequences
+}
+
+/// The records are named r0, r1 and so on.
+pub fn fasta(sequences: &[Vec<u8>]) -> Vec<u8> {
+    let record = |(index, bases): (usize, &Vec<u8>)| {
+        [format!(">r{index} note\n").as_bytes(), bases, b"\n"].concat()
+    };
+    sequences.iter().enumerate().flat_map(record).collect()
+}
+
+pub fn file(content: &[u8]) -> tempfile::NamedTempFile {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(content).unwrap();
+    file
+}
+
+/// Opens this content as an input called `input`.
+pub fn reads(content: &[u8], options: Options) -> Result<Reads> {
+    let file = file(content);
+    let mut source = Source::new(file.path())?;
+    source.name = "input".into();
+    Reads::open(vec![source], options)
+}
+
+pub fn chunks_of(chunk_size: usize) -> Options {
+    Options { chunk_size, ..Options::default() }
+}
+
+/// What `write` puts in an output file.
+pub fn written(write: impl FnOnce(&mut Output)) -> Vec<u8> {
+    let file = file(b"");
+    let mut output = Destination::new(Some(file.path())).unwrap().create().unwrap();
+    write(&mut output);
+    Output::finish([output]).unwrap();
+    std::fs::read(file.path()).unwrap()
+}
