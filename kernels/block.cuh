@@ -1,4 +1,4 @@
-// Sums and scans across the threads of a warp and of a block.
+// What all kernels share: indices, loads, and sums and scans across a warp and a block.
 #pragma once
 
 typedef unsigned char u8;
@@ -6,6 +6,8 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef long long i64;
+
+#define KERNEL extern "C" __global__ void
 
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
@@ -60,3 +62,40 @@ template <u32 THREADS, class T> __device__ T block_scan(T value, T &total) {
 
 // A place in a list for each thread that calls.
 __device__ inline u32 take_place(u32 *length) { return atomicAdd(length, 1u); }
+
+// What one instruction loads or stores.
+template <class T> struct alignas(16) Vector {
+  static constexpr u32 SIZE = 16 / sizeof(T);
+  T items[SIZE];
+};
+
+__device__ inline bool is_aligned(const void *address) { return u64(address) % 16 == 0; }
+
+// Spreads the items over the grid, with several loads in flight for each thread.
+template <class T, class Visit>
+__device__ void for_each_item(const T *items, u64 count, Visit visit) {
+  constexpr u32 LOADS = 4;
+  for (u64 first = thread_index(); first < count; first += LOADS * thread_count()) {
+    T loaded[LOADS];
+#pragma unroll
+    for (u32 load = 0; load < LOADS; load++)
+      loaded[load] = items[min(first + load * thread_count(), count - 1)];
+#pragma unroll
+    for (u32 load = 0; load < LOADS; load++)
+      if (first + load * thread_count() < count)
+        visit(loaded[load]);
+  }
+}
+
+// The first index below `count` that fails a test, given that all later ones fail it too.
+template <class Test> __device__ u32 partition_point(u32 count, Test test) {
+  u32 low = 0, high = count;
+  while (low < high) {
+    u32 middle = low + (high - low) / 2;
+    if (test(middle))
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}

@@ -63,8 +63,8 @@ template <> struct Mmers<u64> {
         second(load_bases(packed, word + 2)) {}
   __device__ u64 from(u32 at) const { return first << 2 * at | u64(second) >> (32 - 2 * at); }
   __device__ u64 reversed_from(u32 at) const {
-    return reverse_complement(first) >> 2 * at |
-           u64(reverse_complement(second)) << 32 << (32 - 2 * at);
+    return reverse_complement(first) >> 2 * at | u64(reverse_complement(second))
+                                                     << 32 << (32 - 2 * at);
   }
 };
 

@@ -10,24 +10,28 @@
 // written whole, so no fence is needed. The host zeroes the states before each launch.
 enum Status : u32 { EMPTY = 0, OWN_SUM = 1, COMPLETE = 2 };
 
+__device__ inline u64 to_bits(u32 sum) { return sum; }
+__device__ inline u64 to_bits(u64 sum) { return sum; }
+__device__ inline u64 to_bits(double sum) { return __double_as_longlong(sum); }
+template <class T> __device__ T from_bits(u64 bits) { return T(bits); }
+template <> __device__ inline double from_bits(u64 bits) { return __longlong_as_double(bits); }
+
 template <class T> struct States {
   static constexpr u32 WORDS = sizeof(T) / 4;
   volatile u64 *words;
 
   __device__ void publish(u32 block, Status status, T sum) {
-    u32 bits[WORDS];
-    memcpy(bits, &sum, sizeof(T));
 #pragma unroll
     for (u32 word = 0; word < WORDS; word++)
-      words[u64(block) * WORDS + word] = u64(status) << 32 | bits[word];
+      words[u64(block) * WORDS + word] = u64(status) << 32 | u32(to_bits(sum) >> 32 * word);
   }
 
   // A sum that is half rewritten reads as EMPTY.
   __device__ u32 read(u32 block, T &sum) {
-    u64 first = words[u64(block) * WORDS];
-    u64 last = WORDS == 1 ? first : words[u64(block) * WORDS + WORDS - 1];
-    u32 bits[2] = {u32(first), u32(last)};
-    memcpy(&sum, bits, sizeof(T));
+    u64 first = words[u64(block) * WORDS], last = first;
+    if (WORDS == 2)
+      last = words[u64(block) * WORDS + 1];
+    sum = from_bits<T>(last << 32 | u32(first));
     return first >> 32 == last >> 32 ? u32(first >> 32) : u32(EMPTY);
   }
 };

@@ -139,7 +139,7 @@ __device__ void split(const u32 *packed, const u16 *breaks, u32 words, u32 k, u3
 
 // `total` may exceed `capacity`; the runs past it are then not written.
 #define SPLIT(name, THREADS, Rank)                                                                 \
-  extern "C" __global__ void __launch_bounds__(THREADS)                                            \
+  KERNEL __launch_bounds__(THREADS)                                                                \
       name(const u32 *packed, const u16 *breaks, u32 words, u32 k, u32 m, u32 order, u32 forward,  \
            u64 *states, Run *runs, u32 capacity, u32 *total) {                                     \
     split<THREADS, Rank>(packed, breaks, words, k, m, order, forward, states, runs, capacity,      \

@@ -3,8 +3,14 @@
 mod context;
 mod device;
 mod devices;
+mod ecdf;
 mod flags;
+mod loglik;
+mod reduce;
+mod scan;
 mod split;
+mod stats;
+mod values;
 
 use std::fmt;
 use std::io::{self, IsTerminal, Write};
@@ -38,6 +44,16 @@ struct Cli {
 enum Command {
     /// Cut reads into super-k-mers (the default command)
     Split(split::Arguments),
+    /// Count the super-k-mers, in all, for each read and for each minimizer
+    Stats(stats::Arguments),
+    /// Prefix sums of values
+    Scan(scan::Arguments),
+    /// Count, sum, extremes, mean and standard deviation of values
+    Reduce(reduce::Arguments),
+    /// Log-likelihood of values under a normal distribution
+    Loglik(loglik::Arguments),
+    /// Empirical distribution function or quantiles of values
+    Ecdf(ecdf::Arguments),
     /// List the CPU's vector level and each GPU, or why none can be used
     Devices,
 }
@@ -46,6 +62,11 @@ impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Split(arguments) => arguments.run(),
+            Self::Stats(arguments) => arguments.run(),
+            Self::Scan(arguments) => arguments.run(),
+            Self::Reduce(arguments) => arguments.run(),
+            Self::Loglik(arguments) => arguments.run(),
+            Self::Ecdf(arguments) => arguments.run(),
             Self::Devices => devices::run(),
         }
     }
@@ -53,7 +74,12 @@ impl Command {
     /// Whether the command would read standard input because it was given nothing else.
     fn lacks_input(&self) -> bool {
         match self {
-            Self::Split(split::Arguments { inputs, .. }) => inputs.paths.is_empty(),
+            Self::Split(split::Arguments { inputs, .. })
+            | Self::Stats(stats::Arguments { inputs, .. }) => inputs.paths.is_empty(),
+            Self::Scan(scan::Arguments { source, .. })
+            | Self::Reduce(reduce::Arguments { source, .. })
+            | Self::Loglik(loglik::Arguments { source, .. })
+            | Self::Ecdf(ecdf::Arguments { source, .. }) => source.lacks_input(),
             _ => false,
         }
     }

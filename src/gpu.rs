@@ -1,7 +1,12 @@
 //! The GPU: the driver, memory, streams and the device-wide primitives.
 
 mod buffer;
+mod reduce;
+mod scan;
+mod sort;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::ffi::CString;
@@ -12,6 +17,9 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
 pub(crate) use buffer::{Buffer, Span};
+pub(crate) use reduce::{Frame, Number, Reduce, Reducible, Totals};
+pub(crate) use scan::{Scan, Summand, Sums};
+pub(crate) use sort::Sort;
 pub(crate) use stream::Stream;
 
 use crate::error::{Error, Result};
@@ -182,6 +190,11 @@ impl Gpu {
     pub(crate) fn free_memory(&self) -> Result<usize> {
         self.bind()?;
         Ok(result::mem_get_info().doing("cannot query the GPU's memory")?.0)
+    }
+
+    /// The blocks for a kernel whose threads each take many of this many items.
+    pub(crate) fn blocks_for(&self, items: usize) -> usize {
+        items.div_ceil(1 << 12).min(8 * self.card.processors)
     }
 
     fn function(&self, module: &Module, name: &str) -> Result<sys::CUfunction> {

@@ -9,6 +9,7 @@ mod chunk;
 mod clean;
 mod cut;
 mod decode;
+pub(crate) mod numbers;
 mod paths;
 mod reader;
 mod strict;
@@ -85,6 +86,7 @@ pub(crate) struct Totals {
 
 /// The records of a list of inputs, to be read once.
 pub(crate) struct Reads {
+    pub name: Arc<str>,
     reader: Mutex<Reader>,
     /// The lowest quality letter that keeps a base, or 0 to keep all.
     lowest: u8,
@@ -95,6 +97,7 @@ impl Reads {
     /// Opens the first input, and each of the others when its turn comes.
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
         Ok(Self {
+            name: Source::names(&sources),
             lowest: match options.min_quality {
                 0 => 0,
                 quality => quality + b'!',

@@ -24,6 +24,7 @@ mod error;
 mod gpu;
 mod input;
 mod kff;
+mod numeric;
 mod output;
 mod pipeline;
 mod simd;

@@ -1,11 +1,12 @@
 //! Where results go: files that appear only when complete, pipes and standard output.
 
 mod destination;
+pub(crate) mod plot;
 mod text;
 mod unfinished;
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -83,6 +84,8 @@ pub(crate) struct Output {
     codec: Codec,
     /// The scratch name of a regular file, and the name that it gets when complete.
     renaming: Option<(Unfinished, PathBuf)>,
+    /// The real file, while `file` is a scratch file that holds what follows a deferred start.
+    waiting: Option<File>,
     pending: Piece,
     is_empty: bool,
 }
@@ -115,14 +118,31 @@ impl Output {
         Ok(())
     }
 
-    /// Whether `rewrite_start` is possible.
-    pub fn can_rewrite(&self) -> bool {
-        self.renaming.is_some() && self.codec == Codec::None
+    /// Leaves room for a start that is only known at the end. A pipe or a compressed file cannot be
+    /// patched, so what follows then waits in a scratch file in `folder`.
+    pub fn defer_start(&mut self, length: usize, folder: &Path) -> Result<()> {
+        if self.renaming.is_some() && self.codec == Codec::None {
+            return self.write(&vec![0; length]);
+        }
+        let scratch = tempfile::tempfile_in(folder).in_file(folder.display())?;
+        self.waiting = Some(std::mem::replace(&mut self.file, scratch));
+        self.name += " (or its scratch file)";
+        Ok(())
     }
 
-    pub fn rewrite_start(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn write_start(&mut self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
-        self.file.write_all_at(bytes, 0).in_file(&self.name)
+        let Some(file) = self.waiting.take() else {
+            return self.file.write_all_at(bytes, 0).in_file(&self.name);
+        };
+        let mut scratch = std::mem::replace(&mut self.file, file);
+        self.write(bytes)?;
+        self.flush()?;
+        scratch
+            .rewind()
+            .and_then(|()| io::copy(&mut scratch, &mut self.file))
+            .map(drop)
+            .in_file(&self.name)
     }
 
     /// Completes all outputs of a run. None is renamed unless every one could be written.

@@ -4,6 +4,7 @@
 //! last k-mer of the earlier one, so a run that crosses the cut shows in both and can be joined.
 
 mod api;
+pub(crate) mod counters;
 pub(crate) mod cpu;
 mod format;
 pub(crate) mod gpu;
@@ -106,7 +107,8 @@ pub(crate) fn stays_open(batch: &Batch, run: Run) -> bool {
     batch.is_open() && run.end as usize == batch.end()
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
 pub(crate) struct Counts {
     pub kmers: u64,
     pub superkmers: u64,

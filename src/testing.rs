@@ -77,3 +77,31 @@ pub fn written(write: impl FnOnce(&mut Output)) -> Vec<u8> {
     Output::finish([output]).unwrap();
     std::fs::read(file.path()).unwrap()
 }
+
+/// Neumaier's sum, whose error does not grow with the count.
+pub fn compensated_sum(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, lost) = values.fold((0.0_f64, 0.0), |(sum, lost), value| {
+        let (large, small) = if sum.abs() >= value.abs() { (sum, value) } else { (value, sum) };
+        (sum + value, lost + (large - (sum + value) + small))
+    });
+    sum + lost
+}
+
+/// Makes two tests of each function that takes a device.
+macro_rules! on_both_devices {
+    ($($test:ident),*) => {$(
+        mod $test {
+            #[test]
+            fn on_the_cpu() {
+                super::$test($crate::gpu::Device::Cpu);
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn on_the_gpu() {
+                super::$test($crate::testing::on_gpu());
+            }
+        }
+    )*};
+}
+pub(crate) use on_both_devices;

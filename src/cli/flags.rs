@@ -1,5 +1,6 @@
 //! The flags that several commands share.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
@@ -100,4 +101,22 @@ pub(super) fn describe(params: Params) -> Value {
 /// The format that `--format` names, or else the output's extension, or else the default.
 pub(super) fn format<F: ValueEnum + Default>(named: Option<F>, path: Option<&Path>) -> F {
     named.or_else(|| F::from_str(&Codec::of(path?).1, true).ok()).unwrap_or_default()
+}
+
+/// Whether `--json` or the output's extension asks for JSON.
+pub(super) fn is_json(flag: bool, path: Option<&Path>) -> bool {
+    flag || path.is_some_and(|path| Codec::of(path).1 == "json")
+}
+
+/// Parses a float within these bounds, which `expected` puts in words.
+pub(super) fn float_in(
+    bounds: RangeInclusive<f64>,
+    expected: &'static str,
+) -> impl TypedValueParser<Value = f64> {
+    move |text: &str| {
+        text.parse()
+            .ok()
+            .filter(|float| bounds.contains(float))
+            .ok_or(format!("expected {expected}"))
+    }
 }

@@ -118,6 +118,11 @@ impl Params {
         1 << (2 * self.m)
     }
 
+    /// A key that sorts minimizers by their spelling, in which N comes between G and T.
+    pub(crate) fn alphabetical(&self, minimizer: u64) -> u64 {
+        if minimizer == self.no_signature() { minimizer / 4 * 6 - 1 } else { 2 * minimizer }
+    }
+
     /// Writes a minimizer's m letters to the start of `letters`, and scribbles over the rest.
     #[inline(always)]
     pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {

@@ -157,6 +157,21 @@ impl Stream {
             .doing(format_args!("cannot launch kernel {name}"))
     }
 
+    /// Queues a kernel with a thread for each item, and some more to fill the last block.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub unsafe fn launch_each(
+        &self,
+        module: &Module,
+        name: &str,
+        items: usize,
+        arguments: &[u64],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch(module, name, items.div_ceil(256), 256, arguments) }
+    }
+
     /// Waits for everything in the queue.
     pub fn finish(&self) -> Result<()> {
         self.gpu.bind()?;

@@ -71,6 +71,14 @@ impl Source {
         Ok(sources)
     }
 
+    /// What an error about all of these calls them.
+    pub fn names(sources: &[Self]) -> Arc<str> {
+        match sources {
+            [first, _, ..] => format!("{} and {} more", first.name, sources.len() - 1).into(),
+            _ => sources.first().map(|only| only.name.clone()).unwrap_or_default(),
+        }
+    }
+
     /// The size on disk, which a pipe does not have.
     pub fn size(&self) -> Option<u64> {
         self.metadata.is_file().then_some(self.metadata.len())

@@ -76,6 +76,7 @@ impl Destination {
             file,
             codec: self.codec,
             renaming,
+            waiting: None,
             pending: Piece::default(),
             is_empty: true,
         })

@@ -40,6 +40,28 @@ impl Text {
         self.line(bytes.len(), |line| line.put(bytes));
     }
 
+    /// Appends a line of a name and numbers, with tabs between them.
+    pub fn row(&mut self, name: &[u8], numbers: &[u64]) {
+        self.line(name.len() + 21 * numbers.len() + 1, |line| {
+            line.put(name);
+            for &number in numbers {
+                line.put(b"\t");
+                line.number(number);
+            }
+            line.put(b"\n");
+        });
+    }
+
+    /// Appends a line of floats with tabs between them.
+    pub fn floats(&mut self, floats: &[f64]) {
+        for (index, &float) in floats.iter().enumerate() {
+            self.line(25, |line| {
+                line.float(float);
+                line.put(if index + 1 < floats.len() { b"\t" } else { b"\n" });
+            });
+        }
+    }
+
     pub fn overwrite(&mut self, at: usize, bytes: &[u8]) {
         self.room[at..at + bytes.len()].copy_from_slice(bytes);
     }
@@ -107,6 +129,18 @@ impl Line<'_> {
         } else {
             self.put(itoa::Buffer::new().format(number).as_bytes());
         }
+    }
+
+    pub fn signed(&mut self, number: i64) {
+        self.put(&b"-"[..usize::from(number < 0)]);
+        self.number(number.unsigned_abs());
+    }
+
+    /// The fewest digits that read back exactly, in at most 24 bytes.
+    fn float(&mut self, number: f64) {
+        let mut digits = ryu::Buffer::new();
+        let text = digits.format(number);
+        self.put(text.strip_suffix(".0").unwrap_or(text).as_bytes());
     }
 
     #[inline(always)]

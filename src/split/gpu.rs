@@ -69,9 +69,9 @@ impl Engine {
         }
     }
 
-    /// The runs of the last `split`.
-    pub(crate) fn runs(&self) -> Span<'_, Run> {
-        self.runs.span(0..self.count)
+    /// The stream, and the runs of the last `split`.
+    pub(crate) fn runs(&mut self) -> (&mut Stream, Span<'_, Run>) {
+        (&mut self.stream, self.runs.span(0..self.count))
     }
 
     /// Replaces `runs` with those of the last `split`.

@@ -162,13 +162,4 @@ fn output_does_not_depend_on_cuts(device: Device) {
     }
 }
 
-#[test]
-fn output_does_not_depend_on_cuts_on_the_cpu() {
-    output_does_not_depend_on_cuts(Device::Cpu);
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn output_does_not_depend_on_cuts_on_the_gpu() {
-    output_does_not_depend_on_cuts(testing::on_gpu());
-}
+testing::on_both_devices!(output_does_not_depend_on_cuts);

@@ -1,0 +1,69 @@
+//! Device-wide prefix sums.
+
+use bytemuck::Pod;
+
+use super::{Buffer, Gpu, Module, Span, Stream, module};
+use crate::error::Result;
+
+const KERNELS: Module = module!("scan");
+const THREADS: usize = 256;
+/// The bytes that a block scans.
+const TILE: usize = 1 << 15;
+
+/// Integers wrap around. The last bits of a float sum may vary between runs.
+pub(crate) trait Summand: Pod {
+    const KERNEL: &str;
+}
+
+impl Summand for u32 {
+    const KERNEL: &str = "scan_u32";
+}
+
+impl Summand for i64 {
+    const KERNEL: &str = "scan_u64";
+}
+
+impl Summand for u64 {
+    const KERNEL: &str = "scan_u64";
+}
+
+impl Summand for f64 {
+    const KERNEL: &str = "scan_f64";
+}
+
+/// Whether an item's sum includes the item.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Sums {
+    Inclusive,
+    Exclusive,
+}
+
+pub(crate) struct Scan {
+    /// The total, then the look-back states.
+    states: Buffer<u64>,
+}
+
+impl Scan {
+    pub fn new(gpu: &'static Gpu) -> Self {
+        Self { states: Buffer::empty(gpu) }
+    }
+
+    /// Queues a scan into `to`, which may be `from`. Returns where the total will be.
+    pub fn run<T: Summand>(
+        &mut self,
+        stream: &Stream,
+        from: Span<T>,
+        to: Span<T>,
+        sums: Sums,
+    ) -> Result<Span<'_, T>> {
+        let blocks = from.len().div_ceil(TILE / size_of::<T>());
+        let states = self.states.fit(1 + blocks * size_of::<T>() / 4)?;
+        stream.zero(states)?;
+        let (to, own_states) = (to.span(0..from.len()), states.span(1..states.len()));
+        let arguments =
+            [from.at(), to.at(), from.len() as u64, sums as u64, own_states.at(), states.at()];
+        // SAFETY: both spans hold the items, and each block has its states.
+        unsafe { stream.launch(&KERNELS, T::KERNEL, blocks, THREADS, &arguments) }?;
+        Ok(states.cast().span(0..1))
+    }
+}

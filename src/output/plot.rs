@@ -1,0 +1,189 @@
+//! Charts as SVG.
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+use super::Output;
+use crate::error::{Error, Result};
+
+const PANEL: (u32, u32) = (820, 460);
+/// Told apart by readers with any common colour blindness.
+const COLOURS: [RGBColor; 6] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mark {
+    Line,
+    /// A line that holds each height up to the next point.
+    Steps,
+    /// At whole numbers, side by side for several series.
+    Bars,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Scale {
+    Linear,
+    /// Linear, with ticks at whole numbers only.
+    Whole,
+    Logarithmic,
+    /// A name for 0, 1, 2 and so on.
+    Names(Vec<String>),
+}
+
+pub(crate) struct Chart {
+    pub title: String,
+    pub x: (String, Scale),
+    pub y: (String, Scale),
+    pub mark: Mark,
+    /// A series with a name is in the legend.
+    pub series: Vec<(String, Vec<(f64, f64)>)>,
+}
+
+impl Scale {
+    fn place(&self, value: f64) -> f64 {
+        if *self == Self::Logarithmic { value.log10() } else { value }
+    }
+
+    fn label(&self, place: f64) -> String {
+        match self {
+            Self::Linear => short(place),
+            _ if (place - place.round()).abs() > 1e-9 => String::new(),
+            Self::Whole => short(place.round()),
+            Self::Logarithmic => short(10_f64.powf(place.round())),
+            Self::Names(names) => names.get(place.round() as usize).cloned().unwrap_or_default(),
+        }
+    }
+
+    /// An axis that holds these places, with `margin` on both sides.
+    fn range(&self, places: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> {
+        let (low, high) = places
+            .fold(None, |ends, at| {
+                ends.or(Some((at, at))).map(|(low, high)| (at.min(low), at.max(high)))
+            })
+            .unwrap_or((0.0, 1.0));
+        match self {
+            Self::Logarithmic => low.floor() - margin..high.ceil().max(low.floor() + 1.0),
+            _ if high - low <= low.abs() * 1e-12 => {
+                low - (low.abs() * 1e-3).max(1.0)..high + (low.abs() * 1e-3).max(1.0)
+            }
+            _ => low - margin..high + margin,
+        }
+    }
+}
+
+/// A tick's number, without the noise that stepping along an axis leaves in its last digits.
+fn short(number: f64) -> String {
+    let rounded = |number: f64| format!("{number:.12e}").parse().unwrap_or(number) + 0.0;
+    match number.abs() {
+        1e15.. | f64::MIN_POSITIVE..1e-5 => format!("{:e}", rounded(number)),
+        1e9.. => format!("{} G", rounded(number / 1e9)),
+        1e6.. => format!("{} M", rounded(number / 1e6)),
+        1e4.. => format!("{} k", rounded(number / 1e3)),
+        _ => rounded(number).to_string(),
+    }
+}
+
+/// Writes the charts, one under the other.
+pub(crate) fn write(charts: &[Chart], output: &mut Output) -> Result<()> {
+    let mut svg = String::new();
+    let drawn = {
+        let page = SVGBackend::with_string(&mut svg, (PANEL.0, PANEL.1 * charts.len() as u32))
+            .into_drawing_area();
+        page.fill(&WHITE)
+            .and_then(|()| {
+                page.split_evenly((charts.len(), 1))
+                    .iter()
+                    .zip(charts)
+                    .try_for_each(|(panel, chart)| chart.draw(panel))
+            })
+            .and_then(|()| page.present())
+    };
+    drawn.map_err(|error| Error::input(&output.name, format!("cannot draw the plot: {error}")))?;
+    output.write(svg.as_bytes())
+}
+
+impl Chart {
+    fn draw(
+        &self,
+        panel: &DrawingArea<SVGBackend, Shift>,
+    ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
+        let (x, y) = (&self.x.1, &self.y.1);
+        let place = |&(across, up): &(f64, f64)| (x.place(across), y.place(up));
+        let points = || self.series.iter().flat_map(|(_, points)| points).map(place);
+        let is_linear = *y != Scale::Logarithmic;
+        let across =
+            x.range(points().map(|point| point.0), if self.mark == Mark::Bars { 0.6 } else { 0.0 });
+        let up = match is_linear {
+            true => y.range(points().map(|point| point.1 * 1.04).chain([0.0]), 0.0),
+            false => y.range(points().map(|point| point.1), 0.2),
+        };
+        let floor = up.start;
+        let mut chart = ChartBuilder::on(panel)
+            .caption(&self.title, ("sans-serif", 22))
+            .margin(14)
+            .margin_right(40)
+            .x_label_area_size(52)
+            .y_label_area_size(84)
+            .build_cartesian_2d(across, up)?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.1))
+            .x_labels(if let Scale::Names(names) = x { names.len() + 1 } else { 10 })
+            .label_style(("sans-serif", 16))
+            .axis_desc_style(("sans-serif", 18))
+            .x_desc(&self.x.0)
+            .y_desc(&self.y.0)
+            .x_label_formatter(&|&at| x.label(at))
+            .y_label_formatter(&|&at| y.label(at))
+            .draw()?;
+        for (index, ((name, points), &colour)) in
+            self.series.iter().zip(COLOURS.iter().cycle()).enumerate()
+        {
+            let (points, width) = (points.iter().map(place), 0.8 / self.series.len() as f64);
+            let drawn = match self.mark {
+                Mark::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2))),
+                Mark::Steps => {
+                    let corners = points.scan(floor, |height, (at, up)| {
+                        Some([(at, std::mem::replace(height, up)), (at, up)])
+                    });
+                    chart.draw_series(LineSeries::new(corners.flatten(), colour.stroke_width(2)))
+                }
+                Mark::Bars => chart.draw_series(points.map(|(at, up)| {
+                    let left = at - 0.4 + index as f64 * width;
+                    Rectangle::new([(left, floor), (left + width, up)], colour.filled())
+                })),
+            }?;
+            if !name.is_empty() {
+                drawn.label(name).legend(move |(x, y)| {
+                    Rectangle::new([(x, y - 5), (x + 16, y + 5)], colour.filled())
+                });
+            }
+        }
+        if self.series.iter().any(|(name, _)| !name.is_empty()) {
+            let mut legend = chart.configure_series_labels();
+            legend.position(SeriesLabelPosition::UpperLeft).label_font(("sans-serif", 16));
+            legend.background_style(WHITE.mix(0.85)).draw()?;
+        }
+        Ok(())
+    }
+}
+
+/// Thins points with rising x to some thousands, evenly on a logarithmic axis.
+pub(crate) fn thin(points: impl IntoIterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
+    let (mut kept, mut last) = (Vec::<(f64, f64)>::new(), None);
+    for point in points {
+        last = Some(point);
+        if kept.last().is_none_or(|before| point.0 > before.0 * 1.003) {
+            kept.extend(last.take());
+        }
+    }
+    kept.extend(last);
+    kept
+}

@@ -1,0 +1,47 @@
+//! A batch's counters, by one walk over its runs.
+
+use rustc_hash::FxHashMap;
+
+use super::{Counter, Load, Measured, Wanted};
+use crate::dna::{Batch, LEAD, Params};
+use crate::error::Result;
+use crate::simd::Level;
+use crate::split::{Counts, Run, cpu};
+
+#[derive(Default)]
+pub(super) struct Engine {
+    runs: Vec<Run>,
+    loads: FxHashMap<u64, Counts>,
+}
+
+impl Counter for Engine {
+    fn count(
+        &mut self,
+        batch: &Batch,
+        params: Params,
+        wanted: Wanted,
+        into: &mut Measured,
+    ) -> Result<Option<(Run, Run)>> {
+        cpu::split(Level::best(), batch, params, &mut self.runs);
+        into.totals = Counts::default();
+        into.per_read.resize(if wanted.per_read { batch.rows() } else { 0 }, Counts::default());
+        let mut row = 0;
+        for run in &self.runs {
+            let kmers = run.end as usize - LEAD.max(run.start as usize + params.k - 1);
+            let counts = Counts { kmers: kmers as u64, superkmers: 1 };
+            into.totals += counts;
+            if wanted.per_run {
+                into.per_run.push(counts.kmers);
+            }
+            if wanted.per_read {
+                row = batch.row_of(run.start as usize, row);
+                into.per_read[row] += counts;
+            }
+            if wanted.loads {
+                *self.loads.entry(run.minimizer).or_default() += counts;
+            }
+        }
+        into.loads.extend(self.loads.drain().map(|(minimizer, counts)| Load { minimizer, counts }));
+        Ok(self.runs.first().copied().zip(self.runs.last().copied()))
+    }
+}
