@@ -1,11 +1,16 @@
 //! The command line: flags to validated settings, progress and the exit status.
 
+mod combine;
 mod context;
+mod count;
 mod device;
 mod devices;
 mod ecdf;
 mod flags;
 mod loglik;
+mod minimizers;
+mod partition;
+mod query;
 mod reduce;
 mod scan;
 mod split;
@@ -44,6 +49,18 @@ struct Cli {
 enum Command {
     /// Cut reads into super-k-mers (the default command)
     Split(split::Arguments),
+    /// List the positions of the minimizers, as BED
+    Minimizers(minimizers::Arguments),
+    /// Distribute the super-k-mers over bins that share no k-mer
+    Partition(partition::Arguments),
+    /// Count k-mers exactly, into a sorted table
+    Count(count::Arguments),
+    /// How many k-mers have each count
+    Histogram(count::HistogramArguments),
+    /// Unite, intersect or subtract tables of counts, always on the CPU
+    Combine(combine::Arguments),
+    /// Look up k-mers in a table of counts, always on the CPU
+    Query(query::Arguments),
     /// Count the super-k-mers, in all, for each read and for each minimizer
     Stats(stats::Arguments),
     /// Prefix sums of values
@@ -56,18 +73,31 @@ enum Command {
     Ecdf(ecdf::Arguments),
     /// List the CPU's vector level and each GPU, or why none can be used
     Devices,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     fn run(self) -> Result<()> {
         match self {
             Self::Split(arguments) => arguments.run(),
+            Self::Minimizers(arguments) => arguments.run(),
+            Self::Partition(arguments) => arguments.run(),
+            Self::Count(arguments) => arguments.run(),
+            Self::Histogram(arguments) => arguments.run(),
+            Self::Combine(arguments) => arguments.run(),
+            Self::Query(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
             Self::Scan(arguments) => arguments.run(),
             Self::Reduce(arguments) => arguments.run(),
             Self::Loglik(arguments) => arguments.run(),
             Self::Ecdf(arguments) => arguments.run(),
             Self::Devices => devices::run(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "superk", &mut script);
+                print(&script)
+            }
         }
     }
 
@@ -75,7 +105,11 @@ impl Command {
     fn lacks_input(&self) -> bool {
         match self {
             Self::Split(split::Arguments { inputs, .. })
+            | Self::Minimizers(minimizers::Arguments { inputs, .. })
+            | Self::Partition(partition::Arguments { inputs, .. })
             | Self::Stats(stats::Arguments { inputs, .. }) => inputs.paths.is_empty(),
+            Self::Count(count::Arguments { counting, .. })
+            | Self::Histogram(count::HistogramArguments { counting, .. }) => counting.inputs.paths.is_empty(),
             Self::Scan(scan::Arguments { source, .. })
             | Self::Reduce(reduce::Arguments { source, .. })
             | Self::Loglik(loglik::Arguments { source, .. })

@@ -1,11 +1,13 @@
 //! Bases, 2-bit batches and minimizer orders. Nothing here does I/O.
 
 mod batch;
+mod kmer;
 mod pack;
 mod params;
 
 pub use batch::Batch;
 pub(crate) use batch::{LEAD, Tail};
+pub(crate) use kmer::{Kmer, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;
 pub(crate) use params::{HASH_32, HASH_64, MAX_K};
 pub use params::{Order, Params};

@@ -17,8 +17,8 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
 pub(crate) use buffer::{Buffer, Span};
-pub(crate) use reduce::{Frame, Number, Reduce, Reducible, Totals};
-pub(crate) use scan::{Scan, Summand, Sums};
+pub(crate) use reduce::{Frame, Number, Reduce, Totals};
+pub(crate) use scan::{Scan, Sums};
 pub(crate) use sort::Sort;
 pub(crate) use stream::Stream;
 

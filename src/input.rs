@@ -18,7 +18,7 @@ mod tests;
 
 use std::sync::{Arc, Mutex};
 
-pub(crate) use decode::{Progress, stream};
+pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use paths::Source;
 
 use crate::dna::{Batch, Tail};

@@ -6,7 +6,7 @@
 mod reader;
 mod writer;
 
-pub(crate) use reader::{Block, Reader, Section};
+pub(crate) use reader::{Block, Reader};
 pub(crate) use writer::*;
 
 /// A file begins and ends with this.

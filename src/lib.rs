@@ -19,6 +19,7 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 mod cli;
+mod count;
 mod dna;
 mod error;
 mod gpu;

@@ -2,6 +2,7 @@
 
 mod destination;
 pub(crate) mod plot;
+mod scratch;
 mod text;
 mod unfinished;
 
@@ -11,6 +12,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use destination::Destination;
+pub(crate) use scratch::{ScratchIn, scratch_file};
 pub(crate) use text::{Line, Text};
 pub(crate) use unfinished::{Unfinished, remove_on_signals};
 
@@ -124,9 +126,8 @@ impl Output {
         if self.renaming.is_some() && self.codec == Codec::None {
             return self.write(&vec![0; length]);
         }
-        let scratch = tempfile::tempfile_in(folder).in_file(folder.display())?;
-        self.waiting = Some(std::mem::replace(&mut self.file, scratch));
-        self.name += " (or its scratch file)";
+        self.waiting = Some(std::mem::replace(&mut self.file, scratch_file(folder)?));
+        self.name = format!("{}, or {}", self.name, ScratchIn(folder));
         Ok(())
     }
 

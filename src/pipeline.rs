@@ -10,6 +10,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use rayon::ThreadPool;
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
@@ -26,6 +27,34 @@ pub(crate) fn available_threads() -> usize {
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))
+}
+
+/// The scratch states of a parallel stage, as many as are used at once.
+pub(crate) struct Crew<'a, S> {
+    make: Box<dyn Fn() -> Result<S> + Sync + 'a>,
+    /// With the thread that used each last, in whose cache it may still be.
+    idle: Mutex<Vec<(thread::ThreadId, Box<S>)>>,
+}
+
+impl<'a, S: Send> Crew<'a, S> {
+    pub fn new(make: impl Fn() -> Result<S> + Sync + 'a) -> Self {
+        Self { make: Box::new(make), idle: Mutex::default() }
+    }
+
+    pub fn lend(&self, work: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
+        let (thread, mut idle) = (thread::current().id(), lock(&self.idle));
+        let own = idle.iter().position(|(last, _)| *last == thread);
+        let spare = own.or((!idle.is_empty()).then_some(0)).map(|at| idle.remove(at).1);
+        drop(idle);
+        let mut state = spare.map_or_else(|| (self.make)().map(Box::new), Ok)?;
+        work(&mut state).map(|()| lock(&self.idle).push((thread, state)))
+    }
+
+    /// Visits every state, in parallel, while none is lent.
+    pub fn each<R: Send>(&self, pool: &ThreadPool, visit: impl Fn(&mut S) -> Result<R> + Sync) -> Result<Vec<R>> {
+        let idle = &mut *lock(&self.idle);
+        pool.install(|| idle.par_iter_mut().map(|(_, state)| visit(state)).collect())
+    }
 }
 
 /// Returns false when the source has nothing more.
@@ -63,14 +92,8 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         make: impl Fn() -> Result<S> + Sync + 'a,
         work: impl Fn(&mut S, &mut T) -> Result<()> + Sync + 'a,
     ) -> Self {
-        let spares = Mutex::new(Vec::new());
-        self.parallel(move |item| {
-            let spare = lock(&spares).pop();
-            let mut scratch = spare.map_or_else(&make, Ok)?;
-            work(&mut scratch, item)?;
-            lock(&spares).push(scratch);
-            Ok(())
-        })
+        let crew = Crew::new(make);
+        self.parallel(move |item| crew.lend(|scratch| work(scratch, item)))
     }
 
     fn then(mut self, ordered: bool, work: impl Fn(&mut T) -> Result<bool> + Sync + 'a) -> Self {

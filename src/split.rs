@@ -8,6 +8,7 @@ pub(crate) mod counters;
 pub(crate) mod cpu;
 mod format;
 pub(crate) mod gpu;
+mod picks;
 #[cfg(test)]
 pub(crate) mod reference;
 mod seam;
@@ -19,6 +20,7 @@ use rayon::ThreadPool;
 
 pub use api::{SuperKmer, SuperKmers, superkmers};
 pub(crate) use format::Format;
+pub(crate) use seam::Seam;
 
 use crate::dna::{Batch, LEAD, Order, Params};
 use crate::error::Result;
@@ -27,7 +29,6 @@ use crate::input::{Item, Needs, Reads};
 use crate::output::{Output, Piece};
 use crate::pipeline::Pipeline;
 use crate::simd::Level;
-use seam::Seam;
 
 /// Consecutive k-mers with one minimizer, as the positions of their bases in a batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, IntoRawFd};
 
+use bytemuck::Zeroable;
+
 use crate::error::{Error, Result};
 
 /// Grows a pipe's buffer to 1 MiB, which saves most of its wake-ups. Other files are unaffected.
@@ -34,4 +36,36 @@ pub(crate) fn memory() -> Result<usize> {
         system.process(id)?.cgroup_limits()
     });
     Ok(own.map_or(system.total_memory(), |limits| limits.total_memory) as usize)
+}
+
+/// Zeros that are not touched yet, for a list so large that page faults would show.
+pub(crate) fn zeroed<T: Zeroable>(len: usize, capacity: usize) -> Vec<T> {
+    let mut items = bytemuck::zeroed_vec(len.max(capacity));
+    prefer_huge_pages(&items);
+    items.truncate(len);
+    items
+}
+
+/// Asks for huge pages behind a list, where the system gives them on request.
+pub(crate) fn prefer_huge_pages<T>(items: &Vec<T>) {
+    const HUGE: usize = 2 << 20;
+    let start = items.as_ptr().addr();
+    let (first, end) = (start.next_multiple_of(HUGE), start + items.capacity() * size_of::<T>());
+    #[cfg(target_os = "linux")]
+    if first + HUGE <= end {
+        let pages = items.as_ptr().with_addr(first).cast_mut().cast();
+        // SAFETY: the pages lie within the list's memory, and this advice leaves their content alone.
+        unsafe { libc::madvise(pages, (end - first) / HUGE * HUGE, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// Raises the limit on open files as far as this process may.
+pub(crate) fn allow_open_files() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the first call fills the struct, and the second only reads it.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        }
+    }
 }

@@ -28,6 +28,8 @@ pub(super) struct Context {
     pub pool: ThreadPool,
     pub sources: Vec<Source>,
     pub options: Options,
+    /// The name and the seconds of each stage, for the report.
+    pub stages: Vec<(&'static str, f64)>,
     started: Instant,
     choice: Choice,
     quiet: bool,
@@ -65,6 +67,7 @@ impl Context {
             inputs: sources.iter().chain(&lists).map(|source| source.metadata.clone()).collect(),
             sources,
             options,
+            stages: Vec::new(),
             started,
             choice: common.device,
             quiet: common.quiet,
@@ -82,6 +85,12 @@ impl Context {
         context.options.min_quality = inputs.min_quality;
         let reads = Reads::open(context.sources.clone(), context.options.clone())?;
         Ok((context, reads))
+    }
+
+    /// Keeps every output off an input that is not among the sources.
+    pub fn protect(&mut self, input: &Source) -> Result<()> {
+        self.inputs.push(input.metadata.clone());
+        self.outputs.iter().try_for_each(|output| output.spare(&input.metadata))
     }
 
     /// No path is standard output.
@@ -103,6 +112,14 @@ impl Context {
         self.choice.device(saving * 1e-9 / self.options.threads.min(available_threads()) as f64)
     }
 
+    /// The device of a command that has no use for a GPU.
+    pub fn cpu_only(&self, command: &str) -> Device {
+        if matches!(self.choice, Choice::Gpu(_)) && !self.quiet {
+            say(format_args!("{command} always runs on the CPU"));
+        }
+        Device::Cpu
+    }
+
     /// A guess at the bases in the input, from the sizes and first bytes of its files.
     pub fn expected_bases(&self) -> f64 {
         self.sources.iter().map(|source| source.expected_bases().unwrap_or(BASES_IN_A_PIPE)).sum()
@@ -115,21 +132,25 @@ impl Context {
     }
 
     pub fn warn(&self, message: impl std::fmt::Display) {
-        self.bar.finish_and_clear();
-        warn(message);
+        self.bar.suspend(|| warn(message));
     }
 
     /// Gives the warnings about the input, and returns the totals that every reading command has.
     pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
         let totals = reads.totals();
         totals.warnings.iter().for_each(|warning| self.warn(warning));
-        if totals.reads > 0 && kmers == Some(0) {
-            self.warn("found no k-mer: no record has k bases in a row");
-        }
+        kmers.inspect(|&kmers| self.expect_kmers(reads, kmers));
         [("reads", totals.reads), ("bases", totals.bases)]
             .into_iter()
             .chain(kmers.map(|kmers| ("kmers", kmers)))
             .collect()
+    }
+
+    /// Warns if there were records, and nothing was found in them.
+    pub fn expect_kmers(&self, reads: &Reads, found: u64) {
+        if found == 0 && reads.totals().reads > 0 {
+            self.warn("found no k-mer: no record has k bases in a row");
+        }
     }
 
     pub fn split_summary(&self, command: &'static str, job: Job, counts: Counts) -> Summary {
@@ -160,6 +181,9 @@ impl Context {
             put("threads", json!(self.options.threads));
             totals.iter().for_each(|&(key, total)| _ = put(key, json!(total)));
             put("seconds", json!(self.started.elapsed().as_secs_f64()));
+            if !self.stages.is_empty() {
+                put("stages", self.stages.iter().copied().collect());
+            }
             output.write(format!("{:#}\n", Value::from(report)).as_bytes())?;
         }
         Output::finish(outputs.into_iter().chain(self.report.take()))?;

@@ -8,9 +8,10 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::device::Choice;
+use crate::count;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::Result;
-use crate::output::Codec;
+use crate::output::{Codec, scratch_file};
 
 const DEFAULT_K: usize = 31;
 
@@ -46,7 +47,7 @@ pub(super) struct Inputs {
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// Break the sequence at bases below this Phred quality
-    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=93))]
+    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = quality())]
     pub min_quality: u8,
 }
 
@@ -100,7 +101,11 @@ pub(super) fn describe(params: Params) -> Value {
 
 /// The format that `--format` names, or else the output's extension, or else the default.
 pub(super) fn format<F: ValueEnum + Default>(named: Option<F>, path: Option<&Path>) -> F {
-    named.or_else(|| F::from_str(&Codec::of(path?).1, true).ok()).unwrap_or_default()
+    let by_extension = || match &Codec::of(path?).1[..] {
+        "fa" | "fna" | "fas" => F::from_str("fasta", true).ok(),
+        extension => F::from_str(extension, true).ok(),
+    };
+    named.or_else(by_extension).unwrap_or_default()
 }
 
 /// Whether `--json` or the output's extension asks for JSON.
@@ -118,5 +123,46 @@ pub(super) fn float_in(
             .ok()
             .filter(|float| bounds.contains(float))
             .ok_or(format!("expected {expected}"))
+    }
+}
+
+pub(super) fn quality() -> impl TypedValueParser<Value = u8> {
+    clap::value_parser!(u8).range(0..=93)
+}
+
+/// Parses bytes. K, M, G and T stand for powers of 1024.
+pub(super) fn size(text: &str) -> Result<usize, String> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text);
+    bytes.ok().filter(|&bytes| bytes >= 1 << 10).map(|bytes| bytes as usize).ok_or("expected a size such as 500M or 8G".into())
+}
+
+/// Where a table of counts goes.
+#[derive(Args)]
+pub(super) struct TableOutput {
+    /// Write here, not to standard output; the extension picks the format, and .gz or .zst compresses
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The output format [default: by the extension, else tsv]
+    #[arg(long)]
+    format: Option<count::Format>,
+}
+
+impl TableOutput {
+    pub fn format(&self) -> count::Format {
+        format(self.format, self.output.as_deref())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Scratch {
+    /// The folder for scratch files [default: $TMPDIR, else /tmp]
+    #[arg(long, value_name = "DIR")]
+    tmp_dir: Option<PathBuf>,
+}
+
+impl Scratch {
+    /// A folder that was named is tried at once, not hours into a run.
+    pub fn folder(&self) -> Result<PathBuf> {
+        self.tmp_dir.clone().map_or(Ok(std::env::temp_dir()), |folder| scratch_file(&folder).map(|_| folder))
     }
 }

@@ -95,6 +95,11 @@ impl<'a, T: Pod> Span<'a, T> {
         }
     }
 
+    /// Its stretches of at most `len` items.
+    pub fn chunks(self, len: usize) -> impl Iterator<Item = Self> {
+        (0..self.len).step_by(len).map(move |start| self.span(start..self.len.min(start + len)))
+    }
+
     /// The same bytes as items of another type.
     pub fn cast<U: Pod>(self) -> Span<'a, U> {
         assert!(self.address.is_multiple_of(align_of::<U>() as u64));

@@ -33,6 +33,7 @@ pub(crate) struct Section {
 pub(crate) struct Reader<R> {
     stream: R,
     encoding: u8,
+    unique: bool,
     canonical: bool,
     /// The letters of each packed byte.
     quads: [[u8; 4]; 256],
@@ -63,7 +64,7 @@ impl<R: BufRead> Reader<R> {
     pub fn new(mut stream: R) -> io::Result<Self> {
         let mut header = [0; 8];
         stream.read_exact(&mut header).map_err(explain)?;
-        let [_, _, _, major, minor, encoding, _, canonical] = header;
+        let [_, _, _, major, minor, encoding, unique, canonical] = header;
         if !header.starts_with(MAGIC) {
             return Err(io::Error::other("not a KFF file"));
         } else if major != 1 {
@@ -79,6 +80,7 @@ impl<R: BufRead> Reader<R> {
         let mut reader = Self {
             stream,
             encoding,
+            unique: unique != 0,
             canonical: canonical != 0,
             quads: std::array::from_fn(|byte| [6, 4, 2, 0].map(|shift| letters[byte >> shift & 3])),
             section: Section::default(),
@@ -95,6 +97,10 @@ impl<R: BufRead> Reader<R> {
     /// `None` if the file declares none.
     pub fn k(&self) -> Option<usize> {
         Some(self.section.k as usize).filter(|&k| k > 0)
+    }
+
+    pub fn is_unique(&self) -> bool {
+        self.unique
     }
 
     pub fn is_canonical(&self) -> bool {

@@ -23,10 +23,6 @@ impl Unfinished {
         Ok((made, Self(path)))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
     pub fn rename(self, to: &Path) -> io::Result<()> {
         fs::rename(&self.0, to)?;
         Self::keep([self]);

@@ -11,8 +11,10 @@ pub struct Engine {
     pub(crate) stream: Stream,
     pub(crate) packed: Buffer<u8>,
     pub(crate) breaks: Buffer<u64>,
-    /// The batch's words of 16 positions, padding excluded.
+    /// The words of 16 positions that hold batches, without the padding of the last.
     pub(crate) words: usize,
+    /// The positions that hold batches, with all padding.
+    filled: usize,
     /// The number of runs, then a look-back state for each block.
     states: Buffer<u64>,
     runs: Buffer<Run>,
@@ -27,6 +29,7 @@ impl Engine {
             packed: Buffer::empty(gpu),
             breaks: Buffer::empty(gpu),
             words: 0,
+            filled: 0,
             states: Buffer::empty(gpu),
             runs: Buffer::empty(gpu),
             count: 0,
@@ -35,9 +38,29 @@ impl Engine {
 
     /// Makes this the batch that `split` works on.
     pub fn upload(&mut self, batch: &Batch) -> Result<()> {
-        self.words = batch.end().div_ceil(16);
-        self.stream.upload(batch.packed(), self.packed.fit(batch.packed().len())?)?;
-        self.stream.upload(batch.breaks(), self.breaks.fit(batch.breaks().len())?)
+        self.clear(batch.letters().len())?;
+        self.append(batch).map(drop)
+    }
+
+    /// Forgets its batches, and makes room for this many positions. Returns the room there is.
+    pub(crate) fn clear(&mut self, positions: usize) -> Result<usize> {
+        (self.words, self.filled) = (0, 0);
+        self.breaks.fit(positions.div_ceil(64))?;
+        self.packed.fit(16 * self.breaks.len())?;
+        Ok(64 * self.breaks.len())
+    }
+
+    pub(crate) fn has_room(&self, batch: &Batch) -> bool {
+        self.filled + batch.letters().len() <= 64 * self.breaks.len()
+    }
+
+    /// Puts a batch after the others, to be split with them as one. Returns its first position.
+    pub(crate) fn append(&mut self, batch: &Batch) -> Result<usize> {
+        let start = self.filled;
+        (self.words, self.filled) = ((start + batch.end()).div_ceil(16), start + batch.letters().len());
+        self.stream.upload(batch.packed(), self.packed.span(start / 4..self.filled / 4))?;
+        self.stream.upload(batch.breaks(), self.breaks.span(start / 64..self.filled / 64))?;
+        Ok(start)
     }
 
     /// Returns the number of runs.

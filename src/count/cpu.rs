@@ -1,0 +1,147 @@
+//! Counting on the CPU: records go to bins, and each thread counts a bin at a time.
+
+mod counter;
+mod tally;
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use super::merge::shelved;
+use super::record::{Record, salt};
+use super::shelf::Shelf;
+use super::store::{BINS, Filler, Intake, Part, Store};
+use super::{Counted, Histogram, Task};
+use crate::dna::{load_bases, mix};
+use crate::error::Result;
+use crate::input::Item;
+use crate::pipeline::{Crew, Pipeline, lock, pool};
+use crate::simd::Level;
+use crate::split::{self, Run};
+use counter::{Counter, Pass};
+
+pub(super) fn count<'a, const W: usize>(task: &Task<'a, W>) -> Result<Counted<'a, W>> {
+    let (store, kmers) = read(task)?;
+    let read = Instant::now();
+    // Fewer threads are faster than bins that do not fit.
+    let typical = store.sizes().iter().sum::<usize>() / BINS * size_of::<Record<W>>();
+    let threads = (task.memory.working / (3 * typical).max(1)).clamp(1, task.memory.threads);
+    let (shelf, share) = (Shelf::new(task.space), task.memory.working / threads);
+    let passes = Passes {
+        task,
+        counters: Crew::new(|| Ok(Counter::new(task, &shelf, share))),
+        capacity: Counter::<W>::capacity(share),
+        pool: pool(threads)?,
+    };
+    passes.run(store, 0)?;
+    let found = Mutex::new((Histogram::default(), Vec::new()));
+    passes.counters.each(&passes.pool, |counter| {
+        counter.finish_table()?;
+        let (histogram, tables) = &mut *lock(&found);
+        counter.histogram.rows().for_each(|(count, kmers)| histogram.add(count, kmers));
+        tables.extend(counter.tables.drain(..).map(shelved));
+        Ok(())
+    })?;
+    let (histogram, tables) = std::mem::take(&mut *lock(&found));
+    Ok(Counted { kmers, histogram, tables, read })
+}
+
+/// One thread's means of turning batches into records.
+struct Packer<const W: usize> {
+    runs: Vec<Run>,
+    filler: Filler<W>,
+    kmers: u64,
+}
+
+impl<const W: usize> Packer<W> {
+    #[inline(always)]
+    fn pack(&mut self, item: &Item<()>, k: usize, intake: &Intake<W>) -> Result<()> {
+        let (packed, longest) = (item.batch.packed(), Record::<W>::longest(k));
+        for run in &self.runs {
+            let (mut start, end) = (run.start as usize, run.end as usize + 1 - k);
+            let hash = mix(run.minimizer);
+            if let Some(weights) = item.weights() {
+                for start in (start..end).filter(|&start| weights[start] > 0) {
+                    let mut kmer = [0; W];
+                    load_bases(packed, start, k, &mut kmer);
+                    self.filler.push(Record::weighted(kmer, weights[start], hash), intake)?;
+                    self.kmers += u64::from(weights[start]);
+                }
+                continue;
+            }
+            self.kmers += run.kmers(k);
+            while start < end {
+                let kmers = longest.min(end - start);
+                self.filler.push(Record::run(packed, start, k, kmers, hash), intake)?;
+                start += kmers;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// All input as records, and the number of its k-mers.
+fn read<'a, const W: usize>(task: &Task<'a, W>) -> Result<(Store<'a, W>, u64)> {
+    let (intake, level) = (Intake::new(task.space), Level::best());
+    let share = task.memory.working / task.memory.threads;
+    let packers = Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
+    let pack = |item: &mut Item<()>| {
+        packers.lend(|packer| {
+            split::cpu::split(level, &item.batch, task.params, &mut packer.runs);
+            level.run(
+                #[inline(always)]
+                || packer.pack(item, task.params.k, &intake),
+            )
+        })
+    };
+    task.batches().parallel(pack).run(task.pool)?;
+    let kmers = packers.each(task.pool, |packer| packer.filler.flush(&intake).map(|()| packer.kmers))?;
+    Ok((intake.close(), kmers.iter().sum()))
+}
+
+struct Passes<'a, 'b, const W: usize> {
+    task: &'b Task<'a, W>,
+    counters: Crew<'b, Counter<'a, 'b, W>>,
+    /// The most records that a counter takes at once.
+    capacity: usize,
+    pool: rayon::ThreadPool,
+}
+
+impl<'a, const W: usize> Passes<'a, '_, W> {
+    /// Counts a store, and whatever that defers.
+    fn run(&self, store: Store<W>, number: usize) -> Result<()> {
+        let sizes = store.sizes();
+        // A bin that would keep one thread busy long after the others is shared among all.
+        let fair = sizes.iter().sum::<usize>() / self.pool.current_num_threads().min(64);
+        let limit = self.capacity.min(fair.max(1 << 16));
+        let (heavy, mut ordinary): (Vec<_>, Vec<_>) =
+            (0..BINS).filter(|&bin| sizes[bin] > 0).partition(|&bin| sizes[bin] > limit);
+        for bin in heavy {
+            let loads = store.loads(bin..bin + 1, limit.min(1 << 18));
+            self.run(self.count(loads.into_iter(), number, false)?, number + 1)?;
+        }
+        if ordinary.is_empty() {
+            return Ok(());
+        }
+        ordinary.sort_by_key(|&bin| std::cmp::Reverse(sizes[bin]));
+        let loads = ordinary.into_iter().flat_map(|bin| store.loads(bin..bin + 1, limit));
+        let deferred = self.count(loads, number, true)?;
+        drop(store);
+        self.run(deferred, number + 1)
+    }
+
+    /// Returns what is deferred. Each load `is_whole` if it is all of a bin.
+    fn count<'c>(
+        &self,
+        mut loads: impl Iterator<Item = Vec<Part<'c, W>>> + Send,
+        number: usize,
+        is_whole: bool,
+    ) -> Result<Store<'a, W>> {
+        let deferred = Intake::new(self.task.space);
+        let pass = Pass { deferred: &deferred, salt: salt(number), is_whole };
+        Pipeline::new(|load: &mut Vec<Part<W>>| Ok(loads.next().map(|next| *load = next).is_some()))
+            .parallel(|load| self.counters.lend(|counter| counter.count(load, pass)))
+            .run(&self.pool)?;
+        self.counters.each(&self.pool, |counter| counter.filler.flush(&deferred))?;
+        Ok(deferred.close())
+    }
+}

@@ -1,0 +1,168 @@
+//! One thread's counting: a bin is cut into groups that fit a cache, and each is counted alone.
+
+use bytemuck::Zeroable;
+
+use super::tally::Tally;
+use crate::count::record::{Entry, Record};
+use crate::count::shelf::{Shelf, Stored};
+use crate::count::sort::{buckets, scatter, sizes_to_starts, sort};
+use crate::count::store::{Filler, GROUPS_A_BIN, Intake, Part};
+use crate::count::{Histogram, Task};
+use crate::dna::Kmer;
+use crate::error::Result;
+use crate::simd::Level;
+use crate::system;
+
+/// The records in a typical group.
+const GROUP: usize = 384;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pass<'a, 'b, const W: usize> {
+    pub deferred: &'b Intake<'a, W>,
+    pub salt: u64,
+    /// Whether a load has every record of its groups.
+    pub is_whole: bool,
+}
+
+pub(super) struct Counter<'a, 'b, const W: usize> {
+    task: &'b Task<'a, W>,
+    shelf: &'b Shelf<'a>,
+    buffer: Vec<Record<W>>,
+    grouped: Vec<Record<W>>,
+    /// Overlapping reads repeat whole records, and each is expanded only once.
+    records: Tally<Record<W>>,
+    distinct: Vec<(Record<W>, u32)>,
+    kmers: Tally<Kmer<W>>,
+    /// The first `kept` wait to be sorted.
+    entries: Vec<Entry<W>>,
+    kept: usize,
+    sorted: Vec<Entry<W>>,
+    pub filler: Filler<W>,
+    pub histogram: Histogram,
+    pub tables: Vec<Stored<'a, Entry<W>>>,
+}
+
+impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
+    /// The most records in a load, with this many bytes to work in.
+    pub fn capacity(share: usize) -> usize {
+        (share / 2 / size_of::<Record<W>>()).clamp(1, u32::MAX as usize)
+    }
+
+    pub fn new(task: &'b Task<'a, W>, shelf: &'b Shelf<'a>, share: usize) -> Self {
+        let kmers = Tally::new((share / 16).min(W << 22));
+        let entries = (share / 8 / size_of::<Entry<W>>()).min(1 << 21).max(kmers.capacity() + 1);
+        Self {
+            task,
+            shelf,
+            buffer: Vec::new(),
+            grouped: Vec::new(),
+            records: Tally::new((share / 32).min(W << 21)),
+            distinct: Vec::new(),
+            kmers,
+            entries: system::zeroed(entries, 0),
+            kept: 0,
+            sorted: Vec::new(),
+            filler: Filler::new(share / 8),
+            histogram: Histogram::default(),
+            tables: Vec::new(),
+        }
+    }
+
+    pub fn count(&mut self, load: &[Part<W>], pass: Pass<W>) -> Result<()> {
+        let len: usize = load.iter().map(Part::len).sum();
+        let groups = len.div_ceil(GROUP).min(GROUPS_A_BIN);
+        let group_of = |record: &Record<W>| record.group() % GROUPS_A_BIN * groups / GROUPS_A_BIN;
+        let mut ends = vec![0; groups];
+        for part in load {
+            part.read(&mut self.buffer)?.iter().for_each(|record| ends[group_of(record)] += 1);
+        }
+        sizes_to_starts(&mut ends);
+        let mut grouped = std::mem::take(&mut self.grouped);
+        grouped.resize(grouped.len().max(len), Record::zeroed());
+        for part in load {
+            scatter(part.read(&mut self.buffer)?, &mut grouped, &mut ends, group_of);
+        }
+        for group in buckets(&ends) {
+            let is_whole = pass.is_whole && group.len() <= self.records.capacity();
+            for slice in grouped[group].chunks(self.records.capacity()) {
+                Level::best().run(
+                    #[inline(always)]
+                    || self.count_slice(slice, Pass { is_whole, ..pass }),
+                )?;
+            }
+        }
+        self.grouped = grouped;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn count_slice(&mut self, slice: &[Record<W>], pass: Pass<W>) -> Result<()> {
+        let (mut distinct, mut kmers) = (std::mem::take(&mut self.distinct), 0);
+        let mut records = self.records.fill(slice.len());
+        slice.iter().for_each(|&record| records.add(record, 1));
+        distinct.clear();
+        records.drain(|record, copies| {
+            kmers += record.content().0;
+            distinct.push((record, copies));
+        });
+        let capacity = self.kmers.capacity();
+        let is_whole = pass.is_whole && kmers <= capacity;
+        let most = if kmers <= capacity { usize::MAX } else { capacity / Record::<W>::longest(self.task.shape.k) };
+        for records in distinct.chunks(most) {
+            self.expand(records, kmers.min(capacity), Pass { is_whole, ..pass })?;
+        }
+        self.distinct = distinct;
+        Ok(())
+    }
+
+    /// Counts the k-mers of distinct records, of which there are at most `most`.
+    #[inline(always)]
+    fn expand(&mut self, records: &[(Record<W>, u32)], most: usize, pass: Pass<W>) -> Result<()> {
+        if self.kept + most >= self.entries.len() {
+            self.finish_table()?;
+        }
+        let (shape, mut kmers) = (self.task.shape, self.kmers.fill(most));
+        for (record, copies) in records {
+            let (count, weight) = record.content();
+            let weight = weight.saturating_mul(*copies);
+            shape.for_each(
+                record.bases(),
+                count,
+                #[inline(always)]
+                |kmer| kmers.add(kmer, weight),
+            );
+        }
+        if !pass.is_whole {
+            let mut outcome = Ok(());
+            kmers.drain(|kmer, count| {
+                if outcome.is_ok() {
+                    outcome = self.filler.push(Record::deferred(kmer, count, pass.salt), pass.deferred);
+                }
+            });
+            return outcome;
+        }
+        let (lowest, highest) = self.task.kept.clone().into_inner();
+        let (entries, mut kept) = (&mut self.entries[..], self.kept);
+        kmers.drain(|kmer, count| {
+            self.histogram.add(count, 1);
+            entries[kept] = Entry { kmer, count };
+            kept += usize::from((lowest <= count) & (count <= highest));
+        });
+        self.kept = kept;
+        Ok(())
+    }
+
+    /// Sorts the entries so far into a table.
+    pub fn finish_table(&mut self) -> Result<()> {
+        let entries = &mut self.entries[..std::mem::take(&mut self.kept)];
+        if entries.is_empty() {
+            return Ok(());
+        }
+        self.sorted.reserve_exact(entries.len().saturating_sub(self.sorted.len()));
+        system::prefer_huge_pages(&self.sorted);
+        self.sorted.resize(entries.len(), Entry::zeroed());
+        sort(entries, &mut self.sorted);
+        self.tables.push(self.shelf.put(&mut self.sorted)?);
+        Ok(())
+    }
+}

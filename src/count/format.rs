@@ -1,0 +1,57 @@
+//! Counted k-mers as TSV, FASTA or KFF.
+
+use super::record::Entry;
+use crate::dna::{Kmer, spell_word};
+use crate::output::{Line, Text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Tsv,
+    Fasta,
+    Kff,
+}
+
+impl Format {
+    pub(super) fn render<const W: usize>(self, entries: &[Entry<W>], k: usize, text: &mut Text) {
+        // A count has at most ten digits.
+        let longest = if self == Self::Kff { k.div_ceil(4) + 4 } else { k + 13 };
+        text.line(entries.len() * longest, |line| match self {
+            Self::Tsv => entries.iter().for_each(|entry| {
+                put_letters(entry.kmer, k, line);
+                line.put(b"\t");
+                line.number(entry.count.into());
+                line.put(b"\n");
+            }),
+            Self::Fasta => entries.iter().for_each(|entry| {
+                line.put(b">");
+                line.number(entry.count.into());
+                line.put(b"\n");
+                put_letters(entry.kmer, k, line);
+                line.put(b"\n");
+            }),
+            Self::Kff => entries.iter().for_each(|entry| {
+                put_packed(entry.kmer, k, line);
+                line.put(&entry.count.to_be_bytes());
+            }),
+        });
+    }
+}
+
+#[inline(always)]
+fn put_letters<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
+    for (index, word) in kmer.into_iter().enumerate() {
+        *line.advance(k.saturating_sub(32 * index).min(32)) = spell_word(word);
+    }
+}
+
+/// KFF pads the first byte, not the last.
+#[inline(always)]
+fn put_packed<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
+    let (padding, mut before) = (2 * (k.wrapping_neg() % 4), 0);
+    for (index, word) in kmer.into_iter().enumerate() {
+        let shifted = before << 1 << (63 - padding) | word >> padding;
+        *line.advance(k.div_ceil(4).saturating_sub(8 * index).min(8)) = shifted.to_be_bytes();
+        before = word;
+    }
+}

@@ -1,0 +1,136 @@
+//! Counting on the GPU. Records stay on the card while there is room, and are counted in rounds of
+//! as many bins as fit.
+
+mod counter;
+mod heap;
+mod packer;
+mod table;
+
+use std::ops::Range;
+use std::time::Instant;
+
+use super::record::Record;
+use super::shelf::{Budget, Shelf};
+use super::store::{BINS, Part};
+use super::{Counted, Task};
+use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Span};
+use crate::pipeline::Crew;
+use counter::{Counter, Pass};
+use heap::{Heap, Pile};
+use packer::Packer;
+
+/// How the card's free memory is divided, in bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    /// For the records that stay on the card.
+    held: usize,
+    /// For all threads while they read; then half each for a round's records from the host, and
+    /// for all its records in groups.
+    working: usize,
+    deferred: usize,
+    /// For entries, and for sorting them.
+    entries: usize,
+}
+
+impl Room {
+    pub fn of(free: usize) -> Self {
+        // The rest is for the kernels, and for rounding by the driver.
+        let part = free.saturating_sub(128 << 20) / 100;
+        // Places among the records of a pass have 32 bits.
+        Self { held: (32 * part).min(60 << 30), working: 22 * part, deferred: 3 * part, entries: 28 * part }
+    }
+}
+
+pub(super) fn count<'a, const W: usize>(task: &Task<'a, W>, gpu: &'static Gpu) -> Result<Counted<'a, W>> {
+    let room = Room::of(gpu.free_memory()?.min(task.memory.card));
+    let (budget, threads) = (Budget::new(room.held), task.memory.threads);
+    let pile = Pile::new(&budget, task.space, task.memory.working / threads);
+    let packers = Crew::new(|| Packer::new(gpu, task.params, room.working / threads));
+    task.batches().parallel(|item| packers.lend(|packer| packer.add(item, &pile))).run(task.pool)?;
+    let packed = packers.each(task.pool, |packer| packer.finish(&pile))?;
+    let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
+    drop(packers);
+    let read = Instant::now();
+
+    let shelf = Shelf::new(task.space);
+    let mut passes = Passes {
+        task,
+        budget: &budget,
+        counter: Counter::new(task, gpu, &shelf, room, positions)?,
+        staged: Buffer::empty(gpu),
+        capacity: (room.working / 2 / size_of::<Record<W>>()).clamp(1 << 10, 1 << 30),
+    };
+    passes.run(pile.close(), 0, positions)?;
+    drop(passes.staged);
+    let (histogram, tables) = passes.counter.finish()?;
+    Ok(Counted { kmers, histogram, tables, read })
+}
+
+struct Passes<'a, 'b, const W: usize> {
+    task: &'b Task<'a, W>,
+    budget: &'b Budget,
+    counter: Counter<'a, 'b, W>,
+    /// A round's records from the host.
+    staged: Buffer<Record<W>>,
+    /// The most records in a round.
+    capacity: usize,
+}
+
+impl<'b, const W: usize> Passes<'_, 'b, W> {
+    /// Counts a heap that holds at most `kmers` k-mers, weights aside, and whatever that defers.
+    fn run(&mut self, heap: Heap<W>, number: usize, kmers: u64) -> Result<()> {
+        let sizes = heap.sizes(&mut self.counter.grouper, &mut self.counter.stream)?;
+        let records: usize = sizes.iter().sum();
+        if records == 0 {
+            return Ok(());
+        }
+        let kmers_a_record = if number == 0 { kmers as f64 / records as f64 } else { 1.0 };
+        let resident = heap.resident();
+        for bins in rounds(&sizes, self.capacity) {
+            let size: usize = sizes[bins.clone()].iter().sum();
+            let deferred = Pile::new(self.budget, self.task.space, self.task.memory.working);
+            let is_whole = size <= self.capacity;
+            let pass = Pass { bins: bins.clone(), number, kmers_a_record, is_whole, deferred: &deferred };
+            let mut loads = heap.store.loads(bins, self.capacity).into_iter();
+            if is_whole {
+                self.count(&resident, &loads.next().unwrap_or_default(), size, &pass)?;
+            } else {
+                for span in resident.iter().flat_map(|span| span.chunks(self.capacity)).collect::<Vec<_>>() {
+                    self.count(&[span], &[], span.len().min(size), &pass)?;
+                }
+                loads.try_for_each(|load| self.count(&[], &load, load.iter().map(Part::len).sum(), &pass))?;
+            }
+            self.counter.hand_over(&deferred)?;
+            self.run(deferred.close(), number + 1, 0)?;
+        }
+        Ok(())
+    }
+
+    /// Counts what these have of the pass's bins, which is at most `size` records.
+    fn count(&mut self, resident: &[Span<Record<W>>], load: &[Part<W>], size: usize, pass: &Pass<W>) -> Result<()> {
+        let staged = self.staged.fit(load.iter().map(Part::len).sum())?;
+        let (mut buffer, mut filled) = (Vec::new(), 0);
+        for part in load {
+            self.counter.stream.upload(part.read(&mut buffer)?, staged.span(filled..staged.len()))?;
+            filled += part.len();
+        }
+        self.counter.count(&[resident, &[staged]].concat(), size, pass)
+    }
+}
+
+/// Ranges of bins that hold at most `capacity` records, or are one bin that holds more.
+fn rounds(sizes: &[usize], capacity: usize) -> Vec<Range<usize>> {
+    let (mut rounds, mut filled) = (Vec::<Range<usize>>::new(), 0);
+    for bin in (0..BINS).filter(|&bin| sizes[bin] > 0) {
+        filled += sizes[bin];
+        match rounds.last_mut() {
+            Some(round) if filled <= capacity => round.end = bin + 1,
+            _ => {
+                rounds.push(bin..bin + 1);
+                filled = sizes[bin];
+            }
+        }
+    }
+    rounds
+}

@@ -1,0 +1,94 @@
+//! One thread's means of turning batches into records on the card. It gathers many batches for each
+//! launch, since waiting for the card after each would cost more than the kernels.
+
+use super::heap::{Grouper, KERNELS, Pile};
+use crate::count::record::Record;
+use crate::dna::Params;
+use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Scan, Sums};
+use crate::input::Item;
+use crate::split::{Run, gpu::Engine};
+
+pub(super) struct Packer<const W: usize> {
+    split: Engine,
+    params: Params,
+    /// The positions to gather.
+    size: usize,
+    /// By position, if the gathered batches have any.
+    weights: Buffer<u32>,
+    is_weighted: bool,
+    firsts: Buffer<u32>,
+    scan: Scan,
+    records: Buffer<Record<W>>,
+    grouper: Grouper<W>,
+    /// The k-mers read, with their weights.
+    kmers: Buffer<u64>,
+    /// No fewer than the k-mers read, without their weights.
+    positions: u64,
+}
+
+impl<const W: usize> Packer<W> {
+    /// It takes at most about `share` bytes of the card, even with a record for every position.
+    pub fn new(gpu: &'static Gpu, params: Params, share: usize) -> Result<Self> {
+        let (split, kmers) = (Engine::new(gpu)?, Buffer::new(gpu, 1)?);
+        split.stream.zero(kmers.all())?;
+        Ok(Self {
+            split,
+            params,
+            size: (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(1 << 24),
+            weights: Buffer::empty(gpu),
+            is_weighted: false,
+            firsts: Buffer::empty(gpu),
+            scan: Scan::new(gpu),
+            records: Buffer::empty(gpu),
+            grouper: Grouper::new(gpu),
+            kmers,
+            positions: 0,
+        })
+    }
+
+    pub fn add(&mut self, item: &Item<()>, pile: &Pile<W>) -> Result<()> {
+        let (batch, weights) = (&item.batch, item.weights());
+        if !self.split.has_room(batch) || weights.is_some() != self.is_weighted {
+            self.pack(pile)?;
+            self.is_weighted = weights.is_some();
+            let size = self.split.clear(self.size.max(batch.letters().len()))?;
+            self.weights.fit(if self.is_weighted { size } else { 0 })?;
+        }
+        let start = self.split.append(batch)?;
+        // Each row has k − 1 bases that start no k-mer, unless it is shorter or is resumed.
+        let rows = (0..batch.rows()).map(|row| batch.row(row).len());
+        let resumed = if batch.is_resumed() { self.params.k } else { 0 };
+        self.positions += (resumed + rows.map(|length| length.saturating_sub(self.params.k - 1)).sum::<usize>()) as u64;
+        weights.map_or(Ok(()), |weights| self.split.stream.upload(weights, self.weights.span(start..self.weights.len())))
+    }
+
+    /// Returns the k-mers read, and a bound on their number without weights.
+    pub fn finish(&mut self, pile: &Pile<W>) -> Result<(u64, u64)> {
+        self.pack(pile)?;
+        Ok((self.split.stream.first(self.kmers.all())?, self.positions))
+    }
+
+    fn pack(&mut self, pile: &Pile<W>) -> Result<()> {
+        if self.split.words == 0 {
+            return Ok(());
+        }
+        self.split.split(self.params)?;
+        let (k, packed) = (self.params.k, self.split.packed.all().at());
+        let (weights, longest) =
+            if self.is_weighted { (self.weights.all().at(), 1) } else { (0, Record::<W>::longest(k)) };
+        let (stream, runs) = self.split.runs();
+        let firsts = self.firsts.fit(runs.len())?;
+        let arguments = [runs.at(), runs.len() as u64, k as u64, longest as u64, firsts.at()];
+        // SAFETY: there is a number for each run.
+        unsafe { stream.launch_each(&KERNELS, "count_records", runs.len(), &arguments) }?;
+        let total = self.scan.run(stream, firsts, firsts, Sums::Exclusive)?;
+        let records = self.records.fit(stream.first(total)? as usize)?;
+        let from = [packed, weights, runs.at(), firsts.at(), runs.len() as u64];
+        let to = [k as u64, longest as u64, records.at(), records.len() as u64, self.kmers.all().at()];
+        // SAFETY: the scan counted these records, a batch's padding covers the bases read past a
+        // run, and a batch with weights has one for each position of its rows.
+        unsafe { stream.launch_each(&KERNELS, &format!("pack_{W}"), records.len(), &[from, to].concat()) }?;
+        pile.add(stream, &mut self.grouper, records)
+    }
+}

@@ -1,0 +1,67 @@
+//! Sorts entries on the card, and brings them to the host.
+
+use bytemuck::Zeroable;
+
+use crate::count::merge::Sorted;
+use crate::count::record::Entry;
+use crate::count::shelf::{Shelf, Stored};
+use crate::error::Result;
+use crate::gpu::{Buffer, Module, Sort, Span, Stream, module};
+use crate::system;
+
+pub(super) const KERNELS: Module = module!("count");
+
+/// The most memory that an entry takes, while it is sorted.
+pub(super) fn bytes_an_entry<const W: usize>() -> usize {
+    size_of::<Entry<W>>() + (size_of::<Entry<W>>() + 4).max(2 * (8 + 4))
+}
+
+/// One stable sort of the entries' places for each word, from the last to the first.
+pub(super) fn sort<const W: usize>(stream: &Stream, entries: Span<Entry<W>>, k: usize) -> Result<Buffer<Entry<W>>> {
+    let (gpu, count, size) = (stream.gpu, entries.len(), 2 * W + 1);
+    let (order, keys) = (Buffer::<u32>::new(gpu, count)?, Buffer::<u64>::new(gpu, count)?);
+    let (from, mut sort) = ([entries.at(), count as u64, size as u64], Sort::new(gpu));
+    for word in (0..W).rev() {
+        let bits = (2 * k - 64 * word).min(64);
+        let arguments = [&from[..], &[word as u64, 64 - bits as u64, order.all().at(), keys.all().at()]].concat();
+        // SAFETY: there is a key and a place for each entry, and the first launch sets the places.
+        unsafe { stream.launch_each(&KERNELS, "take_word", count, &arguments) }?;
+        sort.run(stream, keys.all(), Some(order.all()), bits)?;
+    }
+    drop((sort, keys));
+    let sorted = Buffer::new(gpu, count)?;
+    let arguments = [&from[..], &[order.all().at(), sorted.all().at()]].concat();
+    // SAFETY: the order is a permutation of the entries, and `sorted` has room for them.
+    unsafe { stream.launch_each(&KERNELS, "arrange", count * size, &arguments) }?;
+    stream.finish().map(|()| sorted)
+}
+
+/// Puts a sorted table on a shelf, in parts that pass through at most `bytes` of the host.
+pub(super) fn shelve<'a, const W: usize>(
+    stream: &mut Stream,
+    sorted: Span<Entry<W>>,
+    shelf: &Shelf<'a>,
+    bytes: usize,
+) -> Result<Vec<Stored<'a, Entry<W>>>> {
+    let shelve = |part: Span<Entry<W>>| {
+        let mut entries = system::zeroed(part.len(), 0);
+        stream.download(part, &mut entries)?;
+        shelf.put(&mut entries)
+    };
+    sorted.chunks((bytes / 2 / size_of::<Entry<W>>()).max(1)).map(shelve).collect()
+}
+
+pub(super) struct OnCard<const W: usize> {
+    pub stream: Stream,
+    pub sorted: Buffer<Entry<W>>,
+    pub taken: usize,
+}
+
+impl<const W: usize> Sorted<W> for OnCard<W> {
+    fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
+        let (part, before) = (self.sorted.span(self.taken..self.sorted.len().min(self.taken + count)), entries.len());
+        self.taken += part.len();
+        entries.resize(before + part.len(), Entry::zeroed());
+        self.stream.download(part, &mut entries[before..])
+    }
+}

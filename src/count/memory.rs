@@ -1,0 +1,50 @@
+//! How `--memory` is divided.
+
+const MIB: usize = 1 << 20;
+/// The program, and the buffers that there is one of.
+const PROGRAM: usize = 16 * MIB;
+const GPU_DRIVER: usize = 400 * MIB;
+/// A thread's batches while reading, and its pieces of output while writing.
+const STREAMING: usize = 10 * MIB;
+/// The least that a thread can count with.
+const WORKING: usize = 6 * MIB;
+/// A thread that decodes gzip beside others.
+const DECODER: usize = 64 * MIB;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Memory {
+    /// No more than the memory allows.
+    pub threads: usize,
+    /// Bytes for the buffers and hash tables of all threads.
+    pub working: usize,
+    /// Bytes of records and sorted tables. More go to scratch files.
+    pub held: usize,
+    /// The most bytes to take of a GPU.
+    pub card: usize,
+}
+
+impl Memory {
+    /// The threads that may decode one gzip file within `total` bytes.
+    pub fn decoders(total: usize, threads: usize) -> usize {
+        threads.min(total / 4 / DECODER).max(1)
+    }
+
+    /// The smallest total that a run can keep to.
+    pub fn least(on_gpu: bool) -> usize {
+        Self::fixed(on_gpu) + 2 * (STREAMING + WORKING)
+    }
+
+    fn fixed(on_gpu: bool) -> usize {
+        PROGRAM + if on_gpu { GPU_DRIVER } else { 0 }
+    }
+
+    pub fn divide(total: usize, threads: usize, on_gpu: bool) -> Self {
+        let decoders = Some(Self::decoders(total, threads)).filter(|&decoders| decoders > 2);
+        let rest = total.saturating_sub(Self::fixed(on_gpu) + DECODER * decoders.unwrap_or(0));
+        let threads = threads.min(rest / 2 / (STREAMING + WORKING)).max(1);
+        // An eighth is left for what the allocator keeps.
+        let rest = (rest - rest / 8).saturating_sub(threads * STREAMING);
+        let working = (rest / 5 * 2).max(threads * WORKING);
+        Self { threads, working, held: rest.saturating_sub(working), card: usize::MAX }
+    }
+}

@@ -1,0 +1,133 @@
+//! Records on the host, in slabs that are each sorted by bin. A bin is a range of groups.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::record::{GROUP_BITS, Record};
+use super::shelf::{Shelf, Space, Stored};
+use super::sort::distribute;
+use crate::error::Result;
+use crate::pipeline::lock;
+use crate::system;
+
+pub(super) const BINS: usize = 1024;
+pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
+/// The most bytes in a part.
+const PART: usize = 1 << 18;
+
+struct Slab<'a, const W: usize> {
+    records: Stored<'a, Record<W>>,
+    /// Where each bin ends.
+    ends: Vec<u32>,
+}
+
+impl<const W: usize> Slab<'_, W> {
+    fn range(&self, bins: &Range<usize>) -> Range<usize> {
+        let start = |bin: usize| bin.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
+        start(bins.start)..start(bins.end)
+    }
+}
+
+/// A store that is being filled, by any number of threads.
+pub(super) struct Intake<'a, const W: usize> {
+    shelf: Shelf<'a>,
+    slabs: Mutex<Vec<Slab<'a, W>>>,
+}
+
+impl<'a, const W: usize> Intake<'a, W> {
+    pub fn new(space: &'a Space<'a>) -> Self {
+        Self { shelf: Shelf::new(space), slabs: Mutex::default() }
+    }
+
+    /// Adds records that are sorted by bin. The list may be taken.
+    pub fn add(&self, records: &mut Vec<Record<W>>, ends: Vec<u32>) -> Result<()> {
+        let records = self.shelf.put(records)?;
+        lock(&self.slabs).push(Slab { records, ends });
+        Ok(())
+    }
+
+    pub fn close(self) -> Store<'a, W> {
+        Store { slabs: std::mem::take(&mut lock(&self.slabs)) }
+    }
+}
+
+/// One thread's records on their way to an intake.
+pub(super) struct Filler<const W: usize> {
+    pending: Vec<Record<W>>,
+    slab: Vec<Record<W>>,
+    size: usize,
+}
+
+impl<const W: usize> Filler<W> {
+    /// It takes at most this many bytes.
+    pub fn new(bytes: usize) -> Self {
+        let size = ((bytes / 2).min(16 << 20) / size_of::<Record<W>>()).max(1);
+        Self { pending: system::zeroed(0, size), slab: Vec::new(), size }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, record: Record<W>, intake: &Intake<W>) -> Result<()> {
+        self.pending.push(record);
+        if self.pending.len() == self.size { self.flush(intake) } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self, intake: &Intake<W>) -> Result<()> {
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        if self.slab.len() != self.pending.len() {
+            self.slab = system::zeroed(self.pending.len(), 0);
+        }
+        let mut ends = vec![0; BINS];
+        distribute(&self.pending, &mut self.slab, &mut ends, |record| record.group() / GROUPS_A_BIN);
+        self.pending.clear();
+        intake.add(&mut self.slab, ends)
+    }
+}
+
+pub(super) struct Store<'a, const W: usize> {
+    slabs: Vec<Slab<'a, W>>,
+}
+
+/// Some records of one slab.
+pub(super) struct Part<'a, const W: usize>(&'a Stored<'a, Record<W>>, Range<usize>);
+
+impl<const W: usize> Part<'_, W> {
+    pub fn len(&self) -> usize {
+        self.1.len()
+    }
+
+    pub fn read<'a>(&'a self, buffer: &'a mut Vec<Record<W>>) -> Result<&'a [Record<W>]> {
+        self.0.read(self.1.clone(), buffer)
+    }
+}
+
+impl<const W: usize> Store<'_, W> {
+    /// The records in each bin.
+    pub fn sizes(&self) -> Vec<usize> {
+        let mut sizes = vec![0; BINS];
+        for slab in &self.slabs {
+            sizes.iter_mut().zip(0..).for_each(|(size, bin)| *size += slab.range(&(bin..bin + 1)).len());
+        }
+        sizes
+    }
+
+    /// The records of these bins, in as few lists of parts as hold at most `most` records each.
+    pub fn loads(&self, bins: Range<usize>, most: usize) -> Vec<Vec<Part<'_, W>>> {
+        let (mut loads, mut room) = (Vec::<Vec<_>>::new(), 0);
+        for slab in &self.slabs {
+            let mut left = slab.range(&bins);
+            while !left.is_empty() {
+                if room == 0 {
+                    loads.push(Vec::new());
+                    room = most;
+                }
+                let len = left.len().min(room).min(PART / size_of::<Record<W>>());
+                let part = Part(&slab.records, left.start..left.start + len);
+                loads.last_mut().expect("a load was begun").push(part);
+                (left.start, room) = (left.start + len, room - len);
+            }
+        }
+        loads
+    }
+}

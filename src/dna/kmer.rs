@@ -1,0 +1,116 @@
+//! K-mers as words of 32 bases.
+
+use super::QUADS;
+
+/// Bases from the high bits of the first word on, then zeros. Such words sort as their letters do.
+pub(crate) type Kmer<const W: usize> = [u64; W];
+
+/// Evaluates an expression with a constant for the words that hold k bases.
+macro_rules! with_words {
+    ($k:expr, $words:ident => $body:expr) => {
+        match $k {
+            ..=32 => $crate::dna::with_words!(@ 1, $words => $body),
+            33..=64 => $crate::dna::with_words!(@ 2, $words => $body),
+            65..=128 => $crate::dna::with_words!(@ 4, $words => $body),
+            _ => $crate::dna::with_words!(@ 8, $words => $body),
+        }
+    };
+    (@ $count:literal, $words:ident => $body:expr) => {{
+        const $words: usize = $count;
+        $body
+    }};
+}
+pub(crate) use with_words;
+
+/// Fills `words` with `length` bases of a batch's packed ones, and zeros.
+#[inline(always)]
+pub(crate) fn load_bases(packed: &[u8], start: usize, length: usize, words: &mut [u64]) {
+    let bytes = &packed[start / 4..][..8 * words.len() + 8];
+    for (index, word) in words.iter_mut().enumerate() {
+        let pair = u128::from_be_bytes(bytes[8 * index..][..16].try_into().expect("16 bytes"));
+        *word = (pair << (2 * (start % 4)) >> 64) as u64 & high_bases(length, index);
+    }
+}
+
+/// The bits of word `index` that belong to the first `length` bases.
+#[inline(always)]
+fn high_bases(length: usize, index: usize) -> u64 {
+    !u64::MAX.unbounded_shr(2 * length.saturating_sub(32 * index) as u32)
+}
+
+/// Drops fewer than 32 bases from the start.
+#[inline(always)]
+pub(crate) fn drop_bases(words: &mut [u64], bases: usize) {
+    for index in 0..words.len() {
+        let next = words.get(index + 1).map_or(0, |next| next >> 1 >> (63 - 2 * bases));
+        words[index] = words[index] << (2 * bases) | next;
+    }
+}
+
+/// The length and strands of the k-mers that are counted.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape<const W: usize> {
+    pub k: usize,
+    pub forward: bool,
+    mask: [u64; W],
+}
+
+impl<const W: usize> Shape<W> {
+    pub fn new(k: usize, forward: bool) -> Self {
+        Self { k, forward, mask: std::array::from_fn(|index| high_bases(k, index)) }
+    }
+
+    /// Visits the spelling that is counted for each of the first `count` k-mers of these bases.
+    #[inline(always)]
+    pub fn for_each(&self, mut bases: [[u64; W]; 2], count: usize, mut visit: impl FnMut(Kmer<W>)) {
+        let first = |bases: &[[u64; W]; 2]| -> Kmer<W> {
+            std::array::from_fn(|index| bases[0][index] & self.mask[index])
+        };
+        let mut own = first(&bases);
+        let mut turned = self.reverse_complement(own);
+        let absent = if self.forward { u64::MAX } else { 0 };
+        // With one or two words, the last base lies in the last.
+        let last = if W <= 2 { W - 1 } else { (self.k - 1) / 32 };
+        for _ in 0..count {
+            visit(smaller(own, turned.map(|word| word | absent)));
+            drop_bases(bases.as_flattened_mut(), 1);
+            own = first(&bases);
+            let mut carried = !own[last] << (2 * ((self.k - 1) % 32)) & 3 << 62;
+            for (word, mask) in turned.iter_mut().zip(self.mask) {
+                (*word, carried) = ((carried | *word >> 2) & mask, *word << 62);
+            }
+        }
+    }
+
+    /// The spelling that is counted.
+    pub fn counted(&self, kmer: Kmer<W>) -> Kmer<W> {
+        if self.forward { kmer } else { smaller(kmer, self.reverse_complement(kmer)) }
+    }
+
+    #[inline(always)]
+    pub fn reverse_complement(&self, kmer: Kmer<W>) -> Kmer<W> {
+        let used = if W <= 2 { W } else { self.k.div_ceil(32) };
+        let mut turned = [0; W];
+        for (turned, word) in turned.iter_mut().zip(kmer[..used].iter().rev()) {
+            let bits = !word.swap_bytes();
+            let bits = bits >> 4 & 0x0F0F_0F0F_0F0F_0F0F | (bits & 0x0F0F_0F0F_0F0F_0F0F) << 4;
+            *turned = bits >> 2 & 0x3333_3333_3333_3333 | (bits & 0x3333_3333_3333_3333) << 2;
+        }
+        drop_bases(&mut turned, 32 * used - self.k);
+        turned
+    }
+}
+
+/// Without a branch, which would be mispredicted half of the time.
+#[inline(always)]
+fn smaller<const W: usize>(first: Kmer<W>, second: Kmer<W>) -> Kmer<W> {
+    let pairs = first.iter().zip(&second).rev();
+    let is_less = pairs.fold(false, |later, (own, other)| (own < other) | (own == other) & later);
+    std::array::from_fn(|at| std::hint::select_unpredictable(is_less, first[at], second[at]))
+}
+
+/// The 32 letters of a word.
+#[inline(always)]
+pub(crate) fn spell_word(word: u64) -> [u8; 32] {
+    bytemuck::cast(word.to_be_bytes().map(|byte| QUADS[usize::from(byte)]))
+}
