@@ -1,0 +1,15 @@
+executor: slurm
+jobs: 100
+retries: 2
+rerun-incomplete: true
+keep-going: true
+# Seconds for a file written on one node to show on another.
+latency-wait: 60
+default-resources:
+  runtime: 240 # minutes
+  # slurm_account: my-account
+  # slurm_partition: my-partition
+# set-resources:
+#   count:
+#     mem_mb: 64000
+#     slurm_partition: my-gpu-partition

@@ -1,0 +1,33 @@
+"""The steps of the workflow that are not superk commands."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def write_list(paths: Sequence[str], output: str) -> None:
+    """Write the paths in the form that superk reads as `@FILE`."""
+    Path(output).write_text("".join(f"{path}\n" for path in paths))
+
+
+def list_bins(partitions: Sequence[str], outputs: Sequence[str]) -> None:
+    """Write a list of files for each group: of n groups, group g takes bins g, g+n, g+2n..."""
+    groups: list[list[str]] = [[] for _ in outputs]
+    for folder in map(Path, partitions):
+        manifest = json.loads((folder / "manifest.json").read_text())
+        for index, entry in enumerate(manifest["bins"]):
+            groups[index % len(groups)].append(str(folder / entry["file"]))
+    for files, output in zip(groups, outputs, strict=True):
+        write_list(files, output)
+
+
+def add_histograms(histograms: Sequence[str], output: str) -> None:
+    """Add row by row, which is exact because no k-mer is in two of the histograms."""
+    total: Counter[int] = Counter()
+    for path in histograms:
+        for row in Path(path).read_text().splitlines():
+            count, kmers = map(int, row.split())
+            total[count] += kmers
+    rows = (f"{count} {kmers}\n" for count, kmers in sorted(total.items()))
+    Path(output).write_text("".join(rows))
