@@ -1,5 +1,6 @@
 //! The command line: flags to validated settings, progress and the exit status.
 
+mod bench;
 mod combine;
 mod context;
 mod count;
@@ -13,6 +14,7 @@ mod partition;
 mod query;
 mod reduce;
 mod scan;
+mod simulate;
 mod split;
 mod stats;
 mod values;
@@ -71,6 +73,10 @@ enum Command {
     Loglik(loglik::Arguments),
     /// Empirical distribution function or quantiles of values
     Ecdf(ecdf::Arguments),
+    /// Time the commands and kernels on each device, and check that the devices agree
+    Bench(bench::Arguments),
+    /// Generate the reads that the benchmarks use
+    Simulate(simulate::Arguments),
     /// List the CPU's vector level and each GPU, or why none can be used
     Devices,
     /// Print the completions for a shell
@@ -92,6 +98,8 @@ impl Command {
             Self::Reduce(arguments) => arguments.run(),
             Self::Loglik(arguments) => arguments.run(),
             Self::Ecdf(arguments) => arguments.run(),
+            Self::Bench(arguments) => arguments.run(),
+            Self::Simulate(arguments) => arguments.run(),
             Self::Devices => devices::run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -109,7 +117,9 @@ impl Command {
             | Self::Partition(partition::Arguments { inputs, .. })
             | Self::Stats(stats::Arguments { inputs, .. }) => inputs.paths.is_empty(),
             Self::Count(count::Arguments { counting, .. })
-            | Self::Histogram(count::HistogramArguments { counting, .. }) => counting.inputs.paths.is_empty(),
+            | Self::Histogram(count::HistogramArguments { counting, .. }) => {
+                counting.inputs.paths.is_empty()
+            }
             Self::Scan(scan::Arguments { source, .. })
             | Self::Reduce(reduce::Arguments { source, .. })
             | Self::Loglik(loglik::Arguments { source, .. })

@@ -126,8 +126,10 @@ impl Job<'_> {
         let Self { reads, k, forward, memory, folder, .. } = self;
         let (started, pool) = (Instant::now(), &pool(memory.threads)?);
         let space = &Space::new(memory.held, folder);
-        let (params, shape) =
-            (Params::new(k, minimizer_length(k), Order::Hash)?.forward(forward), Shape::new(k, forward));
+        let (params, shape) = (
+            Params::new(k, minimizer_length(k), Order::Hash)?.forward(forward),
+            Shape::new(k, forward),
+        );
         let kept = if table.is_some() { self.kept } else { RangeInclusive::new(1, 0) };
         let task = Task::<W> { reads, params, shape, kept, memory, space, pool };
         let Counted { kmers, histogram, tables, read } = match self.device {

@@ -16,11 +16,11 @@ use std::{fmt, ptr};
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
-pub(crate) use buffer::{Buffer, Span};
-pub(crate) use reduce::{Frame, Number, Reduce, Totals};
-pub(crate) use scan::{Scan, Sums};
-pub(crate) use sort::Sort;
-pub(crate) use stream::Stream;
+pub use buffer::{Buffer, Span};
+pub use reduce::{Frame, Number, Reduce, Totals};
+pub use scan::{Scan, Sums};
+pub use sort::Sort;
+pub use stream::Stream;
 
 use crate::error::{Error, Result};
 use crate::pipeline::lock;
@@ -30,7 +30,7 @@ const OLDEST_DRIVER: i32 = 12000;
 const OLDEST_CARD: (i32, i32) = (7, 5);
 
 /// The kernels of one source file, which the driver compiles when the first of them is launched.
-pub(crate) struct Module {
+pub struct Module {
     pub name: &'static str,
     pub ptx: &'static str,
 }
@@ -179,6 +179,11 @@ impl Gpu {
         let context = unsafe { result::primary_ctx::retain(card.device) };
         let context = Handle(context.doing(format_args!("cannot start {}", card.name))?);
         Ok(Self { card, context, modules: Mutex::default() })
+    }
+
+    /// The card's model.
+    pub fn name(&self) -> &str {
+        &self.card.name
     }
 
     /// Points this thread's driver calls at this card.

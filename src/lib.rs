@@ -18,13 +18,16 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+mod bench;
 mod cli;
 mod count;
 mod dna;
 mod error;
+#[allow(missing_docs, reason = "only `internal` exports it")]
 mod gpu;
 mod input;
 mod kff;
+#[allow(missing_docs, reason = "only `internal` exports it")]
 mod numeric;
 mod output;
 mod pipeline;
@@ -41,9 +44,14 @@ pub use split::{SuperKmer, SuperKmers, superkmers};
 /// What this package's binary and benchmarks need. It is not part of the API.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::bench::{median, seconds};
     pub use crate::cli::main;
     pub use crate::dna::Batch;
-    pub use crate::gpu::Gpu;
+    pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};
+    pub use crate::numeric::ecdf::{Card, Sample};
+    pub use crate::numeric::gpu::{densities, draw};
+    pub use crate::numeric::{Distribution, Draw, Normal, Random};
     pub use crate::simd::Level;
     pub use crate::split::cpu::split as split_on_cpu;
+    pub use crate::split::gpu::Engine as GpuSplit;
 }

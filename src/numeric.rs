@@ -14,8 +14,8 @@ mod writer;
 
 use rayon::ThreadPool;
 
-pub(crate) use normal::Normal;
-pub(crate) use random::{Distribution, Draw, Random};
+pub use normal::Normal;
+pub use random::{Distribution, Draw, Random};
 pub(crate) use summary::Summary;
 pub(crate) use values::{Measure, Values};
 pub(crate) use writer::Writer;

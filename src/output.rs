@@ -93,6 +93,21 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    /// Writes to an open file, uncompressed.
+    pub fn to(file: File, name: impl ToString) -> Self {
+        system::enlarge_pipe(&file);
+        let (name, pending) = (name.to_string(), Piece::default());
+        Self {
+            name,
+            file,
+            codec: Codec::None,
+            renaming: None,
+            waiting: None,
+            pending,
+            is_empty: true,
+        }
+    }
+
     pub fn codec(&self) -> Codec {
         self.codec
     }

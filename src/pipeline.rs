@@ -51,7 +51,11 @@ impl<'a, S: Send> Crew<'a, S> {
     }
 
     /// Visits every state, in parallel, while none is lent.
-    pub fn each<R: Send>(&self, pool: &ThreadPool, visit: impl Fn(&mut S) -> Result<R> + Sync) -> Result<Vec<R>> {
+    pub fn each<R: Send>(
+        &self,
+        pool: &ThreadPool,
+        visit: impl Fn(&mut S) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         let idle = &mut *lock(&self.idle);
         pool.install(|| idle.par_iter_mut().map(|(_, state)| visit(state)).collect())
     }

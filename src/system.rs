@@ -65,7 +65,10 @@ pub(crate) fn allow_open_files() {
     // SAFETY: the first call fills the struct, and the second only reads it.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+            libc::setrlimit(
+                libc::RLIMIT_NOFILE,
+                &libc::rlimit { rlim_cur: limit.rlim_max, ..limit },
+            );
         }
     }
 }

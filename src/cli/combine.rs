@@ -28,17 +28,26 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (mut context, folder) = (Context::new(&self.common, Some(&self.tables))?, self.scratch.folder()?);
+        let (mut context, folder) =
+            (Context::new(&self.common, Some(&self.tables))?, self.scratch.folder()?);
         let mut output = context.output(self.table.output.as_deref())?;
         let device = context.cpu_only("combine");
         system::allow_open_files();
-        let tables = context.sources.iter().map(|source| Table::open(source, &context.options, &folder));
+        let tables =
+            context.sources.iter().map(|source| Table::open(source, &context.options, &folder));
         let tables: Vec<_> = tables.collect::<Result<_>>()?;
-        let combination = Combination { operation: self.operation, tables: &tables, folder: &folder, pool: &context.pool };
+        let combination = Combination {
+            operation: self.operation,
+            tables: &tables,
+            folder: &folder,
+            pool: &context.pool,
+        };
         let (written, saturated) = combination.write(self.table.format(), &mut output)?;
         warn_of_saturation(&context, saturated);
-        let operation = self.operation.to_possible_value().map(|value| value.get_name().to_string());
-        let parameters = json!({"operation": operation, "k": tables[0].k, "forward": tables[0].forward});
+        let operation =
+            self.operation.to_possible_value().map(|value| value.get_name().to_string());
+        let parameters =
+            json!({"operation": operation, "k": tables[0].k, "forward": tables[0].forward});
         let totals = vec![("tables", tables.len() as u64), ("kmers_written", written)];
         context.finish([output], Summary { command: "combine", parameters, device, totals })
     }

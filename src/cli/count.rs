@@ -78,7 +78,10 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let (lowest, highest) = (self.min_count, self.max_count.unwrap_or(u64::MAX));
         if lowest > highest || lowest > u32::MAX.into() {
-            return Err(Error::Usage(format!("--min-count must not be above --max-count or {}", u32::MAX)));
+            return Err(Error::Usage(format!(
+                "--min-count must not be above --max-count or {}",
+                u32::MAX
+            )));
         }
         let kept = lowest as u32..=highest.try_into().unwrap_or(u32::MAX);
         let wanted = Wanted { format: self.table.format(), kept, table: &self.table };
@@ -94,7 +97,12 @@ impl HistogramArguments {
 
 impl Counting {
     /// A histogram with no path goes to standard output.
-    fn run(self, common: &Common, wanted: Option<Wanted>, histogram: Option<Option<PathBuf>>) -> Result<()> {
+    fn run(
+        self,
+        common: &Common,
+        wanted: Option<Wanted>,
+        histogram: Option<Option<PathBuf>>,
+    ) -> Result<()> {
         let total = self.memory.map_or_else(|| system::memory().map(|allowed| allowed / 2), Ok)?;
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
         let (threads, folder) = (context.options.threads, self.scratch.folder()?);
@@ -102,30 +110,42 @@ impl Counting {
         let options = Options { min_quality, threads: decoders, ..context.options.clone() };
         let reads = Reads::open(context.sources.clone(), options)?;
         let (k, forward) = (self.kmers.k(reads.k()), self.kmers.forward);
-        let mut table = wanted.as_ref().map(|wanted| context.output(wanted.table.output.as_deref())).transpose()?;
+        let mut table = wanted
+            .as_ref()
+            .map(|wanted| context.output(wanted.table.output.as_deref()))
+            .transpose()?;
         let mut rows = histogram.map(|path| context.output(path.as_deref())).transpose()?;
         let mut chart = context.optional_output(self.plot.as_deref())?;
 
         if k > GPU_K && matches!(common.device, Choice::Gpu(_)) {
-            return Err(Error::Usage(format!("a GPU counts up to k={GPU_K}; use --device cpu for k={k}")));
+            return Err(Error::Usage(format!(
+                "a GPU counts up to k={GPU_K}; use --device cpu for k={k}"
+            )));
         }
         let suits_gpu = k <= GPU_K && total >= Memory::least(true);
-        let device = context.device(if suits_gpu { context.expected_bases() * GPU_SAVING } else { 0.0 })?;
+        let device =
+            context.device(if suits_gpu { context.expected_bases() * GPU_SAVING } else { 0.0 })?;
         let on_gpu = matches!(device, Device::Gpu(_));
         if total < Memory::least(on_gpu) {
             let least = BinaryBytes(Memory::least(on_gpu) as u64);
-            context.warn(format_args!("counting on {device} may take {least}, which is more than --memory"));
+            context.warn(format_args!(
+                "counting on {device} may take {least}, which is more than --memory"
+            ));
         }
-        let memory = Memory { card: self.gpu_memory.unwrap_or(usize::MAX), ..Memory::divide(total, threads, on_gpu) };
+        let memory = Memory {
+            card: self.gpu_memory.unwrap_or(usize::MAX),
+            ..Memory::divide(total, threads, on_gpu)
+        };
         let kept = wanted.as_ref().map_or(1..=u32::MAX, |wanted| wanted.kept.clone());
-        let parameters =
-            json!({"k": k, "forward": forward, "min_count": kept.start(), "max_count": kept.end(), "memory": total});
+        let parameters = json!({"k": k, "forward": forward, "min_count": kept.start(), "max_count": kept.end(), "memory": total});
         let job = Job { reads: &reads, k, forward, kept, device, memory, folder: &folder };
         let found = job.run(wanted.map(|wanted| wanted.format).zip(table.as_mut()))?;
 
         if let Some(output) = &mut rows {
             let mut rows = found.histogram.rows();
-            rows.try_for_each(|(count, kmers)| output.write(format!("{count} {kmers}\n").as_bytes()))?;
+            rows.try_for_each(|(count, kmers)| {
+                output.write(format!("{count} {kmers}\n").as_bytes())
+            })?;
         }
         chart.as_mut().map_or(Ok(()), |output| draw(&found.histogram, k, output))?;
         let mut totals = context.read_totals(&reads, Some(found.kmers));
@@ -135,14 +155,19 @@ impl Counting {
         totals.extend((found.spilled > 0).then_some(("bytes_spilled", found.spilled)));
         context.stages = found.stages;
         let command = if table.is_some() { "count" } else { "histogram" };
-        context.finish([table, rows, chart].into_iter().flatten(), Summary { command, parameters, device, totals })
+        context.finish(
+            [table, rows, chart].into_iter().flatten(),
+            Summary { command, parameters, device, totals },
+        )
     }
 }
 
 pub(super) fn warn_of_saturation(context: &Context, kmers: u64) {
     if kmers > 0 {
         let (kmers, highest) = (HumanCount(kmers), HumanCount(u32::MAX.into()));
-        context.warn(format_args!("counts saturate at {highest}, which {kmers} of the k-mers reached"));
+        context.warn(format_args!(
+            "counts saturate at {highest}, which {kmers} of the k-mers reached"
+        ));
     }
 }
 

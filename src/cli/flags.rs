@@ -133,7 +133,11 @@ pub(super) fn quality() -> impl TypedValueParser<Value = u8> {
 /// Parses bytes. K, M, G and T stand for powers of 1024.
 pub(super) fn size(text: &str) -> Result<usize, String> {
     let bytes = parse_size::Config::new().with_binary().parse_size(text);
-    bytes.ok().filter(|&bytes| bytes >= 1 << 10).map(|bytes| bytes as usize).ok_or("expected a size such as 500M or 8G".into())
+    bytes
+        .ok()
+        .filter(|&bytes| bytes >= 1 << 10)
+        .map(|bytes| bytes as usize)
+        .ok_or("expected a size such as 500M or 8G".into())
 }
 
 /// Where a table of counts goes.
@@ -163,6 +167,16 @@ pub(super) struct Scratch {
 impl Scratch {
     /// A folder that was named is tried at once, not hours into a run.
     pub fn folder(&self) -> Result<PathBuf> {
-        self.tmp_dir.clone().map_or(Ok(std::env::temp_dir()), |folder| scratch_file(&folder).map(|_| folder))
+        self.tmp_dir
+            .clone()
+            .map_or(Ok(std::env::temp_dir()), |folder| scratch_file(&folder).map(|_| folder))
     }
+}
+
+/// Parses a number of things. K, M and G stand for powers of 1000.
+pub(super) fn amount(text: &str) -> Result<u64, String> {
+    parse_size::parse_size(text)
+        .ok()
+        .filter(|&amount| amount > 0)
+        .ok_or("expected a number such as 5000 or 30M".into())
 }

@@ -29,7 +29,9 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let m = self.minimizers.m.unwrap_or(Minimizers::DEFAULT_M);
-        let k = self.w.map_or(self.minimizers.kmers.k(reads.k()), |window| m.saturating_add(window - 1));
+        let k = self
+            .w
+            .map_or(self.minimizers.kmers.k(reads.k()), |window| m.saturating_add(window - 1));
         let params = self.minimizers.params(k, Minimizers::DEFAULT_M)?;
         let mut output = context.output(self.output.as_deref())?;
         let job = context.job(&reads, params)?;
@@ -37,6 +39,9 @@ impl Arguments {
         let mut totals = context.read_totals(&reads, None);
         context.expect_kmers(&reads, picks);
         totals.push(("minimizers", picks));
-        context.finish([output], Summary { command: "minimizers", parameters: flags::describe(params), device, totals })
+        context.finish(
+            [output],
+            Summary { command: "minimizers", parameters: flags::describe(params), device, totals },
+        )
     }
 }

@@ -49,7 +49,10 @@ impl Arguments {
         let (context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.minimizers.params(self.minimizers.kmers.k(reads.k()), DEFAULT_M)?;
         if self.by_minimizer && params.m > FILES_M {
-            return Err(Error::Usage(format!("--by-minimizer needs -m {FILES_M} or less, not {}", params.m)));
+            return Err(Error::Usage(format!(
+                "--by-minimizer needs -m {FILES_M} or less, not {}",
+                params.m
+            )));
         }
         let bins = if self.by_minimizer { Bins::ByMinimizer } else { Bins::Even(self.bins) };
         let format = match self.format {
@@ -58,7 +61,10 @@ impl Arguments {
         };
         let partition = Partition::create(&self.output, params, bins, format)?;
         if bins.are_unbalanced(params) {
-            context.warn(format_args!("m={} has too few minimizers to balance {} bins; use a larger -m", params.m, self.bins));
+            context.warn(format_args!(
+                "m={} has too few minimizers to balance {} bins; use a larger -m",
+                params.m, self.bins
+            ));
         }
         let job = context.job(&reads, params)?;
         let (counts, manifest) = partition.fill(job)?;

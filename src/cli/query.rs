@@ -38,7 +38,8 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let source = Source::new(&self.table)?;
-        let mut context = Context::new(&self.common, self.reads.as_ref().map(std::slice::from_ref))?;
+        let mut context =
+            Context::new(&self.common, self.reads.as_ref().map(std::slice::from_ref))?;
         context.protect(&source)?;
         let mut output = context.output(self.output.as_deref())?;
         let device = context.cpu_only("query");
@@ -58,10 +59,14 @@ impl Arguments {
 }
 
 fn look_up(table: &Table, kmers: &[String], output: &mut Output) -> Result<()> {
-    let refuse = |kmer: &String| Error::Usage(format!("{} holds {}-mers, and {kmer:?} is not one", table.name, table.k));
+    let refuse = |kmer: &String| {
+        Error::Usage(format!("{} holds {}-mers, and {kmer:?} is not one", table.name, table.k))
+    };
     let mut text = Text::default();
     for kmer in kmers {
-        let batch = Batch::of([kmer.as_bytes()]).filter(|_| kmer.len() == table.k).ok_or_else(|| refuse(kmer))?;
+        let batch = Batch::of([kmer.as_bytes()])
+            .filter(|_| kmer.len() == table.k)
+            .ok_or_else(|| refuse(kmer))?;
         text.row(kmer.as_bytes(), &[table.counts(&batch)?[batch.row(0).start].into()]);
     }
     output.write(text.bytes())

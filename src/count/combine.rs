@@ -37,7 +37,9 @@ struct Subtracted<T>(T);
 impl<const W: usize, T: Sorted<W>> Sorted<W> for Subtracted<T> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
         let before = entries.len();
-        self.0.read(count, entries).map(|()| entries[before..].iter_mut().for_each(|entry| entry.count = 0))
+        self.0
+            .read(count, entries)
+            .map(|()| entries[before..].iter_mut().for_each(|entry| entry.count = 0))
     }
 }
 
@@ -46,30 +48,48 @@ impl Combination<'_> {
     pub fn write(self, format: Format, output: &mut Output) -> Result<(u64, u64)> {
         let first = &self.tables[0];
         let kind = |table: &Table| {
-            format!("{} holds {} {}-mers", table.name, if table.forward { "forward" } else { "canonical" }, table.k)
+            format!(
+                "{} holds {} {}-mers",
+                table.name,
+                if table.forward { "forward" } else { "canonical" },
+                table.k
+            )
         };
-        match self.tables.iter().find(|table| (table.k, table.forward) != (first.k, first.forward)) {
+        match self.tables.iter().find(|table| (table.k, table.forward) != (first.k, first.forward))
+        {
             Some(other) => Err(Error::Usage(format!("{}, but {}", kind(first), kind(other)))),
             None => with_words!(first.k, W => self.write_with::<W>(format, output)),
         }
     }
 
-    fn write_with<const W: usize>(&self, format: Format, output: &mut Output) -> Result<(u64, u64)> {
+    fn write_with<const W: usize>(
+        &self,
+        format: Format,
+        output: &mut Output,
+    ) -> Result<(u64, u64)> {
         let Self { operation, tables, folder, pool } = *self;
         let mut sections: Vec<Box<dyn Sorted<W>>> = Vec::new();
         for (index, table) in tables.iter().enumerate() {
             for reader in table.readers() {
                 let is_subtracted = operation == Operation::Subtract && index > 0;
-                sections.push(if is_subtracted { Box::new(Subtracted(reader)) } else { Box::new(reader) });
+                sections.push(if is_subtracted {
+                    Box::new(Subtracted(reader))
+                } else {
+                    Box::new(reader)
+                });
             }
         }
         let saturated = AtomicU64::new(0);
         let reduce = |entries: &mut Vec<Entry<W>>| {
             self.reduce(entries);
-            saturated.fetch_add(entries.iter().filter(|entry| entry.count == u32::MAX).count() as u64, Relaxed);
+            saturated.fetch_add(
+                entries.iter().filter(|entry| entry.count == u32::MAX).count() as u64,
+                Relaxed,
+            );
         };
         let shape = Shape::new(tables[0].k, tables[0].forward);
-        let written = Merge { shape, format, known: None, folder, pool }.write(sections, reduce, output)?;
+        let written =
+            Merge { shape, format, known: None, folder, pool }.write(sections, reduce, output)?;
         Ok((written, saturated.into_inner()))
     }
 

@@ -83,7 +83,8 @@ impl<const W: usize> Packer<W> {
 fn read<'a, const W: usize>(task: &Task<'a, W>) -> Result<(Store<'a, W>, u64)> {
     let (intake, level) = (Intake::new(task.space), Level::best());
     let share = task.memory.working / task.memory.threads;
-    let packers = Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
+    let packers =
+        Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
     let pack = |item: &mut Item<()>| {
         packers.lend(|packer| {
             split::cpu::split(level, &item.batch, task.params, &mut packer.runs);
@@ -94,7 +95,8 @@ fn read<'a, const W: usize>(task: &Task<'a, W>) -> Result<(Store<'a, W>, u64)> {
         })
     };
     task.batches().parallel(pack).run(task.pool)?;
-    let kmers = packers.each(task.pool, |packer| packer.filler.flush(&intake).map(|()| packer.kmers))?;
+    let kmers =
+        packers.each(task.pool, |packer| packer.filler.flush(&intake).map(|()| packer.kmers))?;
     Ok((intake.close(), kmers.iter().sum()))
 }
 
@@ -138,9 +140,11 @@ impl<'a, const W: usize> Passes<'a, '_, W> {
     ) -> Result<Store<'a, W>> {
         let deferred = Intake::new(self.task.space);
         let pass = Pass { deferred: &deferred, salt: salt(number), is_whole };
-        Pipeline::new(|load: &mut Vec<Part<W>>| Ok(loads.next().map(|next| *load = next).is_some()))
-            .parallel(|load| self.counters.lend(|counter| counter.count(load, pass)))
-            .run(&self.pool)?;
+        Pipeline::new(|load: &mut Vec<Part<W>>| {
+            Ok(loads.next().map(|next| *load = next).is_some())
+        })
+        .parallel(|load| self.counters.lend(|counter| counter.count(load, pass)))
+        .run(&self.pool)?;
         self.counters.each(&self.pool, |counter| counter.filler.flush(&deferred))?;
         Ok(deferred.close())
     }

@@ -38,16 +38,26 @@ impl Room {
         // The rest is for the kernels, and for rounding by the driver.
         let part = free.saturating_sub(128 << 20) / 100;
         // Places among the records of a pass have 32 bits.
-        Self { held: (32 * part).min(60 << 30), working: 22 * part, deferred: 3 * part, entries: 28 * part }
+        Self {
+            held: (32 * part).min(60 << 30),
+            working: 22 * part,
+            deferred: 3 * part,
+            entries: 28 * part,
+        }
     }
 }
 
-pub(super) fn count<'a, const W: usize>(task: &Task<'a, W>, gpu: &'static Gpu) -> Result<Counted<'a, W>> {
+pub(super) fn count<'a, const W: usize>(
+    task: &Task<'a, W>,
+    gpu: &'static Gpu,
+) -> Result<Counted<'a, W>> {
     let room = Room::of(gpu.free_memory()?.min(task.memory.card));
     let (budget, threads) = (Budget::new(room.held), task.memory.threads);
     let pile = Pile::new(&budget, task.space, task.memory.working / threads);
     let packers = Crew::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.batches().parallel(|item| packers.lend(|packer| packer.add(item, &pile))).run(task.pool)?;
+    task.batches()
+        .parallel(|item| packers.lend(|packer| packer.add(item, &pile)))
+        .run(task.pool)?;
     let packed = packers.each(task.pool, |packer| packer.finish(&pile))?;
     let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
     drop(packers);
@@ -91,15 +101,20 @@ impl<'b, const W: usize> Passes<'_, 'b, W> {
             let size: usize = sizes[bins.clone()].iter().sum();
             let deferred = Pile::new(self.budget, self.task.space, self.task.memory.working);
             let is_whole = size <= self.capacity;
-            let pass = Pass { bins: bins.clone(), number, kmers_a_record, is_whole, deferred: &deferred };
+            let pass =
+                Pass { bins: bins.clone(), number, kmers_a_record, is_whole, deferred: &deferred };
             let mut loads = heap.store.loads(bins, self.capacity).into_iter();
             if is_whole {
                 self.count(&resident, &loads.next().unwrap_or_default(), size, &pass)?;
             } else {
-                for span in resident.iter().flat_map(|span| span.chunks(self.capacity)).collect::<Vec<_>>() {
+                for span in
+                    resident.iter().flat_map(|span| span.chunks(self.capacity)).collect::<Vec<_>>()
+                {
                     self.count(&[span], &[], span.len().min(size), &pass)?;
                 }
-                loads.try_for_each(|load| self.count(&[], &load, load.iter().map(Part::len).sum(), &pass))?;
+                loads.try_for_each(|load| {
+                    self.count(&[], &load, load.iter().map(Part::len).sum(), &pass)
+                })?;
             }
             self.counter.hand_over(&deferred)?;
             self.run(deferred.close(), number + 1, 0)?;
@@ -108,11 +123,19 @@ impl<'b, const W: usize> Passes<'_, 'b, W> {
     }
 
     /// Counts what these have of the pass's bins, which is at most `size` records.
-    fn count(&mut self, resident: &[Span<Record<W>>], load: &[Part<W>], size: usize, pass: &Pass<W>) -> Result<()> {
+    fn count(
+        &mut self,
+        resident: &[Span<Record<W>>],
+        load: &[Part<W>],
+        size: usize,
+        pass: &Pass<W>,
+    ) -> Result<()> {
         let staged = self.staged.fit(load.iter().map(Part::len).sum())?;
         let (mut buffer, mut filled) = (Vec::new(), 0);
         for part in load {
-            self.counter.stream.upload(part.read(&mut buffer)?, staged.span(filled..staged.len()))?;
+            self.counter
+                .stream
+                .upload(part.read(&mut buffer)?, staged.span(filled..staged.len()))?;
             filled += part.len();
         }
         self.counter.count(&[resident, &[staged]].concat(), size, pass)

@@ -70,7 +70,10 @@ struct Window<const W: usize> {
 }
 
 /// Replaces `window` with the entries that come next. Equal k-mers never part between windows.
-fn take_window<const W: usize>(cursors: &mut [Cursor<W>], window: &mut Vec<Entry<W>>) -> Result<()> {
+fn take_window<const W: usize>(
+    cursors: &mut [Cursor<W>],
+    window: &mut Vec<Entry<W>>,
+) -> Result<()> {
     let ahead = (WINDOW / size_of::<Entry<W>>() / cursors.len().max(1)).max(LEAST.0);
     window.clear();
     if let [only] = cursors {
@@ -114,8 +117,11 @@ impl<const W: usize> Merge<'_, W> {
             _ => {}
         }
         let (is_sorted, codec, mut written) = (tables.len() == 1, output.codec(), 0);
-        let mut cursors =
-            Vec::from_iter(tables.into_iter().map(|table| Cursor { table, buffer: Vec::new(), taken: 0 }));
+        let mut cursors = Vec::from_iter(tables.into_iter().map(|table| Cursor {
+            table,
+            buffer: Vec::new(),
+            taken: 0,
+        }));
         Pipeline::new(|Window { entries, .. }: &mut Window<W>| {
             take_window(&mut cursors, entries).map(|()| !entries.is_empty())
         })

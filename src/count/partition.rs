@@ -106,20 +106,32 @@ impl Partition {
                 None => Vec::new(),
             },
         };
-        Ok(Self { folder: folder.into(), params, bins, format, made: made.into(), turns: Default::default() })
+        Ok(Self {
+            folder: folder.into(),
+            params,
+            bins,
+            format,
+            made: made.into(),
+            turns: Default::default(),
+        })
     }
 
     /// Fills every bin. The manifest that is returned completes the folder.
     pub fn fill(&self, job: Job) -> Result<(Counts, Output)> {
-        let (mut totals, mut bins) = (Counts::default(), vec![Bin::default(); self.bins.count(self.params)]);
+        let (mut totals, mut bins) =
+            (Counts::default(), vec![Bin::default(); self.bins.count(self.params)]);
         let mut seam = Seam::new(self.format, self.params);
         job.runs::<Sorted>(&mut totals)
             .parallel(|Item { batch, work: split, .. }| {
                 self.sort(batch, split);
                 Ok(())
             })
-            .ordered(|Item { batch, work: split, .. }| self.append(batch, split, &mut seam, &mut bins))
-            .parallel(|item| item.work.work.writes.drain(..).try_for_each(|write| self.write(write)))
+            .ordered(|Item { batch, work: split, .. }| {
+                self.append(batch, split, &mut seam, &mut bins)
+            })
+            .parallel(|item| {
+                item.work.work.writes.drain(..).try_for_each(|write| self.write(write))
+            })
             .run(job.pool)?;
 
         let mut listed = Vec::from_iter(0..bins.len());
@@ -155,14 +167,25 @@ impl Partition {
             let share = &by_bin[share];
             self.format.render(batch, self.params, share.iter().copied(), &mut sorted.text);
             let kmers = share.iter().map(|(_, run)| run.kmers(self.params.k)).sum();
-            sorted.shares.push((bin, Counts { kmers, superkmers: share.len() as u64 }, sorted.text.len()));
+            sorted.shares.push((
+                bin,
+                Counts { kmers, superkmers: share.len() as u64 },
+                sorted.text.len(),
+            ));
         }
     }
 
     /// Adds a batch to the bins, and leaves what has to be written in its `writes`.
-    fn append(&self, batch: &Batch, split: &mut Split<Sorted>, seam: &mut Seam, bins: &mut [Bin]) -> Result<()> {
+    fn append(
+        &self,
+        batch: &Batch,
+        split: &mut Split<Sorted>,
+        seam: &mut Seam,
+        bins: &mut [Bin],
+    ) -> Result<()> {
         let (k, Sorted { text, shares, writes }) = (self.params.k, &mut split.work);
-        let (parts, full) = (Parts::of(batch, &split.runs, k), (BUFFERED.0 / bins.len()).min(BUFFERED.1));
+        let (parts, full) =
+            (Parts::of(batch, &split.runs, k), (BUFFERED.0 / bins.len()).min(BUFFERED.1));
         let mut add = |number: usize, counts: Counts, bytes: &[u8]| {
             let bin = &mut bins[number];
             bin.counts += counts;
@@ -183,7 +206,9 @@ impl Partition {
         }
         let Some(run) = parts.opened else { return Ok(()) };
         add(bin_of(run), Counts { kmers: run.kmers(k), superkmers: 1 }, b"")?;
-        seam.open(batch, &parts, split.serial, &mut |bytes| add(bin_of(run), Counts::default(), bytes))
+        seam.open(batch, &parts, split.serial, &mut |bytes| {
+            add(bin_of(run), Counts::default(), bytes)
+        })
     }
 
     /// Gives what waits in a bin its place in the file, which is made if it is not there yet.
@@ -203,13 +228,16 @@ impl Partition {
     fn write(&self, Write { bin, offset, bytes }: Write) -> Result<()> {
         let (path, _turn) = (self.folder.join(self.name(bin)), lock(&self.turns[bin % OPEN]));
         let file = File::options().write(true).open(&path);
-        file.and_then(|file| file.write_all_at(&bytes, offset).and(system::close(file))).in_file(path.display())
+        file.and_then(|file| file.write_all_at(&bytes, offset).and(system::close(file)))
+            .in_file(path.display())
     }
 
     fn name(&self, bin: usize) -> String {
         let extension = if self.format == Format::Kff { "kff" } else { "fa" };
         match self.bins {
-            Bins::Even(bins) => format!("bin-{bin:0width$}.{extension}", width = (bins - 1).to_string().len()),
+            Bins::Even(bins) => {
+                format!("bin-{bin:0width$}.{extension}", width = (bins - 1).to_string().len())
+            }
             Bins::ByMinimizer => format!("{}.{extension}", self.params.spell(bin as u64)),
         }
     }

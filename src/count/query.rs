@@ -40,7 +40,9 @@ impl Table {
         }
         sought.sort_unstable();
         let mut search = Search { table: self, counts: vec![0; batch.end()], bytes: Vec::new() };
-        self.sections.iter().try_for_each(|&section| search.bisect(section, 0..section.entries, &sought))?;
+        self.sections
+            .iter()
+            .try_for_each(|&section| search.bisect(section, 0..section.entries, &sought))?;
         Ok(search.counts)
     }
 
@@ -86,7 +88,12 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// `sought` has k-mers in rising order, each with its place in `counts`.
-    fn bisect<const W: usize>(&mut self, section: Section, entries: Range<u64>, sought: &[(Kmer<W>, usize)]) -> Result<()> {
+    fn bisect<const W: usize>(
+        &mut self,
+        section: Section,
+        entries: Range<u64>,
+        sought: &[(Kmer<W>, usize)],
+    ) -> Result<()> {
         let (table, size, len) = (self.table, section.size, entries.end - entries.start);
         if sought.is_empty() {
             return Ok(());
@@ -95,7 +102,8 @@ impl Search<'_> {
             let middle = entries.start + len / 2;
             table.read(section, middle..middle + 1, &mut self.bytes)?;
             let pivot = table.decode(&self.bytes, size).kmer;
-            let (lower, higher) = sought.split_at(sought.partition_point(|(kmer, _)| *kmer < pivot));
+            let (lower, higher) =
+                sought.split_at(sought.partition_point(|(kmer, _)| *kmer < pivot));
             self.bisect(section, entries.start..middle, lower)?;
             return self.bisect(section, middle..entries.end, higher);
         }
@@ -105,14 +113,21 @@ impl Search<'_> {
     }
 
     /// The same among the entries that have been read.
-    fn find<const W: usize>(&mut self, entries: Range<usize>, size: usize, sought: &[(Kmer<W>, usize)]) {
+    fn find<const W: usize>(
+        &mut self,
+        entries: Range<usize>,
+        size: usize,
+        sought: &[(Kmer<W>, usize)],
+    ) {
         if sought.is_empty() || entries.is_empty() {
             return;
         }
         let middle = entries.start + entries.len() / 2;
         let entry = self.table.decode(&self.bytes[middle * size..], size);
-        let (lower, rest) = sought.split_at(sought.partition_point(|(kmer, _)| *kmer < { entry.kmer }));
-        let (equal, higher) = rest.split_at(rest.iter().take_while(|(kmer, _)| *kmer == { entry.kmer }).count());
+        let (lower, rest) =
+            sought.split_at(sought.partition_point(|(kmer, _)| *kmer < { entry.kmer }));
+        let (equal, higher) =
+            rest.split_at(rest.iter().take_while(|(kmer, _)| *kmer == { entry.kmer }).count());
         equal.iter().for_each(|&(_, place)| self.counts[place] = entry.count);
         self.find(entries.start..middle, size, lower);
         self.find(middle + 1..entries.end, size, higher);

@@ -79,7 +79,8 @@ impl<'a> Shelf<'a> {
         }
         let bytes: &[u8] = bytemuck::cast_slice(items);
         let mut shared = lock(&self.file);
-        let (file, offset) = shared.take().map_or_else(|| scratch_file(folder).map(|file| (file.into(), 0)), Ok)?;
+        let (file, offset) =
+            shared.take().map_or_else(|| scratch_file(folder).map(|file| (file.into(), 0)), Ok)?;
         *shared = Some((file.clone(), offset + bytes.len() as u64));
         drop(shared);
         file.write_all_at(bytes, offset).in_file(ScratchIn(folder))?;
@@ -104,7 +105,8 @@ impl<T: Pod> Stored<'_, T> {
                 buffer.resize(buffer.len().max(range.len()), T::zeroed());
                 let items = &mut buffer[..range.len()];
                 let offset = offset + (range.start * size_of::<T>()) as u64;
-                file.read_exact_at(bytemuck::cast_slice_mut(items), offset).in_file(ScratchIn(folder))?;
+                file.read_exact_at(bytemuck::cast_slice_mut(items), offset)
+                    .in_file(ScratchIn(folder))?;
                 Ok(items)
             }
         }

@@ -9,7 +9,12 @@ pub(super) fn sizes_to_starts(sizes: &mut [u32]) {
 
 /// Copies each item to the next place of its bucket.
 #[inline(always)]
-pub(super) fn scatter<T: Copy>(from: &[T], to: &mut [T], places: &mut [u32], bucket: impl Fn(&T) -> usize) {
+pub(super) fn scatter<T: Copy>(
+    from: &[T],
+    to: &mut [T],
+    places: &mut [u32],
+    bucket: impl Fn(&T) -> usize,
+) {
     for item in from {
         let place = &mut places[bucket(item)];
         to[*place as usize] = *item;
@@ -19,7 +24,12 @@ pub(super) fn scatter<T: Copy>(from: &[T], to: &mut [T], places: &mut [u32], buc
 
 /// Copies items into buckets, keeping their order. `ends`, all zero, gets the end of each.
 #[inline(always)]
-pub(super) fn distribute<T: Copy>(from: &[T], to: &mut [T], ends: &mut [u32], bucket: impl Fn(&T) -> usize) {
+pub(super) fn distribute<T: Copy>(
+    from: &[T],
+    to: &mut [T],
+    ends: &mut [u32],
+    bucket: impl Fn(&T) -> usize,
+) {
     from.iter().for_each(|item| ends[bucket(item)] += 1);
     sizes_to_starts(ends);
     scatter(from, to, ends, bucket);
@@ -35,7 +45,8 @@ pub(super) fn sort<const W: usize>(entries: &mut [Entry<W>], sorted: &mut [Entry
     /// A bucket of no more is left to insertion.
     const FEW: usize = 24;
     let firsts = entries.iter().map(|entry| { entry.kmer }[0]);
-    let (low, high) = firsts.fold((u64::MAX, 0), |(low, high), word| (low.min(word), high.max(word)));
+    let (low, high) =
+        firsts.fold((u64::MAX, 0), |(low, high), word| (low.min(word), high.max(word)));
     if low >= high {
         sorted.copy_from_slice(entries);
         return sorted.sort_unstable_by_key(|entry| entry.kmer);

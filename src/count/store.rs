@@ -79,7 +79,9 @@ impl<const W: usize> Filler<W> {
             self.slab = system::zeroed(self.pending.len(), 0);
         }
         let mut ends = vec![0; BINS];
-        distribute(&self.pending, &mut self.slab, &mut ends, |record| record.group() / GROUPS_A_BIN);
+        distribute(&self.pending, &mut self.slab, &mut ends, |record| {
+            record.group() / GROUPS_A_BIN
+        });
         self.pending.clear();
         intake.add(&mut self.slab, ends)
     }
@@ -107,7 +109,10 @@ impl<const W: usize> Store<'_, W> {
     pub fn sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; BINS];
         for slab in &self.slabs {
-            sizes.iter_mut().zip(0..).for_each(|(size, bin)| *size += slab.range(&(bin..bin + 1)).len());
+            sizes
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(size, bin)| *size += slab.range(&(bin..bin + 1)).len());
         }
         sizes
     }

@@ -39,12 +39,14 @@ impl Table {
         let mut file = match plain {
             Some(file) if file.read_exact_at(&mut magic, 0).is_ok() && magic == kff::MAGIC => file,
             _ => {
-                let (start, mut content) = input::peek(input::stream(source, options)?).in_file(&name)?;
+                let (start, mut content) =
+                    input::peek(input::stream(source, options)?).in_file(&name)?;
                 if !start.starts_with(kff::MAGIC) {
                     return Err(not_a_table(&name, "it is not a KFF file"));
                 }
                 let mut copy = scratch_file(folder)?;
-                io::copy(&mut content, &mut copy).in_file(format_args!("{name}, or {}", ScratchIn(folder)))?;
+                io::copy(&mut content, &mut copy)
+                    .in_file(format_args!("{name}, or {}", ScratchIn(folder)))?;
                 copy
             }
         };
@@ -59,7 +61,11 @@ impl Table {
         }
         let mut sections = Vec::new();
         while let Some(section) = reader.section().in_file(&name)? {
-            if section.k != k as u64 || section.max != 1 || section.minimizer.is_some() || section.data_size > 8 {
+            if section.k != k as u64
+                || section.max != 1
+                || section.minimizer.is_some()
+                || section.data_size > 8
+            {
                 return Err(not_a_table(&name, "its blocks are not single k-mers with counts"));
             } else if !section.ordered {
                 return Err(not_a_table(&name, "it is not sorted"));
@@ -75,7 +81,12 @@ impl Table {
     }
 
     /// Replaces `bytes` with those of some entries of a section.
-    pub(super) fn read(&self, section: Section, entries: Range<u64>, bytes: &mut Vec<u8>) -> Result<()> {
+    pub(super) fn read(
+        &self,
+        section: Section,
+        entries: Range<u64>,
+        bytes: &mut Vec<u8>,
+    ) -> Result<()> {
         bytes.resize((entries.end - entries.start) as usize * section.size, 0);
         let offset = section.offset + entries.start * section.size as u64;
         self.file.read_exact_at(bytes, offset).in_file(&self.name)
@@ -88,10 +99,13 @@ impl Table {
         // The first `length` bytes from a place, in the high bits.
         let word = |at: usize, length: usize| {
             let whole = bytes.get(at..).and_then(<[u8]>::first_chunk).copied();
-            let padded = || std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0));
-            u64::from_be_bytes(whole.unwrap_or_else(padded)) & !u64::MAX.unbounded_shr(8 * length as u32)
+            let padded =
+                || std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0));
+            u64::from_be_bytes(whole.unwrap_or_else(padded))
+                & !u64::MAX.unbounded_shr(8 * length as u32)
         };
-        let mut kmer: [u64; W] = std::array::from_fn(|index| word(8 * index, packed.saturating_sub(8 * index)));
+        let mut kmer: [u64; W] =
+            std::array::from_fn(|index| word(8 * index, packed.saturating_sub(8 * index)));
         drop_bases(&mut kmer, 4 * packed - self.k);
         let count = match size - packed {
             0 => 1,
@@ -102,12 +116,21 @@ impl Table {
 
     /// Each section, to be read from front to back.
     pub(super) fn readers<const W: usize>(&self) -> impl Iterator<Item = Reader<'_, W>> {
-        self.sections.iter().map(|&section| Reader { table: self, section, taken: 0, last: None, bytes: Vec::new() })
+        self.sections.iter().map(|&section| Reader {
+            table: self,
+            section,
+            taken: 0,
+            last: None,
+            bytes: Vec::new(),
+        })
     }
 }
 
 fn not_a_table(name: &str, cause: &str) -> Error {
-    Error::input(name, format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one"))
+    Error::input(
+        name,
+        format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one"),
+    )
 }
 
 pub(super) struct Reader<'a, const W: usize> {
@@ -123,7 +146,8 @@ impl<const W: usize> Sorted<W> for Reader<'_, W> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
         let (goal, size) = (entries.len() + count, self.section.size);
         while entries.len() < goal && self.taken < self.section.entries {
-            let range = self.taken..self.section.entries.min(self.taken + (goal - entries.len()) as u64);
+            let range =
+                self.taken..self.section.entries.min(self.taken + (goal - entries.len()) as u64);
             self.taken = range.end;
             self.table.read(self.section, range, &mut self.bytes)?;
             for at in (0..self.bytes.len()).step_by(size) {

@@ -10,7 +10,7 @@ use super::{Explain, Gpu};
 use crate::error::Result;
 
 /// Room for items on the card, with no defined content at first.
-pub(crate) struct Buffer<T> {
+pub struct Buffer<T> {
     gpu: &'static Gpu,
     address: u64,
     len: usize,
@@ -42,7 +42,7 @@ impl<T: Pod> Buffer<T> {
         Ok(self.span(0..len))
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
@@ -66,7 +66,7 @@ impl<T> Drop for Buffer<T> {
 
 /// A stretch of a buffer.
 #[derive(Clone, Copy)]
-pub(crate) struct Span<'a, T> {
+pub struct Span<'a, T> {
     address: u64,
     len: usize,
     buffer: PhantomData<&'a T>,
@@ -78,7 +78,7 @@ impl<'a, T: Pod> Span<'a, T> {
         self.address
     }
 
-    pub fn len(self) -> usize {
+    pub(crate) fn len(self) -> usize {
         self.len
     }
 

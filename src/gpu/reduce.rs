@@ -12,7 +12,7 @@ const WORDS: usize = 6;
 
 /// Integers stay exact.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Number {
+pub enum Number {
     Integer(i128),
     Float(f64),
 }
@@ -28,7 +28,7 @@ impl Number {
 
 /// The moments are taken of `(x - origin) * scale`.
 #[derive(Clone, Copy)]
-pub(crate) struct Frame {
+pub struct Frame {
     pub origin: f64,
     pub scale: f64,
 }
@@ -38,7 +38,7 @@ impl Frame {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Totals {
+pub struct Totals {
     pub sum: Number,
     pub min: Number,
     pub max: Number,
@@ -47,7 +47,7 @@ pub(crate) struct Totals {
     pub squares: f64,
 }
 
-pub(crate) trait Reducible: Pod {
+pub trait Reducible: Pod {
     const KERNEL: &str;
     const IS_FLOAT: bool;
 }
@@ -62,7 +62,7 @@ macro_rules! reducible {
 }
 reducible!(u32: false, i64: false, f32: true, f64: true);
 
-pub(crate) struct Reduce {
+pub struct Reduce {
     /// The result, then each block's totals.
     totals: Buffer<[u64; WORDS]>,
 }

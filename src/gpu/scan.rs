@@ -11,7 +11,7 @@ const THREADS: usize = 256;
 const TILE: usize = 1 << 15;
 
 /// Integers wrap around. The last bits of a float sum may vary between runs.
-pub(crate) trait Summand: Pod {
+pub trait Summand: Pod {
     const KERNEL: &str;
 }
 
@@ -33,12 +33,12 @@ impl Summand for f64 {
 
 /// Whether an item's sum includes the item.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Sums {
+pub enum Sums {
     Inclusive,
     Exclusive,
 }
 
-pub(crate) struct Scan {
+pub struct Scan {
     /// The total, then the look-back states.
     states: Buffer<u64>,
 }

@@ -13,7 +13,7 @@ const TILE: usize = 16 * DIGITS;
 const PORTION: usize = 1 << 29;
 
 /// It keeps a spare copy of the keys and values.
-pub(crate) struct Sort {
+pub struct Sort {
     keys: Buffer<u64>,
     values: Buffer<u32>,
     /// Where each digit starts, for each pass and then for one portion.

@@ -13,7 +13,7 @@ use crate::error::Result;
 /// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn.
 const SLOT: usize = 1 << 19;
 
-pub(crate) struct Stream {
+pub struct Stream {
     pub gpu: &'static Gpu,
     queue: Handle<sys::CUstream>,
     /// Both slots.

@@ -1,6 +1,8 @@
 use bytemuck::Pod;
 use fastrand::Rng;
 
+use super::reduce::Reducible;
+use super::scan::Summand;
 use super::*;
 use crate::testing::{compensated_sum, gpu};
 

@@ -79,6 +79,10 @@ impl Source {
         }
     }
 
+    pub fn is_standard_input(&self) -> bool {
+        self.path.is_none()
+    }
+
     /// The size on disk, which a pipe does not have.
     pub fn size(&self) -> Option<u64> {
         self.metadata.is_file().then_some(self.metadata.len())

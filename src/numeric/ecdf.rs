@@ -13,12 +13,12 @@ use crate::system;
 const SHARE: usize = 1 << 16;
 
 /// Values that are held whole, at least one. On the CPU, use it within a thread pool.
-pub(crate) enum Sample {
+pub enum Sample {
     Host(Vec<f64>),
     Card(Box<Card>),
 }
 
-pub(crate) struct Card {
+pub struct Card {
     pub stream: Stream,
     pub values: Buffer<f64>,
     reduce: Reduce,

@@ -70,7 +70,7 @@ impl super::Engine for Engine {
 }
 
 /// Queues the generation of random values.
-pub(crate) fn draw(stream: &Stream, draw: Draw, values: Span<f64>) -> Result<()> {
+pub fn draw(stream: &Stream, draw: Draw, values: Span<f64>) -> Result<()> {
     let values = values.span(0..draw.count);
     let arguments = [
         draw.random.distribution as u64,
@@ -84,7 +84,7 @@ pub(crate) fn draw(stream: &Stream, draw: Draw, values: Span<f64>) -> Result<()>
 }
 
 /// Queues the densities of `values` into `results`, which may be the same span.
-pub(crate) fn densities(
+pub fn densities(
     stream: &Stream,
     values: Span<f64>,
     results: Span<f64>,

@@ -8,21 +8,21 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 use crate::simd::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Distribution {
+pub enum Distribution {
     Uniform,
     Normal,
     Lognormal,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Random {
+pub struct Random {
     pub distribution: Distribution,
     pub seed: u64,
 }
 
 /// A stretch of a stream, from an even place.
 #[derive(Clone, Copy)]
-pub(crate) struct Draw {
+pub struct Draw {
     pub random: Random,
     pub first: u64,
     pub count: usize,

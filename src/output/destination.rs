@@ -6,9 +6,8 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{Codec, Output, Piece, Unfinished};
+use super::{Codec, Output, Unfinished};
 use crate::error::{Error, InFile, Result};
-use crate::system;
 
 enum Kind {
     Standard,
@@ -70,16 +69,7 @@ impl Destination {
 
     pub fn create(&self) -> Result<Output> {
         let (file, renaming) = self.open().in_file(&self.name)?;
-        system::enlarge_pipe(&file);
-        Ok(Output {
-            name: self.name.clone(),
-            file,
-            codec: self.codec,
-            renaming,
-            waiting: None,
-            pending: Piece::default(),
-            is_empty: true,
-        })
+        Ok(Output { codec: self.codec, renaming, ..Output::to(file, &self.name) })
     }
 
     fn open(&self) -> io::Result<(File, Option<(Unfinished, PathBuf)>)> {

@@ -7,6 +7,7 @@ use crate::gpu::{Buffer, Gpu, Module, Span, Stream, module};
 
 const KERNELS: Module = module!("split");
 
+/// Splits the batches that it has been given.
 pub struct Engine {
     pub(crate) stream: Stream,
     pub(crate) packed: Buffer<u8>,
@@ -57,7 +58,8 @@ impl Engine {
     /// Puts a batch after the others, to be split with them as one. Returns its first position.
     pub(crate) fn append(&mut self, batch: &Batch) -> Result<usize> {
         let start = self.filled;
-        (self.words, self.filled) = ((start + batch.end()).div_ceil(16), start + batch.letters().len());
+        (self.words, self.filled) =
+            ((start + batch.end()).div_ceil(16), start + batch.letters().len());
         self.stream.upload(batch.packed(), self.packed.span(start / 4..self.filled / 4))?;
         self.stream.upload(batch.breaks(), self.breaks.span(start / 64..self.filled / 64))?;
         Ok(start)

@@ -36,7 +36,11 @@ fn pick_on_cpu(batch: &Batch, params: Params, runs: &[Run], picks: &mut Vec<Pick
     for &Run { start, end, minimizer } in runs {
         let (mut start, last_kmer) = (start, end - k as u32);
         if minimizer == params.no_signature() {
-            picks.extend((start..=last_kmer).map(|start| Pick { start, strand: b'.'.into(), minimizer }));
+            picks.extend((start..=last_kmer).map(|start| Pick {
+                start,
+                strand: b'.'.into(),
+                minimizer,
+            }));
             continue;
         }
         let own = [minimizer << (64 - 2 * m)];
@@ -45,7 +49,11 @@ fn pick_on_cpu(batch: &Batch, params: Params, runs: &[Run], picks: &mut Vec<Pick
             let mut word = [0];
             load_bases(batch.packed(), start as usize, m, &mut word);
             if word == own || word == other {
-                picks.push(Pick { start, strand: if word == own { b'+' } else { b'-' }.into(), minimizer });
+                picks.push(Pick {
+                    start,
+                    strand: if word == own { b'+' } else { b'-' }.into(),
+                    minimizer,
+                });
                 if start >= last_kmer {
                     break;
                 }
@@ -64,17 +72,33 @@ struct Picker {
 
 impl Picker {
     /// Returns the first run, if there is one.
-    fn pick(&mut self, engine: &mut gpu::Engine, params: Params, picks: &mut Vec<Pick>) -> Result<Option<Run>> {
+    fn pick(
+        &mut self,
+        engine: &mut gpu::Engine,
+        params: Params,
+        picks: &mut Vec<Pick>,
+    ) -> Result<Option<Run>> {
         let packed = engine.packed.all().at();
         let (stream, runs) = engine.runs();
         let places = self.places.fit(runs.len())?;
-        let arguments = [&[packed, runs.at(), runs.len() as u64][..], &params.arguments(), &[places.at()]].concat();
+        let arguments =
+            [&[packed, runs.at(), runs.len() as u64][..], &params.arguments(), &[places.at()]]
+                .concat();
         // SAFETY: there is a place for each run, and with no picks given none is written.
-        unsafe { stream.launch_each(&KERNELS, "pick", runs.len(), &[&arguments[..], &[0]].concat()) }?;
+        unsafe {
+            stream.launch_each(&KERNELS, "pick", runs.len(), &[&arguments[..], &[0]].concat())
+        }?;
         let total = self.scan.run(stream, places, places, Sums::Exclusive)?;
         let found = self.picks.fit(stream.first(total)? as usize)?;
         // SAFETY: the first launch counted these picks.
-        unsafe { stream.launch_each(&KERNELS, "pick", runs.len(), &[&arguments[..], &[found.at()]].concat()) }?;
+        unsafe {
+            stream.launch_each(
+                &KERNELS,
+                "pick",
+                runs.len(),
+                &[&arguments[..], &[found.at()]].concat(),
+            )
+        }?;
         stream.download_all(found, picks)?;
         (runs.len() > 0).then(|| stream.first(runs)).transpose()
     }
@@ -117,7 +141,13 @@ impl Job<'_> {
                             let (places, found) = (Buffer::empty(gpu), Buffer::empty(gpu));
                             engine.upload(batch)?;
                             engine.split(params)?;
-                            picker.get_or_insert(Picker { places, picks: found, scan: Scan::new(gpu) }).pick(engine, params, picks)?
+                            picker
+                                .get_or_insert(Picker {
+                                    places,
+                                    picks: found,
+                                    scan: Scan::new(gpu),
+                                })
+                                .pick(engine, params, picks)?
                         }
                     };
                     // The batch before had this k-mer too, and has printed its pick.

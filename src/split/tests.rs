@@ -162,4 +162,28 @@ fn output_does_not_depend_on_cuts(device: Device) {
     }
 }
 
-testing::on_both_devices!(output_does_not_depend_on_cuts);
+fn minimizers_match_the_reference(device: Device) {
+    let (sequences, pool) = (testing::awkward(5), pool(3).unwrap());
+    for (params, size) in sweep().step_by(7).zip([300, 1 << 20].into_iter().cycle()) {
+        let mut expected = String::new();
+        for (row, sequence) in sequences.iter().enumerate() {
+            let (text, mut picks) = (reference::fold(sequence), reference::picks(sequence, params));
+            picks.dedup_by_key(|pick| pick.1);
+            for (_, start, minimizer) in picks {
+                let end = start + params.m;
+                let strand = match () {
+                    _ if minimizer.starts_with('N') => '.',
+                    _ if text[start..end] == minimizer => '+',
+                    _ => '-',
+                };
+                writeln!(expected, "r{row}\t{start}\t{end}\t{minimizer}\t0\t{strand}").unwrap();
+            }
+        }
+        let reads = &testing::reads(&testing::fasta(&sequences), testing::chunks_of(size)).unwrap();
+        let job = Job { reads, params, device, pool: &pool };
+        let found = testing::written(|output| _ = job.write_minimizers(output).unwrap());
+        assert!(found == expected.as_bytes(), "{params:?}, chunks of {size}");
+    }
+}
+
+testing::on_both_devices!(output_does_not_depend_on_cuts, minimizers_match_the_reference);

@@ -107,7 +107,11 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         });
         let capacity = self.kmers.capacity();
         let is_whole = pass.is_whole && kmers <= capacity;
-        let most = if kmers <= capacity { usize::MAX } else { capacity / Record::<W>::longest(self.task.shape.k) };
+        let most = if kmers <= capacity {
+            usize::MAX
+        } else {
+            capacity / Record::<W>::longest(self.task.shape.k)
+        };
         for records in distinct.chunks(most) {
             self.expand(records, kmers.min(capacity), Pass { is_whole, ..pass })?;
         }
@@ -136,7 +140,8 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             let mut outcome = Ok(());
             kmers.drain(|kmer, count| {
                 if outcome.is_ok() {
-                    outcome = self.filler.push(Record::deferred(kmer, count, pass.salt), pass.deferred);
+                    outcome =
+                        self.filler.push(Record::deferred(kmer, count, pass.salt), pass.deferred);
                 }
             });
             return outcome;

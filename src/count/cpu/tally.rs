@@ -47,7 +47,12 @@ impl<K: Pod> Tally<K> {
         assert!(keys <= self.capacity());
         // Every collision is a mispredicted branch, so the table is kept sparse.
         let slots = (3 * keys).next_power_of_two().clamp(2, self.slots.len());
-        Filling { slots: &mut self.slots[..slots], used: &mut self.used, len: 0, shift: 64 - slots.ilog2() }
+        Filling {
+            slots: &mut self.slots[..slots],
+            used: &mut self.used,
+            len: 0,
+            shift: 64 - slots.ilog2(),
+        }
     }
 }
 
@@ -61,7 +66,8 @@ impl<K: Pod> Filling<'_, K> {
         let (mut at, mask) = ((hash >> self.shift) as usize, self.slots.len() - 1);
         loop {
             let slot = &mut self.slots[at & mask];
-            let differs = words(&slot.key).iter().zip(words(&key)).fold(0, |bits, (a, b)| bits | a ^ b);
+            let differs =
+                words(&slot.key).iter().zip(words(&key)).fold(0, |bits, (a, b)| bits | a ^ b);
             // New and known keys take the same path, since no branch could tell them apart.
             if differs.min(slot.count.into()) == 0 {
                 self.used[self.len] = (at & mask) as u32;

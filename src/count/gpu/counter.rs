@@ -64,11 +64,21 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
     const GROUP: f64 = if W == 1 { 2000.0 } else { 1200.0 };
 
     /// There are at most `kmers` k-mers to count, weights aside.
-    pub fn new(task: &'b Task<'a, W>, gpu: &'static Gpu, shelf: &'b Shelf<'a>, room: Room, kmers: u64) -> Result<Self> {
+    pub fn new(
+        task: &'b Task<'a, W>,
+        gpu: &'static Gpu,
+        shelf: &'b Shelf<'a>,
+        room: Room,
+        kmers: u64,
+    ) -> Result<Self> {
         let slice = SLICE * Record::<W>::longest(task.shape.k);
         let length = |most: usize| 2 * slice + most.min(kmers as usize).min(1 << 30);
         let deferred = length((room.deferred / (size_of::<Record<W>>() + 4)).min(1 << 27));
-        let entries = if task.kept.is_empty() { 0 } else { length(room.entries / table::bytes_an_entry::<W>()) };
+        let entries = if task.kept.is_empty() {
+            0
+        } else {
+            length(room.entries / table::bytes_an_entry::<W>())
+        };
         let (stream, dense) = (Stream::new(gpu)?, Buffer::new(gpu, LARGE)?);
         stream.zero(dense.all())?;
         Ok(Self {
@@ -107,7 +117,8 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         while first + 1 < starts.len() {
             let most = self.make_room(SLICE * longest, pass.deferred)? / longest;
             let end = (starts[first] & !PARTIAL) as usize + most;
-            let slices = starts[first..].partition_point(|start| (start & !PARTIAL) as usize <= end) - 1;
+            let slices =
+                starts[first..].partition_point(|start| (start & !PARTIAL) as usize <= end) - 1;
             self.wave(first..first + slices, pass.number)?;
             first += slices;
         }
@@ -123,10 +134,16 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         if self.task.kept.is_empty() {
             return Ok(room);
         }
-        if self.entries.len() - (self.filled.entries as usize) < least.max(self.entries.len() / 16) {
+        if self.entries.len() - (self.filled.entries as usize) < least.max(self.entries.len() / 16)
+        {
             let entries = self.entries.span(0..std::mem::take(&mut self.filled.entries) as usize);
             let sorted = table::sort(&self.stream, entries, self.task.shape.k)?;
-            let stored = table::shelve(&mut self.stream, sorted.all(), self.shelf, self.task.memory.working)?;
+            let stored = table::shelve(
+                &mut self.stream,
+                sorted.all(),
+                self.shelf,
+                self.task.memory.working,
+            )?;
             self.tables.extend(stored.into_iter().map(shelved));
         }
         Ok(room.min(self.entries.len() - self.filled.entries as usize))
@@ -137,7 +154,13 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         stream.upload(&[self.filled], self.lengths.all())?;
         let starts = self.starts.span(slices.start..slices.end + 1);
         let from = [self.grouper.grouped.all().at(), starts.at(), slices.len() as u64];
-        let how = [shape.k as u64, shape.forward.into(), salt(pass), (*kept.start()).into(), (*kept.end()).into()];
+        let how = [
+            shape.k as u64,
+            shape.forward.into(),
+            salt(pass),
+            (*kept.start()).into(),
+            (*kept.end()).into(),
+        ];
         let to = [
             self.entries.all().at(),
             self.deferred.all().at(),
@@ -145,13 +168,16 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             self.dense.all().at(),
             self.lengths.all().at(),
         ];
-        let (blocks, arguments) = (slices.len().min(16 * stream.gpu.card.processors), [&from[..], &how, &to].concat());
+        let (blocks, arguments) =
+            (slices.len().min(16 * stream.gpu.card.processors), [&from[..], &how, &to].concat());
         // SAFETY: the slices lie within the grouped records, and every list that may be written has
         // room for each of their k-mers.
         unsafe { stream.launch(&KERNELS, &format!("count_{W}"), blocks, THREADS, &arguments) }?;
         self.filled = stream.first(self.lengths.all())?;
         let mut counts = Vec::new();
-        for large in self.large.span(0..std::mem::take(&mut self.filled.large) as usize).chunks(1 << 18) {
+        for large in
+            self.large.span(0..std::mem::take(&mut self.filled.large) as usize).chunks(1 << 18)
+        {
             stream.download_all(large, &mut counts)?;
             counts.iter().for_each(|&count| self.histogram.add(count, 1));
         }

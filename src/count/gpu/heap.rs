@@ -61,10 +61,19 @@ impl<const W: usize> Grouper<W> {
         places: Span<u32>,
         to: Option<Span<Record<W>>>,
     ) -> Result<()> {
-        let (lowest, span) = ((bins.start * GROUPS_A_BIN) as u64, (bins.len() * GROUPS_A_BIN) as u64);
+        let (lowest, span) =
+            ((bins.start * GROUPS_A_BIN) as u64, (bins.len() * GROUPS_A_BIN) as u64);
         let (scale, kernel) = (((places.len() as u64) << 32) / span, format!("group_{W}"));
         lists.iter().try_for_each(|list| {
-            let arguments = [list.at(), list.len() as u64, lowest, span, scale, places.at(), to.map_or(0, Span::at)];
+            let arguments = [
+                list.at(),
+                list.len() as u64,
+                lowest,
+                span,
+                scale,
+                places.at(),
+                to.map_or(0, Span::at),
+            ];
             // SAFETY: the scale rounds down, so every group has a place. `to` comes only with places
             // that were found by counting these same records.
             unsafe { stream.launch_each(&KERNELS, &kernel, list.len(), &arguments) }
@@ -95,7 +104,12 @@ impl<'a, const W: usize> Pile<'a, W> {
     }
 
     /// Copies records. They are safe from other streams once this one has finished.
-    pub fn add(&self, stream: &mut Stream, grouper: &mut Grouper<W>, records: Span<Record<W>>) -> Result<()> {
+    pub fn add(
+        &self,
+        stream: &mut Stream,
+        grouper: &mut Grouper<W>,
+        records: Span<Record<W>>,
+    ) -> Result<()> {
         if records.len() == 0 || self.keep_on_card(stream, records)? {
             return Ok(());
         }
@@ -114,7 +128,9 @@ impl<'a, const W: usize> Pile<'a, W> {
             // Segments double, so that a small input takes little.
             let before = segments.last().map_or(0, |last| last.records.len());
             let len = (2 * before).min(SEGMENT / size_of::<Record<W>>()).max(records.len());
-            let Some(_lease) = self.budget.lease(len * size_of::<Record<W>>()) else { return Ok(false) };
+            let Some(_lease) = self.budget.lease(len * size_of::<Record<W>>()) else {
+                return Ok(false);
+            };
             // Another program may have taken the memory since it was divided.
             let Ok(records) = Buffer::new(stream.gpu, len) else { return Ok(false) };
             segments.push(Segment { records, filled: 0, _lease });
@@ -144,6 +160,12 @@ impl<const W: usize> Heap<'_, W> {
     /// The records in each bin.
     pub fn sizes(&self, grouper: &mut Grouper<W>, stream: &mut Stream) -> Result<Vec<usize>> {
         let resident = grouper.sizes(stream, &self.resident())?;
-        Ok(self.store.sizes().iter().zip(resident).map(|(host, card)| host + card as usize).collect())
+        Ok(self
+            .store
+            .sizes()
+            .iter()
+            .zip(resident)
+            .map(|(host, card)| host + card as usize)
+            .collect())
     }
 }

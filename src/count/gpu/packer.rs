@@ -59,8 +59,12 @@ impl<const W: usize> Packer<W> {
         // Each row has k − 1 bases that start no k-mer, unless it is shorter or is resumed.
         let rows = (0..batch.rows()).map(|row| batch.row(row).len());
         let resumed = if batch.is_resumed() { self.params.k } else { 0 };
-        self.positions += (resumed + rows.map(|length| length.saturating_sub(self.params.k - 1)).sum::<usize>()) as u64;
-        weights.map_or(Ok(()), |weights| self.split.stream.upload(weights, self.weights.span(start..self.weights.len())))
+        self.positions += (resumed
+            + rows.map(|length| length.saturating_sub(self.params.k - 1)).sum::<usize>())
+            as u64;
+        weights.map_or(Ok(()), |weights| {
+            self.split.stream.upload(weights, self.weights.span(start..self.weights.len()))
+        })
     }
 
     /// Returns the k-mers read, and a bound on their number without weights.
@@ -75,8 +79,11 @@ impl<const W: usize> Packer<W> {
         }
         self.split.split(self.params)?;
         let (k, packed) = (self.params.k, self.split.packed.all().at());
-        let (weights, longest) =
-            if self.is_weighted { (self.weights.all().at(), 1) } else { (0, Record::<W>::longest(k)) };
+        let (weights, longest) = if self.is_weighted {
+            (self.weights.all().at(), 1)
+        } else {
+            (0, Record::<W>::longest(k))
+        };
         let (stream, runs) = self.split.runs();
         let firsts = self.firsts.fit(runs.len())?;
         let arguments = [runs.at(), runs.len() as u64, k as u64, longest as u64, firsts.at()];
@@ -85,10 +92,13 @@ impl<const W: usize> Packer<W> {
         let total = self.scan.run(stream, firsts, firsts, Sums::Exclusive)?;
         let records = self.records.fit(stream.first(total)? as usize)?;
         let from = [packed, weights, runs.at(), firsts.at(), runs.len() as u64];
-        let to = [k as u64, longest as u64, records.at(), records.len() as u64, self.kmers.all().at()];
+        let to =
+            [k as u64, longest as u64, records.at(), records.len() as u64, self.kmers.all().at()];
         // SAFETY: the scan counted these records, a batch's padding covers the bases read past a
         // run, and a batch with weights has one for each position of its rows.
-        unsafe { stream.launch_each(&KERNELS, &format!("pack_{W}"), records.len(), &[from, to].concat()) }?;
+        unsafe {
+            stream.launch_each(&KERNELS, &format!("pack_{W}"), records.len(), &[from, to].concat())
+        }?;
         pile.add(stream, &mut self.grouper, records)
     }
 }

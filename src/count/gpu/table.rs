@@ -17,13 +17,19 @@ pub(super) fn bytes_an_entry<const W: usize>() -> usize {
 }
 
 /// One stable sort of the entries' places for each word, from the last to the first.
-pub(super) fn sort<const W: usize>(stream: &Stream, entries: Span<Entry<W>>, k: usize) -> Result<Buffer<Entry<W>>> {
+pub(super) fn sort<const W: usize>(
+    stream: &Stream,
+    entries: Span<Entry<W>>,
+    k: usize,
+) -> Result<Buffer<Entry<W>>> {
     let (gpu, count, size) = (stream.gpu, entries.len(), 2 * W + 1);
     let (order, keys) = (Buffer::<u32>::new(gpu, count)?, Buffer::<u64>::new(gpu, count)?);
     let (from, mut sort) = ([entries.at(), count as u64, size as u64], Sort::new(gpu));
     for word in (0..W).rev() {
         let bits = (2 * k - 64 * word).min(64);
-        let arguments = [&from[..], &[word as u64, 64 - bits as u64, order.all().at(), keys.all().at()]].concat();
+        let arguments =
+            [&from[..], &[word as u64, 64 - bits as u64, order.all().at(), keys.all().at()]]
+                .concat();
         // SAFETY: there is a key and a place for each entry, and the first launch sets the places.
         unsafe { stream.launch_each(&KERNELS, "take_word", count, &arguments) }?;
         sort.run(stream, keys.all(), Some(order.all()), bits)?;
@@ -59,7 +65,10 @@ pub(super) struct OnCard<const W: usize> {
 
 impl<const W: usize> Sorted<W> for OnCard<W> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let (part, before) = (self.sorted.span(self.taken..self.sorted.len().min(self.taken + count)), entries.len());
+        let (part, before) = (
+            self.sorted.span(self.taken..self.sorted.len().min(self.taken + count)),
+            entries.len(),
+        );
         self.taken += part.len();
         entries.resize(before + part.len(), Entry::zeroed());
         self.stream.download(part, &mut entries[before..])

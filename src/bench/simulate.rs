@@ -1,0 +1,129 @@
+//! Seeded sequence data. Any stretch of the genome follows from the seed, so it is never held.
+
+use rayon::ThreadPool;
+
+use crate::dna::{LETTERS, complement, mix, spell_word};
+use crate::error::Result;
+use crate::output::{Output, Piece, Text};
+use crate::pipeline::Pipeline;
+
+const COVERAGE: u64 = 30;
+/// One base in this many is substituted.
+const ERROR: u64 = 200;
+/// The bases that a thread makes at a time.
+const SHARE: u64 = 600_000;
+const LINE: usize = 60;
+/// Binned qualities, about as hard to compress as a NovaSeq's.
+const QUALITIES: &[u8; 16] = b"FFFFFFFFFFFFF::,";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Set {
+    /// FASTQ reads of 150 bases: both strands of a random genome 30 times, 0.5% substituted
+    Short,
+    /// The same with reads of 10,000 bases
+    Long,
+    /// One random FASTA record
+    Genome,
+    /// Short reads, every other one all G
+    PolyG,
+    /// Short reads, all of one stretch
+    Amplicon,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Simulation {
+    pub set: Set,
+    pub bases: u64,
+    pub seed: u64,
+}
+
+/// A SplitMix64 stream.
+struct Dice(u64);
+
+impl Dice {
+    fn roll(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        mix(self.0)
+    }
+}
+
+impl Simulation {
+    pub fn write(self, pool: &ThreadPool, output: &mut Output) -> Result<()> {
+        let (codec, mut firsts) = (output.codec(), (0..self.bases).step_by(SHARE as usize));
+        if self.set == Set::Genome {
+            output.write(b">genome\n")?;
+        }
+        Pipeline::new(|(first, _): &mut (u64, Piece)| {
+            Ok(firsts.next().map(|next| *first = next).is_some())
+        })
+        .parallel(|(first, piece)| {
+            piece.text.clear();
+            self.render(*first, self.bases.min(*first + SHARE), &mut piece.text);
+            piece.compress(codec)
+        })
+        .ordered(|(_, piece)| output.write_piece(piece))
+        .run(pool)
+    }
+
+    fn render(self, first: u64, end: u64, text: &mut Text) {
+        let (length, mut letters) = (if self.set == Set::Long { 10_000 } else { 150 }, Vec::new());
+        if self.set != Set::Genome {
+            return (first / length..end.div_ceil(length))
+                .for_each(|read| self.read(read, length, &mut letters, text));
+        }
+        self.genome(first, end - first, &mut letters);
+        for line in letters.chunks(LINE) {
+            text.push(line);
+            text.push(b"\n");
+        }
+    }
+
+    fn genome(self, start: u64, length: u64, letters: &mut Vec<u8>) {
+        let salt = mix(self.seed);
+        letters.clear();
+        for word in start / 32..(start + length).div_ceil(32) {
+            letters.extend(spell_word(mix(salt.wrapping_add(word))));
+        }
+        letters.drain(..(start % 32) as usize);
+        letters.truncate(length as usize);
+    }
+
+    fn read(self, number: u64, length: u64, letters: &mut Vec<u8>, text: &mut Text) {
+        let mut dice = Dice(mix(mix(!self.seed) ^ number));
+        let genome = if self.set == Set::Amplicon { 0 } else { self.bases / COVERAGE };
+        self.genome(dice.roll() % (genome.saturating_sub(length) + 1), length, letters);
+        if dice.roll() % 2 == 1 {
+            letters.reverse();
+            letters.iter_mut().for_each(|letter| *letter = complement(*letter));
+        }
+        // The gaps between substitutions are geometric.
+        let gap = |dice: &mut Dice| {
+            let unit = ((dice.roll() >> 11) + 1) as f64 / (1_u64 << 53) as f64;
+            (unit.ln() / (-1.0 / ERROR as f64).ln_1p()) as usize
+        };
+        let mut at = gap(&mut dice);
+        while let Some(letter) = letters.get_mut(at) {
+            let other = LETTERS[(dice.roll() % 3) as usize];
+            *letter = if other == *letter { LETTERS[3] } else { other };
+            at += 1 + gap(&mut dice);
+        }
+        if self.set == Set::PolyG && number % 2 == 1 {
+            letters.fill(b'G');
+        }
+        text.line(64 + 2 * letters.len(), |line| {
+            line.put(b"@simulated.");
+            line.number(number + 1);
+            line.put(b" length=");
+            line.number(length);
+            line.put(b"\n");
+            line.put(letters);
+            line.put(b"\n+\n");
+            for stretch in letters.chunks(16) {
+                let bits = dice.roll();
+                *line.advance::<16>(stretch.len()) =
+                    std::array::from_fn(|at| QUALITIES[(bits >> (4 * at)) as usize % 16]);
+            }
+            line.put(b"\n");
+        });
+    }
+}

@@ -1,0 +1,85 @@
+//! `partition`, `count`, `histogram`, `combine` and `query`.
+
+use crate::support::Folder;
+
+#[test]
+fn the_sample_counts_the_same_by_every_route() {
+    let folder = Folder::new();
+    let table = folder.out("superk count $SAMPLE --histogram h.txt --plot h.svg --report r.json");
+    assert_eq!(table.lines().count(), 341_014);
+    assert_eq!(folder.json("r.json")["kmers"], 828_417);
+    assert!(folder.read("h.svg").contains("K-mer spectrum"));
+    for script in [
+        "superk $SAMPLE | superk count",
+        "superk count $SAMPLE -o t.kff; superk count t.kff",
+        "ulimit -n 200; superk partition $SAMPLE -o bins --bins 300; superk count bins/*.kff",
+        "superk count $SAMPLE --format kff | gzip -1 | superk combine union - --format kff | superk count",
+        "mkdir tmp; ulimit -n 200; superk count $SAMPLE --memory 1M --tmp-dir tmp; rmdir tmp",
+    ] {
+        assert!(folder.out(script) == table, "{script}");
+    }
+    assert_eq!(folder.out("superk histogram t.kff"), folder.read("h.txt"));
+}
+
+#[test]
+fn tables_are_filtered_combined_and_queried() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAAACG\n").write("b.fa", ">b\nTTTTC\n>c\nAC\n");
+    folder.out("superk count a.fa -k 3 -o a.kff; superk count b.fa -k 3 -o b.kff");
+    assert_eq!(folder.out("superk count a.kff --min-count 2 -o x.fa; cat x.fa"), ">3\nAAA\n");
+    assert_eq!(folder.out("superk count a.kff --max-count 2"), "AAC\t1\nACG\t1\n");
+    assert_eq!(folder.out("superk histogram a.kff b.kff"), "1 3\n5 1\n");
+    assert_eq!(folder.out("superk combine union a.kff b.kff"), "AAA\t5\nAAC\t1\nACG\t1\nGAA\t1\n");
+    assert_eq!(folder.out("superk combine intersect a.kff b.kff"), "AAA\t2\n");
+    assert_eq!(folder.out("superk combine subtract a.kff b.kff"), "AAC\t1\nACG\t1\n");
+    assert_eq!(
+        folder.out("superk query a.kff uuu CGT CCC ANA"),
+        "uuu\t3\nCGT\t1\nCCC\t0\nANA\t0\n"
+    );
+    assert_eq!(folder.out("superk query a.kff --reads b.fa"), "b\t3,3,0\nc\t\n");
+    folder.says("superk query a.kff AAA --device gpu", 0, &["always runs on the CPU"]);
+}
+
+#[test]
+fn what_cannot_be_counted_right_is_refused() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAAACG\n");
+    folder.out("superk count a.fa -k 3 -o 3.kff; superk count a.fa -k 4 -o 4.kff; superk a.fa -k 3 -o runs.kff");
+    folder.out("superk count a.fa -k 3 --forward -o forward.kff");
+    for (arguments, status, cause) in [
+        ("count 3.kff -k 4", 2, "3-mers"),
+        ("count 3.kff 4.kff", 2, "4.kff"),
+        ("count 3.kff --forward", 2, "canonical"),
+        ("count a.fa --min-count 3 --max-count 2", 2, "--max-count"),
+        ("count a.fa -k 65 --device gpu", 2, "k=64"),
+        ("count a.fa --tmp-dir none", 1, "none"),
+        ("combine union 3.kff 4.kff", 2, "4-mers"),
+        ("combine union 3.kff forward.kff", 2, "forward"),
+        ("combine union 3.kff runs.kff", 1, "runs.kff: not a table"),
+        ("query a.fa AAA", 1, "a.fa: not a table"),
+        ("query 3.kff AAAA", 2, "3-mers"),
+        ("query 3.kff AAA -o 3.kff", 2, "both an input and an output"),
+        ("partition a.fa -o .", 2, "not empty"),
+        ("partition a.fa -o bins --by-minimizer", 2, "-m 8"),
+    ] {
+        folder.says(&format!("superk {arguments}"), status, &[cause]);
+    }
+}
+
+#[test]
+fn a_full_scratch_disk_is_a_clear_error() {
+    let folder = Folder::new();
+    folder.says(
+        "ulimit -f 100; superk histogram $SAMPLE --memory 1M --tmp-dir .",
+        1,
+        &["scratch file in .", "too large"],
+    );
+    assert_eq!(folder.names(), [""; 0]);
+}
+
+#[test]
+fn partition_warns_when_m_cannot_balance_the_bins() {
+    let folder = Folder::new();
+    folder.says("superk partition $SAMPLE -o few -m 4 -q", 0, &["warning", "m=4"]);
+    assert_eq!(folder.out("superk partition $SAMPLE -o many -q 2>&1"), "");
+}

@@ -1,0 +1,86 @@
+//! How every command reads and writes.
+
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::support::Folder;
+
+#[test]
+fn pipes_lists_and_files_are_read_in_order() {
+    let folder = Folder::new();
+    folder
+        .write("a", ">a\nACGTT\n")
+        .write("b b", "@b\nGGGTA\n+\nII#II\n")
+        .write("list", "a\r\n\r\nb b\r\n");
+    let script =
+        "mkfifo pipe; gzip < a > pipe & superk @list pipe - -k 5 --format bed < 'b b' | cut -f 1";
+    assert_eq!(folder.out(script), "a\nb\na\nb\n");
+    assert_eq!(folder.out("superk count 'b b' -k 2 --min-quality 3"), "CC\t1\nTA\t1\n");
+}
+
+#[test]
+fn bad_input_names_the_file_and_the_cause() {
+    let folder = Folder::new();
+    folder
+        .write("short.fq", "@a\nACGT\n+\nIIII\n@b\nACGT\n+\nIII\n")
+        .write("digits.fa", ">a\nAC\nA5\n");
+    folder.out("head -c 700000 $SAMPLE > cut.gz; mkdir folder");
+    for command in ["split", "count", "stats", "partition -o bins"] {
+        for (file, cause) in [
+            ("short.fq", "line"),
+            ("digits.fa", "line 3"),
+            ("cut.gz", "truncated"),
+            ("folder", "directory"),
+            ("none", "No such file"),
+        ] {
+            folder.says(&format!("superk {command} {file}"), 1, &[file, cause]);
+        }
+    }
+    assert_eq!(folder.names(), ["cut.gz", "digits.fa", "folder", "short.fq"]);
+}
+
+#[test]
+fn a_failed_run_keeps_the_older_file_and_leaves_nothing() {
+    let folder = Folder::new();
+    folder.write("old.fa", "older").write("bad.fa", ">a\nA?\n");
+    folder.says("superk $SAMPLE bad.fa -o old.fa --report r.json", 1, &["bad.fa"]);
+    folder.says("ulimit -f 100; superk $SAMPLE -o old.fa", 1, &["old.fa", "too large"]);
+    folder.says("superk $SAMPLE > /dev/full", 1, &["standard output", "No space"]);
+    folder.says("superk bad.fa -o ./bad.fa", 2, &["both an input and an output"]);
+    assert_eq!(folder.read("old.fa"), "older");
+    assert_eq!(folder.names(), ["bad.fa", "old.fa"]);
+}
+
+#[test]
+fn a_signal_leaves_nothing() {
+    for command in [
+        "split -o out.fa",
+        "partition -o bins",
+        "count -o out.kff --memory 1M --tmp-dir . --device cpu",
+    ] {
+        let folder = Folder::new();
+        let mut child = folder
+            .command(&format!("exec superk {command}"))
+            .stdin(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(&b">a\nGATTACAGGCATCGATCAGCATTTAGCGGCATCAGC\n".repeat(100_000)).unwrap();
+        while folder.names().is_empty() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        folder.out(&format!("kill -TERM {}", child.id()));
+        assert_eq!(child.wait().unwrap().signal(), Some(15));
+        assert_eq!(folder.names(), [""; 0], "{command}");
+    }
+}
+
+#[test]
+fn a_reader_that_goes_away_ends_the_run_silently() {
+    let script =
+        "superk $SAMPLE 2> errors | head -n 1 > /dev/null || echo ${PIPESTATUS[0]}; cat errors";
+    assert_eq!(Folder::new().out(script), "141\n");
+}

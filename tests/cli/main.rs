@@ -1,0 +1,9 @@
+//! The real binary, from end to end.
+
+mod counts;
+mod devices;
+mod files;
+mod numbers;
+mod released;
+mod split;
+mod support;

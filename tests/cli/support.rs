@@ -1,0 +1,74 @@
+//! Runs shell commands in a fresh folder, with superk on the path.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+use serde_json::Value;
+
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        self.read(name).parse().unwrap()
+    }
+
+    /// The names in the folder, hidden ones too, in order.
+    pub fn names(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names =
+            Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+        names.sort();
+        names
+    }
+
+    /// `$SAMPLE` is the sample of reads, and `$FIXTURES` the folder of fixtures.
+    pub fn command(&self, script: &str) -> Command {
+        let binaries = Path::new(env!("CARGO_BIN_EXE_superk")).parent().unwrap();
+        let mut command = Command::new("bash");
+        command
+            .args(["-o", "pipefail", "-ec", script])
+            .current_dir(self.0.path())
+            .env("PATH", format!("{}:{}", binaries.display(), env::var("PATH").unwrap()))
+            .env("SAMPLE", fs::canonicalize("data/SRR059298_20k.fq.gz").unwrap())
+            .env("FIXTURES", fs::canonicalize("tests/fixtures").unwrap())
+            .env_remove("SUPERK_DEVICE");
+        command
+    }
+
+    fn run(&self, script: &str, status: i32) -> (String, String) {
+        let Output { status: found, stdout, stderr } = self.command(script).output().unwrap();
+        let [stdout, stderr] =
+            [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert_eq!(found.code(), Some(status), "{script}\n{stderr}");
+        (stdout, stderr)
+    }
+
+    /// The standard output of a script that must succeed.
+    pub fn out(&self, script: &str) -> String {
+        self.run(script, 0).0
+    }
+
+    /// Checks a script's exit status, and that its standard error has these words.
+    pub fn says(&self, script: &str, status: i32, words: &[&str]) {
+        let message = self.run(script, status).1;
+        assert!(words.iter().all(|word| message.contains(word)), "{script}\n{message}");
+    }
+}
