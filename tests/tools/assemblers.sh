@@ -35,7 +35,7 @@ for input in reads.fq superkmers.fa; do
 done
 same "BCALM's unitigs equal those from the reads" reads.txt superkmers.txt
 
-# From the reads themselves MEGAHIT finds 61% and Velvet 91%; from a split at k, under 2%.
+# From the reads themselves MEGAHIT finds 61% and Velvet 92%; from a split at k, under 2%.
 "$superk" -q "$sample" -k 31 --for megahit |
     quietly megahit -r /dev/stdin --k-list 31 -t 2 -o megahit
 matches_genome MEGAHIT megahit/final.contigs.fa 55
