@@ -31,7 +31,10 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
-INPUTS |= {f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq" for size in (3, 30, 100, 300, 1000)}
+INPUTS |= {
+    f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq"
+    for size in (3, 30, 100, 300, 1000)
+}
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
@@ -49,11 +52,20 @@ class Case:
 
 def peer_cases() -> Iterator[Case]:
     yield Case("kmc", f"{KMC} -k31 -ci2 short.fq kmc .")
-    yield Case("kmc, sorted dump alone", "kmc_tools -hp transform kmc dump -s out.tsv", check="cksum < out.tsv > kmc.sum")
+    yield Case(
+        "kmc, sorted dump alone",
+        "kmc_tools -hp transform kmc dump -s out.tsv",
+        check="cksum < out.tsv > kmc.sum",
+    )
     yield Case("kmc, gzip", f"{KMC} -k31 -ci2 short.fq.gz gzipped .")
-    yield Case("jellyfish", "jellyfish count -C -m 31 -s $((BASES / 5)) -t $THREADS -L 2 -o out.jf short.fq")
+    yield Case(
+        "jellyfish",
+        "jellyfish count -C -m 31 -s $((BASES / 5)) -t $THREADS -L 2 -o out.jf short.fq",
+    )
     yield Case("kmc_tools, union", "kmc_tools -hp -t$THREADS simple a.kff b.kff union out -okff")
-    yield Case("combine, union", "superk combine union a.kff b.kff -q -o out.kff", "kmc_tools, union")
+    yield Case(
+        "combine, union", "superk combine union a.kff b.kff -q -o out.kff", "kmc_tools, union"
+    )
     zeros = "dd if=/dev/zero bs=1M count=$((BASES * 11 / 3 / 1048576)) status=none"
     yield Case("plain writes, file", f"{zeros} of=out.fa")
     yield Case("plain writes, pipe", f"{zeros} | dd of=/dev/null bs=1M status=none")
@@ -63,11 +75,23 @@ def split_cases(device: str) -> Iterator[Case]:
     split = f"superk split -q --device {device}"
     yield Case("split", f"{split} short.fq > /dev/null")
     yield Case("split, file", f"{split} short.fq -o out.fa", "plain writes, file")
-    yield Case("split, pipe", f"{split} short.fq | dd of=/dev/null bs=1M status=none", "plain writes, pipe")
+    yield Case(
+        "split, pipe", f"{split} short.fq | dd of=/dev/null bs=1M status=none", "plain writes, pipe"
+    )
     yield Case("split, 2 threads", f"{split} short.fq -m 11 --order hash -t 2 > /dev/null")
-    for name, options in [("gzip", "short.fq.gz"), ("long reads", "long.fq"), ("one record", "genome.fa"), ("one line", "line.fa"), ("k=21", "-k 21 short.fq"), ("k=63", "-k 63 short.fq")]:
+    for name, options in [
+        ("gzip", "short.fq.gz"),
+        ("long reads", "long.fq"),
+        ("one record", "genome.fa"),
+        ("one line", "line.fa"),
+        ("k=21", "-k 21 short.fq"),
+        ("k=63", "-k 63 short.fq"),
+    ]:
         yield Case(f"split, {name}", f"{split} {options} > /dev/null")
-    yield Case("split, ten times through a pipe", f"superk simulate --bases $((10 * BASES)) | {split} > /dev/null")
+    yield Case(
+        "split, ten times through a pipe",
+        f"superk simulate --bases $((10 * BASES)) | {split} > /dev/null",
+    )
 
 
 def count_cases(device: str) -> Iterator[Case]:
@@ -77,7 +101,9 @@ def count_cases(device: str) -> Iterator[Case]:
     yield Case("count, gzip", f"{count} short.fq.gz {TABLE}", "kmc, gzip", same)
     yield Case("count, 2G", f"{count} short.fq {TABLE} --memory 2G --tmp-dir .", "kmc", same)
     if device == "gpu":
-        yield Case("count, 4G of the card", f"{count} short.fq {TABLE} --gpu-memory 4G", "kmc", same)
+        yield Case(
+            "count, 4G of the card", f"{count} short.fq {TABLE} --gpu-memory 4G", "kmc", same
+        )
     as_kmc = "[ ! -e kmc.sum ] || cksum < out.tsv | cmp - kmc.sum"
     yield Case("count, TSV", f"{count} short.fq --min-count 2 -o out.tsv", "kmc", as_kmc)
     yield Case("histogram", f"superk histogram -q --device {device} short.fq", "kmc")
@@ -100,9 +126,14 @@ def real_cases(devices: list[str]) -> Iterator[Case]:
             yield Case(f"{name}, kmc", kmc, check="cksum < out.tsv > real.sum")
             for device in devices:
                 count = f"superk count -q --device {device} -k {k} {file} -o out.tsv"
-                yield Case(f"{name}, {device}", count, f"{name}, kmc", "cksum < out.tsv | cmp - real.sum")
+                yield Case(
+                    f"{name}, {device}", count, f"{name}, kmc", "cksum < out.tsv | cmp - real.sum"
+                )
         for device in devices:
-            yield Case(f"real, {file}, table, {device}", f"superk count -q --device {device} {file} {TABLE}")
+            yield Case(
+                f"real, {file}, table, {device}",
+                f"superk count -q --device {device} {file} {TABLE}",
+            )
 
 
 def auto_cases() -> Iterator[Case]:
@@ -154,12 +185,18 @@ def measure(case: Case, runs: int, patience: float) -> list[tuple[float, float]]
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("superk", type=Path, help="the binary")
-    parser.add_argument("folder", type=Path, help="for inputs and outputs: 60 GB at the default size")
+    parser.add_argument(
+        "folder", type=Path, help="for inputs and outputs: 60 GB at the default size"
+    )
     parser.add_argument("--only", default="", help="a pattern for the names of the cases to run")
     parser.add_argument("--bases", type=int, default=3_000_000_000)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--patience", type=float, default=60, help="seconds after which a case is not repeated")
-    parser.add_argument("--docs", type=Path, default=Path("/usr/share/doc"), help="where the real data lies")
+    parser.add_argument(
+        "--patience", type=float, default=60, help="seconds after which a case is not repeated"
+    )
+    parser.add_argument(
+        "--docs", type=Path, default=Path("/usr/share/doc"), help="where the real data lies"
+    )
     options = parser.parse_args()
 
     os.environ["PATH"] = f"{options.superk.resolve().parent}:{os.environ['PATH']}"
@@ -168,7 +205,9 @@ def main() -> int:
     os.environ["THREADS"] = str(len(os.sched_getaffinity(0)))
     options.folder.mkdir(parents=True, exist_ok=True)
     os.chdir(options.folder)
-    machine = subprocess.run(["superk", "devices"], capture_output=True, text=True, check=True).stdout
+    machine = subprocess.run(
+        ["superk", "devices"], capture_output=True, text=True, check=True
+    ).stdout
     print(f"{machine}\n{'case':<48}{'seconds':>8}{'runs':>5}{'MiB':>7}  against", flush=True)
 
     medians: dict[str, float] = {}
@@ -183,7 +222,9 @@ def main() -> int:
             failures += 1
             continue
         median = medians[case.name] = statistics.median(seconds for seconds, _ in results)
-        against = f"  {medians[case.peer] / median:.2f}x {case.peer}" if case.peer in medians else ""
+        against = (
+            f"  {medians[case.peer] / median:.2f}x {case.peer}" if case.peer in medians else ""
+        )
         peak = max(mebibytes for _, mebibytes in results)
         print(f"{case.name:<48}{median:8.3f}{len(results):5}{peak:7.0f}{against}", flush=True)
     return 1 if failures else 0

@@ -38,7 +38,8 @@ __global__ void fill_normal(Vector<double> *pairs) {
 }
 
 // `work` takes CUB's scratch memory and its size. `prepare` is not timed.
-template <class Prepare, class Work> void time(const std::string &name, Prepare prepare, Work work) {
+template <class Prepare, class Work>
+void time(const std::string &name, Prepare prepare, Work work) {
   size_t size = 0;
   check(work(nullptr, size));
   char *scratch = allocate<char>(size);
@@ -49,7 +50,8 @@ template <class Prepare, class Work> void time(const std::string &name, Prepare 
     auto started = std::chrono::steady_clock::now();
     check(work(scratch, size));
     check(cudaDeviceSynchronize());
-    times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
+    times.push_back(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
   }
   std::sort(times.begin() + 1, times.end());
   printf("%s\t%.3f\n", name.c_str(), 1e3 * times[1 + RUNS / 2]);
@@ -57,15 +59,19 @@ template <class Prepare, class Work> void time(const std::string &name, Prepare 
 }
 
 template <class T> void time_scan(const char *name, void *from, void *to) {
-  time(name, [] {}, [=](void *scratch, size_t &size) {
-    return cub::DeviceScan::InclusiveSum(scratch, size, (T *)from, (T *)to, ITEMS);
-  });
+  time(
+      name, [] {},
+      [=](void *scratch, size_t &size) {
+        return cub::DeviceScan::InclusiveSum(scratch, size, (T *)from, (T *)to, ITEMS);
+      });
 }
 
 template <class T> void time_sum(const char *name, void *from, void *to) {
-  time(name, [] {}, [=](void *scratch, size_t &size) {
-    return cub::DeviceReduce::Sum(scratch, size, (T *)from, (T *)to, ITEMS);
-  });
+  time(
+      name, [] {},
+      [=](void *scratch, size_t &size) {
+        return cub::DeviceReduce::Sum(scratch, size, (T *)from, (T *)to, ITEMS);
+      });
 }
 
 int main() {
@@ -96,8 +102,9 @@ int main() {
   time_scan<double>("scan f64", from, to);
   time_sum<double>("sum f64", from, to);
   for (int count : {100 << 20, MOST})
-    time("sort " + std::to_string(count >> 20) + " Mi doubles", normal, [=](void *scratch, size_t &size) {
-      cub::DoubleBuffer<double> both((double *)from, (double *)to);
-      return cub::DeviceRadixSort::SortKeys(scratch, size, both, count);
-    });
+    time("sort " + std::to_string(count >> 20) + " Mi doubles", normal,
+         [=](void *scratch, size_t &size) {
+           cub::DoubleBuffer<double> both((double *)from, (double *)to);
+           return cub::DeviceRadixSort::SortKeys(scratch, size, both, count);
+         });
 }

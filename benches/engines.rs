@@ -14,7 +14,10 @@ const BATCH: usize = 3000 * READ;
 
 fn random_bases(count: usize) -> Vec<u8> {
     let mut rng = fastrand::Rng::with_seed(1);
-    (0..count).map(|_| b"ACGT"[rng.usize(..4)]).collect()
+    let mut bases = vec![0; count];
+    rng.fill(&mut bases);
+    bases.iter_mut().for_each(|base| *base = b"ACGT"[usize::from(*base % 4)]);
+    bases
 }
 
 fn batch_of(bases: &[u8]) -> Batch {
@@ -52,7 +55,7 @@ fn on_cpu() -> Result<(), Error> {
             println!("m={m} {order:?}\tsimd-minimizers\t{:.3} ns a base", nanoseconds(peer))
         });
         for level in Level::available() {
-            let mut split = |batch| split_on_cpu(level, batch, params, &mut runs);
+            let mut split = |batch: &Batch| split_on_cpu(level, batch.view(), params, &mut runs);
             let own = median(7, || seconds(|| Ok(batches.iter().map(&mut split).count())))?;
             let ratio = peer.map(|peer| format!("\t{:.2}x", peer / own)).unwrap_or_default();
             println!("m={m} {order:?}\t{level}\t{:.3} ns a base{ratio}", nanoseconds(own));
@@ -62,7 +65,7 @@ fn on_cpu() -> Result<(), Error> {
 }
 
 fn on_gpu(gpu: &'static Gpu) -> Result<(), Error> {
-    let (bases, mut engine) = (random_bases(2_000_000 * READ), GpuSplit::new(gpu)?);
+    let (bases, mut engine) = (random_bases(6_000_000 * READ), GpuSplit::new(gpu)?);
     engine.upload(&batch_of(&bases))?;
     for (m, order) in SETTINGS {
         let params = Params::new(K, m, order)?;

@@ -39,7 +39,8 @@ template <class T> __device__ T warp_scan(T value) {
 // Given each warp's sum in its last lane, every thread gets the sum of the warps before its own,
 // and the block's total. Two calls need a barrier between them.
 template <u32 THREADS, class T> __device__ T scan_warps(T warp_total, T &total) {
-  __shared__ T totals[THREADS / WARP];
+  // Aligned, so that a wide load of these takes in no other variable.
+  __shared__ __align__(16) T totals[THREADS / WARP];
   if (lane() == WARP - 1)
     totals[warp()] = warp_total;
   __syncthreads();
@@ -70,6 +71,11 @@ template <class T> struct alignas(16) Vector {
 };
 
 __device__ inline bool is_aligned(const void *address) { return u64(address) % 16 == 0; }
+
+// Starts to bring an address into the L2 cache.
+__device__ inline void prefetch(const void *address) {
+  asm volatile("prefetch.L2 [%0];" ::"l"(address));
+}
 
 // Spreads the items over the grid, with several loads in flight for each thread.
 template <class T, class Visit>

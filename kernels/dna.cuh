@@ -42,7 +42,8 @@ __device__ inline u32 signature(u32 value, u32 m) {
   return has_aa || starts_aca || ends_badly ? ~0u : value;
 }
 
-// Both strands of the m-mers that start in one word of a batch.
+// The bases from each position of one word of a batch on. `reversed_from` has the other strand of
+// the m-mer there instead. Both begin in the high bits.
 template <class Rank> struct Mmers;
 
 template <> struct Mmers<u32> {
@@ -50,8 +51,9 @@ template <> struct Mmers<u32> {
   __device__ Mmers(const u32 *packed, u32 word)
       : first(load_bases(packed, word)), second(load_bases(packed, word + 1)) {}
   __device__ u32 from(u32 at) const { return __funnelshift_l(second, first, 2 * at); }
-  __device__ u32 reversed_from(u32 at) const {
-    return __funnelshift_r(reverse_complement(first), reverse_complement(second), 2 * at);
+  __device__ u32 reversed_from(u32 at, u32 m, u32 absent) const {
+    u64 turned = reverse_complement(u64(first) << 32 | second) << 2 * (17 - m);
+    return __funnelshift_l(u32(turned) | absent, u32(turned >> 32) | absent, 2 * (15 - at));
   }
 };
 
@@ -62,30 +64,28 @@ template <> struct Mmers<u64> {
       : first(u64(load_bases(packed, word)) << 32 | load_bases(packed, word + 1)),
         second(load_bases(packed, word + 2)) {}
   __device__ u64 from(u32 at) const { return first << 2 * at | u64(second) >> (32 - 2 * at); }
-  __device__ u64 reversed_from(u32 at) const {
-    return reverse_complement(first) >> 2 * at | u64(reverse_complement(second))
-                                                     << 32 << (32 - 2 * at);
+  __device__ u64 reversed_from(u32 at, u32 m, u64 absent) const {
+    u64 later = u64(reverse_complement(second)) << 32 << (32 - 2 * at);
+    return (reverse_complement(first) >> 2 * at | later) << (64 - 2 * m) | absent;
   }
 };
 
 // The ranks of the 16 m-mers that start in a word. Breaks count as A.
 template <class Rank>
-__device__ void rank_word(const u32 *packed, u32 word, u32 m, u32 order, bool forward,
-                          Rank (&ranks)[16]) {
-  Mmers<Rank> mmers(packed, word);
+__device__ void rank_word(Mmers<Rank> mmers, u32 m, u32 order, bool forward, Rank (&ranks)[16]) {
   u32 unused = 8 * sizeof(Rank) - 2 * m;
   // With one strand, the other is all ones: never smaller, and never allowed as a signature.
-  Rank mask = ~Rank(0) >> unused, absent = forward ? ~Rank(0) : 0;
+  Rank absent = forward ? ~Rank(0) : 0;
   if (sizeof(Rank) == 4 && order == SIGNATURE) {
 #pragma unroll
     for (u32 at = 0; at < 16; at++)
       ranks[at] = min(signature(mmers.from(at) >> unused, m),
-                      signature((mmers.reversed_from(at) & mask) | absent, m));
+                      signature(mmers.reversed_from(at, m, absent) >> unused, m));
     return;
   }
 #pragma unroll
   for (u32 at = 0; at < 16; at++)
-    ranks[at] = min(mmers.from(at) >> unused, (mmers.reversed_from(at) & mask) | absent);
+    ranks[at] = min(mmers.from(at), mmers.reversed_from(at, m, absent)) >> unused;
   if (order == HASH) {
 #pragma unroll
     for (u32 at = 0; at < 16; at++)
@@ -110,9 +110,11 @@ __device__ inline u32 whole_kmers(const u16 *breaks, u32 word, u32 k) {
     return ~broken & 0x1ffff;
   }
   // Whole k-mers start after the word's last break, and end before the next one.
-  u32 next_break = k + 16;
-  for (u32 later = (k + 15) / 16; later > 0; later--)
-    if (u32 bits = breaks[word + later])
-      next_break = min(next_break, 16 * later + __ffs(bits) - 1);
+  u32 later = 1, bits;
+#pragma unroll 1
+  while ((bits = breaks[word + later] | u32(breaks[word + later + 1]) << 16) == 0 &&
+         16 * later + 16 < k)
+    later += 2;
+  u32 next_break = min(k + 16, bits == 0 ? ~0u : 16 * later + __ffs(bits) - 1);
   return next_break < k ? 0 : ((2u << (next_break - k)) - 1) & ~0u << (32 - __clz(own));
 }

@@ -18,55 +18,50 @@ template <> __device__ inline double from_bits(u64 bits) { return __longlong_as_
 
 template <class T> struct States {
   static constexpr u32 WORDS = sizeof(T) / 4;
+  // Each state has a 32-byte sector to itself, so that reading one does not delay writing the next.
+  static constexpr u32 STRIDE = 4;
   volatile u64 *words;
 
   __device__ void publish(u32 block, Status status, T sum) {
 #pragma unroll
     for (u32 word = 0; word < WORDS; word++)
-      words[u64(block) * WORDS + word] = u64(status) << 32 | u32(to_bits(sum) >> 32 * word);
+      words[u64(block) * STRIDE + word] = u64(status) << 32 | u32(to_bits(sum) >> 32 * word);
   }
 
   // A sum that is half rewritten reads as EMPTY.
   __device__ u32 read(u32 block, T &sum) {
-    u64 first = words[u64(block) * WORDS], last = first;
+    u64 first = words[u64(block) * STRIDE], last = first;
     if (WORDS == 2)
-      last = words[u64(block) * WORDS + 1];
+      last = words[u64(block) * STRIDE + 1];
     sum = from_bits<T>(last << 32 | u32(first));
     return first >> 32 == last >> 32 ? u32(first >> 32) : u32(EMPTY);
   }
 };
 
+// Comes before `look_back`. The earlier it does, the less later blocks wait.
+template <class T> __device__ void announce(u64 *words, T own_sum) {
+  if (threadIdx.x == 0)
+    States<T>{words}.publish(blockIdx.x, OWN_SUM, own_sum);
+}
+
 // Every thread gets the sum of the blocks before its own. It contains a barrier.
 template <class T> __device__ T look_back(u64 *words, T own_sum) {
-  // Blocks finish faster than a warp can walk back 32 at a time, so each lane reads several.
-  constexpr u32 DEPTH = 4;
+  // In nanoseconds. Reading states too eagerly delays the very writes that are waited for.
+  constexpr u32 FIRST_PAUSE = 400, LATER_PAUSE = 200;
   __shared__ T result;
   States<T> states{words};
   if (warp() == 0) {
-    if (lane() == 0)
-      states.publish(blockIdx.x, OWN_SUM, own_sum);
+    __nanosleep(FIRST_PAUSE);
     T before = 0;
-    bool complete = false;
-    for (int nearest = int(blockIdx.x) - 1 - int(lane()); !complete; nearest -= DEPTH * WARP) {
-      T sums[DEPTH];
-      u32 statuses[DEPTH];
-#pragma unroll
-      for (u32 step = 0; step < DEPTH; step++) {
-        int block = nearest - int(step * WARP);
-        sums[step] = 0;
-        statuses[step] = block < 0 ? u32(COMPLETE) : states.read(block, sums[step]);
-      }
-#pragma unroll
-      for (u32 step = 0; step < DEPTH; step++) {
-        if (complete)
-          break;
-        while (statuses[step] == EMPTY)
-          statuses[step] = states.read(nearest - int(step * WARP), sums[step]);
-        u32 completes = __ballot_sync(ALL_LANES, statuses[step] == COMPLETE);
-        complete = completes != 0;
-        if (!complete || lane() < u32(__ffs(completes)))
-          before += sums[step];
-      }
+    u32 completes = 0;
+    for (int block = int(blockIdx.x) - 1 - int(lane()); completes == 0; block -= WARP) {
+      T sum = 0;
+      u32 status = COMPLETE;
+      while (block >= 0 && (status = states.read(block, sum)) == EMPTY)
+        __nanosleep(LATER_PAUSE);
+      completes = __ballot_sync(ALL_LANES, status == COMPLETE);
+      if (completes == 0 || lane() < u32(__ffs(completes)))
+        before += sum;
     }
     before = warp_sum(before);
     if (lane() == 0) {

@@ -11,6 +11,7 @@
 
 mod combine;
 mod cpu;
+mod early;
 mod format;
 mod gpu;
 mod histogram;
@@ -33,29 +34,33 @@ use std::time::Instant;
 use rayon::ThreadPool;
 
 pub(crate) use combine::{Combination, Operation};
+pub(crate) use early::Early;
 pub(crate) use format::Format;
+
 pub(crate) use histogram::Histogram;
 pub(crate) use memory::Memory;
 pub(crate) use partition::{Bins, Partition};
 pub(crate) use table::Table;
 
-use crate::dna::{Order, Params, Shape, with_words};
+use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
-use crate::input::{Item, Needs, Reads};
+use crate::input::Reads;
 use crate::output::Output;
-use crate::pipeline::{Pipeline, pool};
+use crate::pipeline::pool;
 use merge::{Merge, Sorted};
 use shelf::Space;
 
 /// The longest k-mer that a GPU counts.
 pub(crate) const GPU_K: usize = 64;
 /// The nanoseconds a base of processor time that counting on a GPU saves.
-pub(crate) const GPU_SAVING: f64 = 6.0;
+pub(crate) const GPU_SAVING: f64 = 16.0;
 
 /// What is counted, how and where.
 pub(crate) struct Job<'a> {
     pub reads: &'a Reads,
+    /// What has been taken from the reads already.
+    pub early: Early,
     pub k: usize,
     pub forward: bool,
     /// The counts of the k-mers that are written.
@@ -99,11 +104,16 @@ struct Counted<'a, const W: usize> {
     read: Instant,
 }
 
-impl<'a, const W: usize> Task<'a, W> {
-    /// The stages that fill each item's batch, so that every k-mer lies in one.
-    fn batches(&self) -> Pipeline<'a, Item<()>> {
-        let Params { k, forward, .. } = self.params;
-        self.reads.batches(Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward })
+impl<const W: usize> Task<'_, W> {
+    /// Visits every batch with its weights, on all threads and in any order.
+    fn read(
+        &self,
+        early: Early,
+        visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.pool.install(|| early.drain(&visit))?;
+        let batches = self.reads.batches::<()>(early::needs(self.params.k, self.params.forward));
+        batches.parallel(|item| visit(item.batch.view(), item.weights())).run(self.pool)
     }
 }
 
@@ -133,9 +143,9 @@ impl Job<'_> {
         let kept = if table.is_some() { self.kept } else { RangeInclusive::new(1, 0) };
         let task = Task::<W> { reads, params, shape, kept, memory, space, pool };
         let Counted { kmers, histogram, tables, read } = match self.device {
-            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, gpu)?,
+            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, self.early, gpu)?,
             Device::Gpu(_) => unreachable!("a GPU is not chosen above k={GPU_K}"),
-            Device::Cpu => cpu::count(&task)?,
+            Device::Cpu => cpu::count(&task, self.early)?,
         };
         if histogram.saturated() == 0 && histogram.kmers() != kmers {
             let counted = histogram.kmers();

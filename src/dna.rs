@@ -5,7 +5,7 @@ mod kmer;
 mod pack;
 mod params;
 
-pub use batch::Batch;
+pub use batch::{Batch, Packed};
 pub(crate) use batch::{LEAD, Tail};
 pub(crate) use kmer::{Kmer, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;

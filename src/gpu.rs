@@ -10,14 +10,15 @@ mod tests;
 
 use std::collections::HashMap;
 use std::ffi::CString;
+use std::fmt;
 use std::sync::Mutex;
-use std::{fmt, ptr};
 
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use cudarc::driver::{DriverError, result, sys};
 
 pub use buffer::{Buffer, Span};
 pub use reduce::{Frame, Number, Reduce, Totals};
+
 pub use scan::{Scan, Sums};
 pub use sort::Sort;
 pub use stream::Stream;
@@ -202,18 +203,22 @@ impl Gpu {
         items.div_ceil(1 << 12).min(8 * self.card.processors)
     }
 
-    fn function(&self, module: &Module, name: &str) -> Result<sys::CUfunction> {
-        let text =
-            |text: &str| CString::new(text).map_err(|error| Error::Device(error.to_string()));
+    fn load(&self, module: &Module) -> Result<Handle<sys::CUmodule>> {
         let mut modules = lock(&self.modules);
-        let loaded = modules.entry(module.name).or_insert(Handle(ptr::null_mut()));
-        if loaded.0.is_null() {
-            // SAFETY: the image is PTX text that ends with a NUL.
-            let outcome = unsafe { result::module::load_data(text(module.ptx)?.as_ptr().cast()) };
-            loaded.0 = outcome.doing(format_args!("cannot load the {} kernels", module.name))?;
+        if let Some(&loaded) = modules.get(module.name) {
+            return Ok(loaded);
         }
+        let image = CString::new(module.ptx).expect("PTX has no NUL");
+        // SAFETY: the image is PTX text that ends with a NUL.
+        let loaded = unsafe { result::module::load_data(image.as_ptr().cast()) };
+        let loaded = loaded.doing(format_args!("cannot load the {} kernels", module.name))?;
+        Ok(*modules.entry(module.name).or_insert(Handle(loaded)))
+    }
+
+    fn function(&self, module: &Module, name: &str) -> Result<sys::CUfunction> {
+        let (loaded, text) = (self.load(module)?, CString::new(name).expect("a name has no NUL"));
         // SAFETY: modules are never unloaded.
-        unsafe { result::module::get_function(loaded.0, text(name)?) }
+        unsafe { result::module::get_function(loaded.0, text) }
             .doing(format_args!("cannot find kernel {name}"))
     }
 }

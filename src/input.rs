@@ -11,6 +11,8 @@ mod cut;
 mod decode;
 pub(crate) mod numbers;
 mod paths;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod probe;
 mod reader;
 mod strict;
 #[cfg(test)]
@@ -44,7 +46,7 @@ pub(crate) struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { min_quality: 0, chunk_size: 1 << 20, threads: 1, progress: Arc::new(|_| ()) }
+        Self { min_quality: 0, chunk_size: 1 << 19, threads: 1, progress: Arc::new(|_| ()) }
     }
 }
 
@@ -90,6 +92,9 @@ pub(crate) struct Reads {
     reader: Mutex<Reader>,
     /// The lowest quality letter that keeps a base, or 0 to keep all.
     lowest: u8,
+    cutter: Mutex<Cutter>,
+    /// Where the batches so far have ended.
+    place: Mutex<(Parser, Tail, FileTotals)>,
     totals: Mutex<Totals>,
 }
 
@@ -103,6 +108,8 @@ impl Reads {
                 quality => quality + b'!',
             },
             reader: Mutex::new(Reader::open(sources, options)?),
+            cutter: Mutex::default(),
+            place: Mutex::default(),
             totals: Mutex::default(),
         })
     }
@@ -114,13 +121,16 @@ impl Reads {
 
     /// Reads at most this much at a time, for a consumer whose output is many times its input.
     pub fn limit_chunks(&self, size: usize) {
-        lock(&self.reader).limit_chunks(size);
+        lock(&self.reader).resize_chunks(|own| own.min(size));
     }
 
-    /// The stages that fill each item's batch.
+    /// Reads this many times as much at a time, for a consumer with a high cost for each batch.
+    pub fn enlarge_chunks(&self, factor: usize) {
+        lock(&self.reader).resize_chunks(|size| (size * factor).min(1 << 28));
+    }
+
+    /// The stages that fill each item's batch, from where any earlier such stages stopped.
     pub fn batches<T: Default + Send>(&self, needs: Needs) -> Pipeline<'_, Item<T>> {
-        let (mut cutter, mut parser) = (Cutter::default(), Parser::default());
-        let (mut tail, mut file) = (Tail::default(), FileTotals::default());
         Pipeline::new(move |item: &mut Item<T>| {
             if item.batch.end() > 1 << 24 {
                 // One very long read must not leave every item as large as it was.
@@ -130,16 +140,17 @@ impl Reads {
         })
         .parallel(|item| item.chunk.load())
         .ordered(move |item| {
-            cutter.cut(&mut item.chunk);
+            lock(&self.cutter).cut(&mut item.chunk);
             Ok(())
         })
         .parallel(|item| item.chunk.parse(&mut item.batch, self.lowest))
         .ordered(move |Item { chunk, batch, .. }| {
+            let (parser, tail, file) = &mut *lock(&self.place);
             if let Content::Text = chunk.content {
                 let outcome = parser.confirm(chunk, batch, self.lowest);
                 outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
             }
-            batch.link(&mut tail, needs.overlap);
+            batch.link(tail, needs.overlap);
             file.add(chunk, batch, &self.totals);
             Ok(())
         })

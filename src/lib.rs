@@ -48,6 +48,8 @@ pub mod internal {
     pub use crate::cli::main;
     pub use crate::dna::Batch;
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};
+    #[cfg(fuzzing)]
+    pub use crate::input::probe::read_in_chunks;
     pub use crate::numeric::ecdf::{Card, Sample};
     pub use crate::numeric::gpu::{densities, draw};
     pub use crate::numeric::{Distribution, Draw, Normal, Random};

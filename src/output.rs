@@ -13,11 +13,14 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use destination::Destination;
 pub(crate) use scratch::{ScratchIn, scratch_file};
-pub(crate) use text::{Line, Text};
+pub(crate) use text::{FIELD, Line, Serials, Text};
 pub(crate) use unfinished::{Unfinished, remove_on_signals};
 
 use crate::error::{InFile, Result};
 use crate::system;
+
+/// The disk space that is reserved at a time.
+const AHEAD: u64 = 1 << 25;
 
 /// The compression that a file's name asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +92,9 @@ pub(crate) struct Output {
     /// The real file, while `file` is a scratch file that holds what follows a deferred start.
     waiting: Option<File>,
     pending: Piece,
-    is_empty: bool,
+    /// The bytes that have been written, and those that have disk space.
+    length: u64,
+    reserved: u64,
 }
 
 impl Output {
@@ -104,7 +109,8 @@ impl Output {
             renaming: None,
             waiting: None,
             pending,
-            is_empty: true,
+            length: 0,
+            reserved: 0,
         }
     }
 
@@ -123,16 +129,30 @@ impl Output {
 
     pub fn write_piece(&mut self, piece: &Piece) -> Result<()> {
         self.flush()?;
-        self.is_empty &= piece.text.len() == 0;
+        self.grow(piece.text.len());
         self.file.write_all(piece.text.bytes()).in_file(&self.name)
     }
 
     fn flush(&mut self) -> Result<()> {
         self.pending.compress(self.codec)?;
-        self.is_empty &= self.pending.text.len() == 0;
+        self.grow(self.pending.text.len());
         self.file.write_all(self.pending.text.bytes()).in_file(&self.name)?;
         self.pending.text.clear();
         Ok(())
+    }
+
+    /// Counts bytes that are about to be written. A large file takes them faster if its disk space
+    /// is reserved ahead.
+    fn grow(&mut self, bytes: usize) {
+        self.length += bytes as u64;
+        if self.renaming.is_some()
+            && self.waiting.is_none()
+            && self.length > self.reserved.max(AHEAD)
+        {
+            let end = self.length + AHEAD;
+            system::reserve(&self.file, self.reserved..end);
+            self.reserved = end;
+        }
     }
 
     /// Leaves room for a start that is only known at the end. A pipe or a compressed file cannot be
@@ -166,7 +186,11 @@ impl Output {
         let mut complete = Vec::new();
         for mut output in outputs {
             output.flush()?;
-            if output.is_empty {
+            if output.reserved > 0 {
+                // This gives back what was not used.
+                let end = output.file.stream_position();
+                end.and_then(|end| output.file.set_len(end)).in_file(&output.name)?;
+            } else if output.length == 0 {
                 // An empty file is not valid gzip or zstd.
                 output.codec.compress(b"", &mut output.pending.member).in_file(&output.name)?;
                 output.file.write_all(&output.pending.member).in_file(&output.name)?;

@@ -81,6 +81,17 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         Self { stages: Vec::new() }.then(true, move |item| lock(&source)(item))
     }
 
+    /// Leaves the rest of the source unread once a condition holds.
+    pub fn until(mut self, is_done: impl Fn() -> bool + Sync + 'a) -> Self
+    where
+        T: 'a,
+    {
+        let Stage { ordered, work } = self.stages.remove(0);
+        let work = Box::new(move |item: &mut T| if is_done() { Ok(false) } else { work(item) });
+        self.stages.insert(0, Stage { ordered, work });
+        self
+    }
+
     pub fn ordered(self, work: impl FnMut(&mut T) -> Result<()> + Send + 'a) -> Self {
         let work = Mutex::new(work);
         self.then(true, move |item| lock(&work)(item).map(|()| true))

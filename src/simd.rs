@@ -8,6 +8,7 @@ enum Instructions {
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "x86_64")]
+    /// As Ice Lake and Zen 4 have it.
     Avx512,
 }
 
@@ -22,8 +23,11 @@ impl Level {
         let wider = {
             use std::arch::is_x86_feature_detected as has;
             let avx2 = has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt");
-            let avx512 =
-                has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            let avx512 = has!("avx512f")
+                && has!("avx512bw")
+                && has!("avx512dq")
+                && has!("avx512vl")
+                && has!("avx512vbmi2");
             [avx2.then_some(Instructions::Avx2), (avx2 && avx512).then_some(Instructions::Avx512)]
         };
         #[cfg(not(target_arch = "x86_64"))]
@@ -39,6 +43,66 @@ impl Level {
     #[cfg(target_arch = "x86_64")]
     pub(crate) fn has_avx2(self) -> bool {
         self.0 != Instructions::Portable
+    }
+
+    /// Bit i of the result is the top bit of byte i.
+    #[inline(always)]
+    pub(crate) fn top_bits(self, bytes: &[u8; 64]) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the level proves that the processor has these instructions.
+        unsafe {
+            use std::arch::x86_64::*;
+            match self.0 {
+                Instructions::Avx512 => return _mm512_movepi8_mask(bytemuck::cast(*bytes)),
+                Instructions::Avx2 => {
+                    let [low, high] = bytemuck::cast(*bytes);
+                    return u64::from(_mm256_movemask_epi8(high) as u32) << 32
+                        | u64::from(_mm256_movemask_epi8(low) as u32);
+                }
+                Instructions::Portable => {}
+            }
+        }
+        bytes.as_chunks::<8>().0.iter().enumerate().fold(0, |bits, (index, word)| {
+            let tops = u64::from_le_bytes(*word) & 0x8080_8080_8080_8080;
+            bits | (tops.wrapping_mul(0x0002_0408_1020_4081) >> 56) << (8 * index)
+        })
+    }
+
+    /// Starts `list` with `first` plus the place of each set bit, and scribbles over the rest.
+    #[inline(always)]
+    pub(crate) fn list_bits(self, mut bits: u64, first: u16, list: &mut [u16; 64]) {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 == Instructions::Avx512 {
+            use std::arch::x86_64::*;
+            let places = bytemuck::cast::<[u8; 64], _>(std::array::from_fn(|place| place as u8));
+            // SAFETY: the level proves that the processor has these instructions.
+            unsafe {
+                let (set, first) =
+                    (_mm512_maskz_compress_epi8(bits, places), _mm512_set1_epi16(first as i16));
+                let halves = list.as_chunks_mut::<32>().0;
+                halves[0] = bytemuck::cast(_mm512_add_epi16(
+                    _mm512_cvtepu8_epi16(_mm512_castsi512_si256(set)),
+                    first,
+                ));
+                if bits.count_ones() > 32 {
+                    halves[1] = bytemuck::cast(_mm512_add_epi16(
+                        _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(set)),
+                        first,
+                    ));
+                }
+            }
+            return;
+        }
+        // Eight at a time, whether they exist or not, spares a mispredicted branch for most words.
+        for group in list.as_chunks_mut::<8>().0 {
+            for place in group {
+                *place = first + bits.trailing_zeros() as u16;
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+        }
     }
 
     /// Runs `work` compiled for this level. Only inlined code gets the level's instructions, so
@@ -64,7 +128,7 @@ fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vbmi2")]
 fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
@@ -79,25 +143,4 @@ impl fmt::Display for Level {
             Instructions::Avx512 => "AVX-512",
         })
     }
-}
-
-/// Bit i of the result is the top bit of byte i.
-#[inline(always)]
-pub(crate) fn top_bits(bytes: [u8; 64]) -> u64 {
-    let mut bits = 0;
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{__m128i, _mm_movemask_epi8};
-        let vectors: [__m128i; 4] = bytemuck::cast(bytes);
-        for (index, vector) in vectors.into_iter().enumerate() {
-            // SAFETY: every x86-64 processor has SSE2.
-            bits |= u64::from(unsafe { _mm_movemask_epi8(vector) } as u16) << (16 * index);
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    for (index, word) in bytes.as_chunks::<8>().0.iter().enumerate() {
-        let tops = u64::from_le_bytes(*word) & 0x8080_8080_8080_8080;
-        bits |= (tops.wrapping_mul(0x0002_0408_1020_4081) >> 56) << (8 * index);
-    }
-    bits
 }

@@ -53,9 +53,11 @@ impl Run {
 /// The nanoseconds a base of processor time that splitting on a GPU saves.
 pub(crate) fn gpu_saving(params: Params) -> f64 {
     match (params.m, params.order) {
-        (..=8, Order::Lex) => 0.1,
-        (..=16, _) => 0.5,
-        _ => 2.0,
+        // The vector units take no longer than a batch's trip to the card and back.
+        (..=4, Order::Lex) => 0.0,
+        (..=8, Order::Lex) => 0.25,
+        (..=16, _) => 0.7,
+        _ => 3.0,
     }
 }
 
@@ -75,7 +77,7 @@ impl Engine {
 
     fn split(&mut self, batch: &Batch, params: Params, runs: &mut Vec<Run>) -> Result<()> {
         match self {
-            Self::Cpu(level) => cpu::split(*level, batch, params, runs),
+            Self::Cpu(level) => cpu::split(*level, batch.view(), params, runs),
             Self::Gpu(engine) => {
                 engine.upload(batch)?;
                 engine.split(params)?;
@@ -153,13 +155,20 @@ impl<'a> Job<'a> {
     /// The stages that fill each item's runs, and add them to `totals`.
     pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
         let k = self.params.k;
+        if let Device::Gpu(_) = self.device {
+            self.reads.enlarge_chunks(2);
+        }
         self.batches::<Split<T>>()
             .parallel_with(
                 move || Engine::new(self.device),
                 move |engine, Item { batch, work: split, .. }| {
                     engine.split(batch, self.params, &mut split.runs)?;
                     let repeated = u64::from(Parts::of(batch, &split.runs, k).continued.is_some());
-                    let kmers = split.runs.iter().map(|run| run.kmers(k)).sum::<u64>() - repeated;
+                    let kmers: u64 = Level::best().run(
+                        #[inline(always)]
+                        || split.runs.iter().map(|run| run.kmers(k)).sum(),
+                    );
+                    let kmers = kmers - repeated;
                     split.counts = Counts { kmers, superkmers: split.runs.len() as u64 - repeated };
                     Ok(())
                 },

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
 
 use bytemuck::Zeroable;
@@ -14,6 +15,16 @@ pub(crate) fn enlarge_pipe(file: &File) {
     // SAFETY: the descriptor is open, and this request takes a number, not a pointer.
     unsafe {
         libc::fcntl(file.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20);
+    }
+}
+
+/// Reserves disk space without changing the file's length. If there is none, a write will say so.
+pub(crate) fn reserve(file: &File, bytes: Range<u64>) {
+    let (start, length) = (bytes.start as libc::off_t, (bytes.end - bytes.start) as libc::off_t);
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes only numbers.
+    unsafe {
+        libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, length);
     }
 }
 

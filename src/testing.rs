@@ -1,12 +1,9 @@
 //! What the unit tests share: awkward sequences, and input from memory.
 
-use std::io::Write;
-
 use fastrand::Rng;
 
-use crate::error::Result;
 use crate::gpu::{Device, Gpu};
-use crate::input::{Options, Reads, Source};
+pub(crate) use crate::input::probe::{chunks_of, file, reads};
 use crate::output::{Destination, Output};
 
 /// Fails without a GPU, so that no test passes by skipping.
@@ -49,24 +46,6 @@ pub fn fasta(sequences: &[Vec<u8>]) -> Vec<u8> {
         [format!(">r{index} note\n").as_bytes(), bases, b"\n"].concat()
     };
     sequences.iter().enumerate().flat_map(record).collect()
-}
-
-pub fn file(content: &[u8]) -> tempfile::NamedTempFile {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(content).unwrap();
-    file
-}
-
-/// Opens this content as an input called `input`.
-pub fn reads(content: &[u8], options: Options) -> Result<Reads> {
-    let file = file(content);
-    let mut source = Source::new(file.path())?;
-    source.name = "input".into();
-    Reads::open(vec![source], options)
-}
-
-pub fn chunks_of(chunk_size: usize) -> Options {
-    Options { chunk_size, ..Options::default() }
 }
 
 /// What `write` puts in an output file.

@@ -97,8 +97,16 @@ impl Trial<'_> {
         let Self { device, folder, .. } = *self;
         let memory =
             Memory::divide(self.memory, self.options.threads, matches!(device, Device::Gpu(_)));
-        let job =
-            count::Job { reads, k: K, forward: false, kept: 2..=u32::MAX, device, memory, folder };
+        let job = count::Job {
+            reads,
+            early: count::Early::default(),
+            k: K,
+            forward: false,
+            kept: 2..=u32::MAX,
+            device,
+            memory,
+            folder,
+        };
         let stages = job.run(Some((count::Format::Kff, output)))?.stages;
         Ok(std::array::from_fn(|stage| stages[stage].1))
     }

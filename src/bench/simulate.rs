@@ -14,7 +14,7 @@ const ERROR: u64 = 200;
 const SHARE: u64 = 600_000;
 const LINE: usize = 60;
 /// Binned qualities, about as hard to compress as a NovaSeq's.
-const QUALITIES: &[u8; 16] = b"FFFFFFFFFFFFF::,";
+const QUALITIES: &[u8; 16] = b"FFFFFFFFFFFFFF:,";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Set {

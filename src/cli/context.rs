@@ -108,8 +108,13 @@ impl Context {
     }
 
     /// `saving` is the processor time, in nanoseconds on one thread, that a GPU takes over.
+    pub fn wants_gpu(&self, saving: f64) -> bool {
+        self.choice.wants_gpu(saving * 1e-9 / self.options.threads.min(available_threads()) as f64)
+    }
+
+    /// Starts the GPU if it is wanted.
     pub fn device(&self, saving: f64) -> Result<Device> {
-        self.choice.device(saving * 1e-9 / self.options.threads.min(available_threads()) as f64)
+        if self.wants_gpu(saving) { self.choice.start_gpu() } else { Ok(Device::Cpu) }
     }
 
     /// The device of a command that has no use for a GPU.

@@ -33,11 +33,15 @@ impl FromStr for Choice {
 
 impl Choice {
     /// `saving` is the seconds that a GPU is expected to save once it has started.
-    pub fn device(self, saving: f64) -> Result<Device> {
+    pub fn wants_gpu(self, saving: f64) -> bool {
+        matches!(self, Self::Gpu(_)) || (self == Self::Auto && saving > START_UP)
+    }
+
+    /// Only a GPU that was asked for has to work.
+    pub fn start_gpu(self) -> Result<Device> {
         match self {
             Self::Gpu(number) => Gpu::open(number).map(Device::Gpu),
-            Self::Auto if saving > START_UP => Ok(Gpu::open(None).map_or(Device::Cpu, Device::Gpu)),
-            Self::Auto | Self::Cpu => Ok(Device::Cpu),
+            _ => Ok(Gpu::open(None).map_or(Device::Cpu, Device::Gpu)),
         }
     }
 }

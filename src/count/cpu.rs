@@ -10,17 +10,19 @@ use super::merge::shelved;
 use super::record::{Record, salt};
 use super::shelf::Shelf;
 use super::store::{BINS, Filler, Intake, Part, Store};
-use super::{Counted, Histogram, Task};
+use super::{Counted, Early, Histogram, Task};
 use crate::dna::{load_bases, mix};
 use crate::error::Result;
-use crate::input::Item;
 use crate::pipeline::{Crew, Pipeline, lock, pool};
 use crate::simd::Level;
 use crate::split::{self, Run};
 use counter::{Counter, Pass};
 
-pub(super) fn count<'a, const W: usize>(task: &Task<'a, W>) -> Result<Counted<'a, W>> {
-    let (store, kmers) = read(task)?;
+pub(super) fn count<'a, const W: usize>(
+    task: &Task<'a, W>,
+    early: Early,
+) -> Result<Counted<'a, W>> {
+    let (store, kmers) = read(task, early)?;
     let read = Instant::now();
     // Fewer threads are faster than bins that do not fit.
     let typical = store.sizes().iter().sum::<usize>() / BINS * size_of::<Record<W>>();
@@ -54,12 +56,18 @@ struct Packer<const W: usize> {
 
 impl<const W: usize> Packer<W> {
     #[inline(always)]
-    fn pack(&mut self, item: &Item<()>, k: usize, intake: &Intake<W>) -> Result<()> {
-        let (packed, longest) = (item.batch.packed(), Record::<W>::longest(k));
+    fn pack(
+        &mut self,
+        packed: &[u8],
+        weights: Option<&[u32]>,
+        k: usize,
+        intake: &Intake<W>,
+    ) -> Result<()> {
+        let longest = Record::<W>::longest(k);
         for run in &self.runs {
             let (mut start, end) = (run.start as usize, run.end as usize + 1 - k);
             let hash = mix(run.minimizer);
-            if let Some(weights) = item.weights() {
+            if let Some(weights) = weights {
                 for start in (start..end).filter(|&start| weights[start] > 0) {
                     let mut kmer = [0; W];
                     load_bases(packed, start, k, &mut kmer);
@@ -80,21 +88,20 @@ impl<const W: usize> Packer<W> {
 }
 
 /// All input as records, and the number of its k-mers.
-fn read<'a, const W: usize>(task: &Task<'a, W>) -> Result<(Store<'a, W>, u64)> {
+fn read<'a, const W: usize>(task: &Task<'a, W>, early: Early) -> Result<(Store<'a, W>, u64)> {
     let (intake, level) = (Intake::new(task.space), Level::best());
     let share = task.memory.working / task.memory.threads;
     let packers =
         Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
-    let pack = |item: &mut Item<()>| {
+    task.read(early, |batch, weights| {
         packers.lend(|packer| {
-            split::cpu::split(level, &item.batch, task.params, &mut packer.runs);
+            split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(
                 #[inline(always)]
-                || packer.pack(item, task.params.k, &intake),
+                || packer.pack(batch.bases, weights, task.params.k, &intake),
             )
         })
-    };
-    task.batches().parallel(pack).run(task.pool)?;
+    })?;
     let kmers =
         packers.each(task.pool, |packer| packer.filler.flush(&intake).map(|()| packer.kmers))?;
     Ok((intake.close(), kmers.iter().sum()))

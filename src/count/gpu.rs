@@ -12,10 +12,11 @@ use std::time::Instant;
 use super::record::Record;
 use super::shelf::{Budget, Shelf};
 use super::store::{BINS, Part};
-use super::{Counted, Task};
+use super::{Counted, Early, Task};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span};
 use crate::pipeline::Crew;
+
 use counter::{Counter, Pass};
 use heap::{Heap, Pile};
 use packer::Packer;
@@ -49,15 +50,14 @@ impl Room {
 
 pub(super) fn count<'a, const W: usize>(
     task: &Task<'a, W>,
+    early: Early,
     gpu: &'static Gpu,
 ) -> Result<Counted<'a, W>> {
     let room = Room::of(gpu.free_memory()?.min(task.memory.card));
     let (budget, threads) = (Budget::new(room.held), task.memory.threads);
     let pile = Pile::new(&budget, task.space, task.memory.working / threads);
     let packers = Crew::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.batches()
-        .parallel(|item| packers.lend(|packer| packer.add(item, &pile)))
-        .run(task.pool)?;
+    task.read(early, |batch, weights| packers.lend(|packer| packer.add(batch, weights, &pile)))?;
     let packed = packers.each(task.pool, |packer| packer.finish(&pile))?;
     let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
     drop(packers);
@@ -90,15 +90,18 @@ struct Passes<'a, 'b, const W: usize> {
 impl<'b, const W: usize> Passes<'_, 'b, W> {
     /// Counts a heap that holds at most `kmers` k-mers, weights aside, and whatever that defers.
     fn run(&mut self, heap: Heap<W>, number: usize, kmers: u64) -> Result<()> {
-        let sizes = heap.sizes(&mut self.counter.grouper, &mut self.counter.stream)?;
-        let records: usize = sizes.iter().sum();
+        let records = heap.len();
         if records == 0 {
             return Ok(());
         }
         let kmers_a_record = if number == 0 { kmers as f64 / records as f64 } else { 1.0 };
         let resident = heap.resident();
-        for bins in rounds(&sizes, self.capacity) {
-            let size: usize = sizes[bins.clone()].iter().sum();
+        let rounds = if records <= self.capacity {
+            vec![(0..BINS, records)]
+        } else {
+            rounds(&heap.sizes(&mut self.counter.grouper, &mut self.counter.stream)?, self.capacity)
+        };
+        for (bins, size) in rounds {
             let deferred = Pile::new(self.budget, self.task.space, self.task.memory.working);
             let is_whole = size <= self.capacity;
             let pass =
@@ -142,17 +145,15 @@ impl<'b, const W: usize> Passes<'_, 'b, W> {
     }
 }
 
-/// Ranges of bins that hold at most `capacity` records, or are one bin that holds more.
-fn rounds(sizes: &[usize], capacity: usize) -> Vec<Range<usize>> {
-    let (mut rounds, mut filled) = (Vec::<Range<usize>>::new(), 0);
-    for bin in (0..BINS).filter(|&bin| sizes[bin] > 0) {
-        filled += sizes[bin];
+/// Ranges of bins with their records, which are at most `capacity` unless one bin has more.
+fn rounds(sizes: &[usize], capacity: usize) -> Vec<(Range<usize>, usize)> {
+    let mut rounds = Vec::<(Range<usize>, usize)>::new();
+    for (bin, &size) in sizes.iter().enumerate().filter(|(_, size)| **size > 0) {
         match rounds.last_mut() {
-            Some(round) if filled <= capacity => round.end = bin + 1,
-            _ => {
-                rounds.push(bin..bin + 1);
-                filled = sizes[bin];
+            Some((bins, filled)) if *filled + size <= capacity => {
+                (bins.end, *filled) = (bin + 1, *filled + size);
             }
+            _ => rounds.push((bin..bin + 1, size)),
         }
     }
     rounds

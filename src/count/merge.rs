@@ -111,6 +111,7 @@ impl<const W: usize> Merge<'_, W> {
     ) -> Result<u64> {
         let Self { shape, format, known, folder, pool } = self;
         let frame = |kmers| TableFrame { k: shape.k, canonical: !shape.forward, kmers };
+
         match (format, known) {
             (Format::Kff, Some(kmers)) => output.write(&frame(kmers).before())?,
             (Format::Kff, None) => output.defer_start(frame(0).before().len(), folder)?,

@@ -34,7 +34,7 @@ impl Table {
             unbroken = if letter == b'N' { 0 } else { unbroken + 1 };
             if unbroken >= self.k {
                 let (start, mut kmer) = (last + 1 - self.k, [0; W]);
-                load_bases(batch.packed(), start, self.k, &mut kmer);
+                load_bases(batch.view().bases, start, self.k, &mut kmer);
                 sought.push((shape.counted(kmer), start));
             }
         }

@@ -52,7 +52,7 @@ pub(super) fn sort<const W: usize>(entries: &mut [Entry<W>], sorted: &mut [Entry
         return sorted.sort_unstable_by_key(|entry| entry.kmer);
     }
     // A bucket for each entry while all fit a cache; past that, few enough to write as streams.
-    let bits = if entries.len() <= 1 << 15 { entries.len().ilog2() + 1 } else { 10 };
+    let bits = if entries.len() <= 1 << 16 { entries.len().ilog2() + 1 } else { 10 };
     let shift = ((high - low).ilog2() + 1).saturating_sub(bits);
     let mut ends = vec![0; ((high - low) >> shift) as usize + 1];
     distribute(entries, sorted, &mut ends, |entry| (({ entry.kmer }[0] - low) >> shift) as usize);

@@ -54,8 +54,11 @@ impl Trial {
         let sources = files.iter().map(|file| Source::new(file.path()).unwrap()).collect();
         let reads = &Reads::open(sources, testing::chunks_of(self.chunk_size)).unwrap();
         let (folder, mut totals) = (tempfile::tempdir().unwrap(), Totals::default());
+        // The first few batches are read ahead.
+        let early = Early::read(reads, (k, forward), 20_000, &pool(2).unwrap(), || false).unwrap();
         let job = Job {
             reads,
+            early,
             k,
             forward,
             kept: self.kept.clone(),

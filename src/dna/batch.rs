@@ -28,12 +28,30 @@ pub struct Batch {
     breaks: Vec<u64>,
     end: usize,
     starts: Vec<u32>,
-    names: Vec<u8>,
-    name_ends: Vec<usize>,
+    headers: Vec<u8>,
+    header_ends: Vec<usize>,
     /// The name of a resumed row's record, and how many of its bases came before.
     resumed: Option<(Vec<u8>, u64)>,
     open: bool,
     bases: usize,
+}
+
+/// All that an engine needs of a batch.
+#[derive(Clone, Copy)]
+pub struct Packed<'a> {
+    /// Four positions a byte, the first in the high bits.
+    pub(crate) bases: &'a [u8],
+    /// One bit a position, the first in the low bit, set at a break.
+    pub(crate) breaks: &'a [u64],
+    /// The position after the last row.
+    pub(crate) end: usize,
+}
+
+impl Packed<'_> {
+    /// With the lead-in and the padding.
+    pub(crate) fn positions(self) -> usize {
+        4 * self.bases.len()
+    }
 }
 
 /// What a batch that resumes a record needs to know of the batch before it.
@@ -60,20 +78,18 @@ impl Batch {
         self.letters.clear();
         self.letters.resize(LEAD, b'N');
         self.starts.clear();
-        self.names.clear();
-        self.name_ends.clear();
+        self.headers.clear();
+        self.header_ends.clear();
         self.resumed = None;
     }
 
-    /// Starts a record. Its name is the header up to the first space or tab.
     pub(crate) fn begin_row(&mut self, header: &[u8]) {
         if !self.starts.is_empty() {
             self.letters.push(b'N');
         }
         self.starts.push(self.letters.len() as u32);
-        let name = memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len());
-        self.names.extend_from_slice(&header[..name]);
-        self.name_ends.push(self.names.len());
+        self.headers.extend_from_slice(header);
+        self.header_ends.push(self.headers.len());
     }
 
     /// Makes the first row the continuation of a record, which `link` will identify.
@@ -148,14 +164,9 @@ impl Batch {
         &self.letters
     }
 
-    /// Four positions a byte, the first in the high bits.
-    pub(crate) fn packed(&self) -> &[u8] {
-        &self.packed
-    }
-
-    /// One bit a position, the first in the low bit, set at a break.
-    pub(crate) fn breaks(&self) -> &[u64] {
-        &self.breaks
+    /// The batch as the engines take it.
+    pub fn view(&self) -> Packed<'_> {
+        Packed { bases: &self.packed, breaks: &self.breaks, end: self.end }
     }
 
     /// The position after the last row.
@@ -189,12 +200,19 @@ impl Batch {
         row
     }
 
+    /// Those of all rows, back to back.
+    pub(crate) fn headers(&self) -> &[u8] {
+        &self.headers
+    }
+
+    /// A row's header up to the first space or tab.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
-        match (row, &self.resumed) {
-            (0, Some((name, _))) => name,
-            (0, None) => &self.names[..self.name_ends[0]],
-            _ => &self.names[self.name_ends[row - 1]..self.name_ends[row]],
-        }
+        let header = match (row, &self.resumed) {
+            (0, Some((name, _))) => return name,
+            (0, None) => &self.headers[..self.header_ends[0]],
+            _ => &self.headers[self.header_ends[row - 1]..self.header_ends[row]],
+        };
+        &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]
     }
 
     /// Where in its record a position of `row` lies.

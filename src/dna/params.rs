@@ -126,14 +126,13 @@ impl Params {
     /// Writes a minimizer's m letters to the start of `letters`, and scribbles over the rest.
     #[inline(always)]
     pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
+        let bases = minimizer << (64 - 2 * self.m);
         if minimizer == self.no_signature() {
             letters.fill(b'N');
-            return;
-        }
-        let mut rest = minimizer << (64 - 2 * self.m);
-        for quad in letters.as_chunks_mut().0.iter_mut().take(self.m.div_ceil(4)) {
-            *quad = QUADS[(rest >> 56) as usize];
-            rest <<= 8;
+        } else if self.m <= 4 {
+            letters[..4].copy_from_slice(&QUADS[(bases >> 56) as usize]);
+        } else {
+            *letters = super::spell_word(bases);
         }
     }
 

@@ -5,30 +5,29 @@ use bytemuck::Pod;
 use super::{Buffer, Gpu, Module, Span, Stream, module};
 use crate::error::Result;
 
-const KERNELS: Module = module!("scan");
 const THREADS: usize = 256;
-/// The bytes that a block scans.
-const TILE: usize = 1 << 15;
+/// The items that a block scans.
+const TILE: usize = 32 * THREADS;
 
 /// Integers wrap around. The last bits of a float sum may vary between runs.
 pub trait Summand: Pod {
-    const KERNEL: &str;
+    const KERNEL: Module;
 }
 
 impl Summand for u32 {
-    const KERNEL: &str = "scan_u32";
+    const KERNEL: Module = module!("scan_u32");
 }
 
 impl Summand for i64 {
-    const KERNEL: &str = "scan_u64";
+    const KERNEL: Module = module!("scan_u64");
 }
 
 impl Summand for u64 {
-    const KERNEL: &str = "scan_u64";
+    const KERNEL: Module = module!("scan_u64");
 }
 
 impl Summand for f64 {
-    const KERNEL: &str = "scan_f64";
+    const KERNEL: Module = module!("scan_f64");
 }
 
 /// Whether an item's sum includes the item.
@@ -44,6 +43,8 @@ pub struct Scan {
 }
 
 impl Scan {
+    /// The words of a block's look-back state.
+    pub(crate) const STATE: usize = 4;
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { states: Buffer::empty(gpu) }
     }
@@ -56,14 +57,14 @@ impl Scan {
         to: Span<T>,
         sums: Sums,
     ) -> Result<Span<'_, T>> {
-        let blocks = from.len().div_ceil(TILE / size_of::<T>());
-        let states = self.states.fit(1 + blocks * size_of::<T>() / 4)?;
+        let blocks = from.len().div_ceil(TILE);
+        let states = self.states.fit(1 + blocks * Self::STATE)?;
         stream.zero(states)?;
         let (to, own_states) = (to.span(0..from.len()), states.span(1..states.len()));
         let arguments =
             [from.at(), to.at(), from.len() as u64, sums as u64, own_states.at(), states.at()];
         // SAFETY: both spans hold the items, and each block has its states.
-        unsafe { stream.launch(&KERNELS, T::KERNEL, blocks, THREADS, &arguments) }?;
+        unsafe { stream.launch(&T::KERNEL, T::KERNEL.name, blocks, THREADS, &arguments) }?;
         Ok(states.cast().span(0..1))
     }
 }

@@ -2,10 +2,12 @@
 
 use std::mem::swap;
 
-use super::{Buffer, Gpu, Module, Scan, Span, Stream, Sums, module};
+use super::{Buffer, Gpu, Module, Span, Stream, module};
 use crate::error::Result;
 
 const KERNELS: Module = module!("sort");
+/// The passes without values and with.
+const PASSES: [Module; 2] = [module!("sort_keys"), module!("sort_pairs")];
 /// Also the threads of a block.
 const DIGITS: usize = 256;
 const TILE: usize = 16 * DIGITS;
@@ -19,19 +21,12 @@ pub struct Sort {
     /// Where each digit starts, for each pass and then for one portion.
     starts: Buffer<u64>,
     states: Buffer<u32>,
-    scan: Scan,
 }
 
 impl Sort {
     pub fn new(gpu: &'static Gpu) -> Self {
         let (keys, values) = (Buffer::empty(gpu), Buffer::empty(gpu));
-        Self {
-            keys,
-            values,
-            starts: Buffer::empty(gpu),
-            states: Buffer::empty(gpu),
-            scan: Scan::new(gpu),
-        }
+        Self { keys, values, starts: Buffer::empty(gpu), states: Buffer::empty(gpu) }
     }
 
     /// Queues a sort in place of keys below 2^`bits`. Each value moves with its key.
@@ -57,11 +52,10 @@ impl Sort {
                 &arguments,
             )
         }?;
-        // One scan serves all passes, each of which then starts `count` later than the one before.
-        self.scan.run(stream, starts, starts, Sums::Exclusive)?;
+        // SAFETY: as above.
+        unsafe { stream.launch(&KERNELS, "start_digits", passes, DIGITS, &[starts.at()]) }?;
 
-        let (kernel, moved) =
-            if values.is_some() { ("sort_pairs", count) } else { ("sort_keys", 0) };
+        let (module, moved) = if values.is_some() { (&PASSES[1], count) } else { (&PASSES[0], 0) };
         let mut to = (self.keys.fit(count)?, self.values.fit(moved)?);
         let mut from = (keys, values.unwrap_or(to.1).span(0..moved));
         let row = |row: usize| starts.span(row * DIGITS..(row + 1) * DIGITS).at();
@@ -74,10 +68,16 @@ impl Sort {
                 let states = self.states.fit(blocks * DIGITS)?;
                 stream.zero(states)?;
                 let data = [portion.at(), values.at(), portion.len() as u64, to.0.at(), to.1.at()];
-                let places = [pass as u64, own, (pass * count) as u64, next, states.at()];
+                let places = [pass as u64, own, next, states.at()];
                 // SAFETY: the starts come from counting these keys, so every target is below `count`.
                 unsafe {
-                    stream.launch(&KERNELS, kernel, blocks, DIGITS, &[data, places].concat())
+                    stream.launch(
+                        module,
+                        module.name,
+                        blocks,
+                        DIGITS,
+                        &[&data[..], &places].concat(),
+                    )
                 }?;
                 swap(&mut own, &mut next);
             }

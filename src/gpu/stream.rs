@@ -24,6 +24,8 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// The most bytes that one copy moves.
+    pub(crate) const SLOT: usize = SLOT;
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         gpu.bind()?;
         let create = || {

@@ -11,14 +11,14 @@ use super::strict::{Parser, all, is_quality};
 use super::{MAX_HEADER, MAX_READ};
 use crate::dna::Batch;
 
+/// needletail's copy of the text stays in the first cache.
+const BUFFER: usize = 1 << 14;
+
 /// Returns where the strict parser would stand after the chunk.
 pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Parser> {
     let text = chunk.text();
-    let has_stray_cr = || memchr_iter(b'\r', text).any(|at| text.get(at + 1) != Some(&b'\n'));
-    if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record)
-        || !text.ends_with(b"\n")
-        || has_stray_cr()
-    {
+
+    if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record) || !text.ends_with(b"\n") {
         return None;
     }
     batch.clear();
@@ -27,6 +27,10 @@ pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Pars
         Format::Fastq => fastq(text, batch, lowest)?,
     };
     batch.seal(false).then(|| Parser::after(lines))
+}
+
+fn has_stray_cr(text: &[u8]) -> bool {
+    memchr_iter(b'\r', text).any(|at| text.get(at + 1) != Some(&b'\n'))
 }
 
 fn fasta(text: &[u8], batch: &mut Batch) -> Option<usize> {
@@ -40,12 +44,12 @@ fn fasta(text: &[u8], batch: &mut Batch) -> Option<usize> {
             start = end + 1;
         }
     }
-    Some(memchr_iter(b'\n', text).count())
+    (!has_stray_cr(text)).then(|| memchr_iter(b'\n', text).count())
 }
 
 fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
-    let mut reader = FastqReader::new(text);
-    let mut consumed = 0;
+    let mut reader = FastqReader::with_capacity(text, BUFFER);
+    let (mut consumed, mut bare) = (0, 0);
     while let Some(record) = reader.next() {
         let record = record.ok()?;
         let (header, qualities) = (record.id(), record.qual()?);
@@ -56,6 +60,9 @@ fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
         batch.push(record.raw_seq());
         batch.mask(qualities, lowest);
         consumed += record.all().len() + 1;
+        bare += header.len() + 2 * qualities.len() + b"@\n\n+\n\n".len();
     }
-    (consumed == text.len()).then_some(4 * batch.rows())
+    // If the records have nothing else, only their headers are still unchecked.
+    let unchecked = if bare == consumed { batch.headers() } else { text };
+    (consumed == text.len() && !has_stray_cr(unchecked)).then_some(4 * batch.rows())
 }

@@ -50,8 +50,8 @@ impl Reader {
         }
     }
 
-    pub fn limit_chunks(&mut self, size: usize) {
-        self.options.chunk_size = self.options.chunk_size.min(size);
+    pub fn resize_chunks(&mut self, resize: impl FnOnce(usize) -> usize) {
+        self.options.chunk_size = resize(self.options.chunk_size);
     }
 
     /// Returns false after the last input. Every input has at least one chunk.

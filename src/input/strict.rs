@@ -18,16 +18,12 @@ pub(super) fn is_quality(byte: u8) -> bool {
 /// `Iterator::all` in a form that compiles to vector code.
 #[inline(always)]
 pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
-    let Some(last) = bytes.last_chunk::<16>() else {
-        return bytes.iter().all(|&byte| test(byte));
-    };
-    let mut passed = last.map(|byte| u8::from(test(byte)).wrapping_neg());
-    for group in bytes.as_chunks::<16>().0 {
-        for (passed, &byte) in passed.iter_mut().zip(group) {
-            *passed &= u8::from(test(byte)).wrapping_neg();
-        }
+    // Stopping at a group that fails keeps the compiler from vectorizing across groups instead.
+    let passes = |group: &[u8; 32]| group.iter().fold(true, |all, &byte| all & test(byte));
+    match bytes.last_chunk() {
+        Some(last) => passes(last) && bytes.as_chunks().0.iter().all(passes),
+        None => bytes.iter().all(|&byte| test(byte)),
     }
-    passed == [0xff; 16]
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

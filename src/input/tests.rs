@@ -2,31 +2,10 @@ use std::io::Write;
 
 use fastrand::Rng;
 
+use super::probe::{Outcome, read, read_in_chunks};
 use super::*;
-use crate::pipeline::pool;
 use crate::split::reference::fold;
 use crate::testing::{self, chunks_of};
-
-/// Each record's name and folded sequence, or the error's text.
-type Outcome = Result<Vec<(Vec<u8>, String)>, String>;
-
-fn read(content: &[u8], options: Options) -> Outcome {
-    static POOL: std::sync::LazyLock<rayon::ThreadPool> =
-        std::sync::LazyLock::new(|| pool(2).unwrap());
-    let reads = testing::reads(content, options).map_err(|error| error.to_string())?;
-    let mut records: Vec<(Vec<u8>, String)> = Vec::new();
-    let stages = reads.batches::<()>(Needs::default()).ordered(|Item { batch, .. }| {
-        for row in 0..batch.rows() {
-            if row > 0 || !batch.is_resumed() {
-                records.push((batch.name(row).to_vec(), String::new()));
-            }
-            records.last_mut().unwrap().1 += &fold(&batch.letters()[batch.row(row)]);
-        }
-        Ok(())
-    });
-    stages.run(&POOL).map_err(|error| error.to_string())?;
-    Ok(records)
-}
 
 /// Random records in a random accepted layout, and what they should read as.
 fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
@@ -91,7 +70,7 @@ fn every_layout_codec_and_chunk_size_gives_the_same_records() {
             (&text, 1 << 16),
             (&members, 333),
         ] {
-            assert_eq!(read(content, chunks_of(size)), expected, "seed {seed}, chunks of {size}");
+            assert_eq!(read_in_chunks(content, size), expected, "seed {seed}, chunks of {size}");
         }
     }
 }
@@ -107,9 +86,9 @@ fn damaged_text_gives_the_same_result_or_error_wherever_chunks_end() {
             1 => text[at] = testing::dna(rng, 1, b"\n\n\r>@+ 7\0A")[0],
             _ => _ = text.remove(at),
         }
-        let whole = read(&text, chunks_of(1 << 16));
+        let whole = read_in_chunks(&text, 1 << 16);
         for size in [rng.usize(3..40), rng.usize(40..900)] {
-            assert_eq!(read(&text, chunks_of(size)), whole, "seed {seed}, chunks of {size}");
+            assert_eq!(read_in_chunks(&text, size), whole, "seed {seed}, chunks of {size}");
         }
     }
 }
@@ -120,7 +99,7 @@ fn a_compressed_file_cut_at_any_byte_is_an_error() {
     for codec in 0..CODECS {
         let packed = compress(codec, &text);
         for length in 1..packed.len() {
-            let error = read(&packed[..length], chunks_of(4096)).unwrap_err();
+            let error = read_in_chunks(&packed[..length], 4096).unwrap_err();
             assert!(error.starts_with("input: "), "codec {codec}, {length} bytes: {error}");
         }
     }
@@ -159,7 +138,7 @@ fn errors_give_the_line_and_the_cause() {
         (&long_header, "line 3: the header is longer"),
     ];
     for (text, cause) in cases {
-        let error = read(text, chunks_of(1 << 16)).unwrap_err();
+        let error = read_in_chunks(text, 1 << 16).unwrap_err();
         assert!(error.starts_with(&format!("input: {cause}")), "{error}");
     }
 }

@@ -107,7 +107,7 @@ pub fn superkmers(sequence: &[u8], params: Params) -> Result<Vec<SuperKmer>> {
         batch.push(piece);
         batch.seal((index + 1) * PIECE < sequence.len());
         batch.link(&mut tail, params.k);
-        cpu::split(Level::best(), &batch, params, &mut runs);
+        cpu::split(Level::best(), batch.view(), params, &mut runs);
         collect(&batch, &runs, params, &mut open, &mut found);
     }
     Ok(found)

@@ -10,8 +10,8 @@ mod ranks;
 use ranks::{Rank, Ranker};
 
 use super::Run;
-use crate::dna::{Batch, MAX_K, Order, Params};
-use crate::simd::{Level, top_bits};
+use crate::dna::{MAX_K, Order, Packed, Params};
+use crate::simd::Level;
 
 /// The k-mers of a block.
 const BLOCK: usize = 2048;
@@ -23,8 +23,7 @@ const ROOM: usize = BLOCK + 2 * MAX_K;
 struct Aligned<T>(T);
 
 /// Replaces `runs` with those of the batch.
-pub fn split(level: Level, batch: &Batch, params: Params, runs: &mut Vec<Run>) {
-    runs.clear();
+pub fn split(level: Level, batch: Packed, params: Params, runs: &mut Vec<Run>) {
     match (params.m, params.order) {
         (..=4, Order::Lex | Order::Signature) => split_as::<u8, 1>(level, batch, params, runs),
         (..=8, Order::Lex | Order::Signature) => split_as::<u16, 2>(level, batch, params, runs),
@@ -37,7 +36,7 @@ pub fn split(level: Level, batch: &Batch, params: Params, runs: &mut Vec<Run>) {
 /// An m-mer is built from `QUADS` 4-mers.
 fn split_as<R: Rank, const QUADS: usize>(
     level: Level,
-    batch: &Batch,
+    batch: Packed,
     params: Params,
     runs: &mut Vec<Run>,
 ) {
@@ -46,21 +45,20 @@ fn split_as<R: Rank, const QUADS: usize>(
         || {
             let mut ranker = Ranker::new(params);
             let mut tables = Aligned([[R::zero(); ROOM]; 2]);
-            let mut edges = [0; BLOCK + 8];
-            let mut start = 0;
-            for first in (0..batch.end()).step_by(BLOCK) {
-                let kmers = (batch.end() - first).next_multiple_of(64).min(BLOCK);
-                let whole = whole_kmers(&batch.breaks()[first / 64..], params.k);
+            let (mut changes, mut edges) = (Aligned([0; BLOCK]), [0; BLOCK + 64]);
+            let (mut start, mut filled) = (0, 0);
+            for first in (0..batch.end).step_by(BLOCK) {
+                let kmers = (batch.end - first).next_multiple_of(64).min(BLOCK);
+                let whole = whole_kmers(&batch.breaks[first / 64..], params.k);
                 let [ranks, spare] = &mut tables.0;
                 let mmers = kmers + params.window().next_multiple_of(64);
-                ranker.rank::<R, QUADS>(&batch.packed()[first / 4..], &mut ranks[..mmers]);
+                ranker.rank::<R, QUADS>(&batch.bases[first / 4..], &mut ranks[..mmers]);
                 let minima = window_minima(ranks, spare, mmers, params.window());
-                let count = find_edges(minima, &whole, kmers, &mut edges);
+                let count = find_edges(level, minima, &whole, &mut changes.0[..kmers], &mut edges);
 
                 // Every stretch between edges is written, and overwritten if its k-mers are broken.
-                let before = runs.len();
-                runs.resize(before + count, Run::default());
-                let (room, mut kept) = (&mut runs[before..], 0);
+                runs.resize(runs.len().max(filled + count), Run::default());
+                let (room, mut kept) = (&mut runs[filled..], 0);
                 for &edge in &edges[..count] {
                     let (at, last) = (usize::from(edge) % BLOCK, first as u32 + u32::from(edge));
                     let minimizer = ranker.value_of(minima[at]);
@@ -68,8 +66,10 @@ fn split_as<R: Rank, const QUADS: usize>(
                     kept += (whole[at / 64] >> (at % 64) & 1) as usize;
                     start = last + 1;
                 }
-                runs.truncate(before + kept);
+                filled += kept;
             }
+            runs.truncate(filled);
+            ranker.mark_unsigned::<R>(runs);
         },
     );
 }
@@ -116,34 +116,28 @@ fn window_minima<'a, R: Rank>(
 }
 
 /// Lists each k-mer that is the last of a run, or the last of a stretch of broken k-mers.
+/// `changes` is room to work in, a byte for each k-mer.
 #[inline(always)]
 fn find_edges<R: Rank>(
+    level: Level,
     minima: &[R; ROOM],
     whole: &[u64; WORDS],
-    kmers: usize,
-    edges: &mut [u16; BLOCK + 8],
+    changes: &mut [u8],
+    edges: &mut [u16; BLOCK + 64],
 ) -> usize {
-    let mut changes = Aligned([0; BLOCK]);
-    for ((change, own), next) in changes.0[..kmers].iter_mut().zip(minima).zip(&minima[1..]) {
+    for ((change, own), next) in changes.iter_mut().zip(minima).zip(&minima[1..]) {
         *change = u8::from(own != next).wrapping_neg();
     }
     let mut count = 0;
-    for (word, changes) in changes.0[..kmers].as_chunks().0.iter().enumerate() {
+    for (word, changes) in changes.as_chunks().0.iter().enumerate() {
         let (own, next) = (whole[word], whole[word] >> 1 | whole[word + 1] << 63);
-        let mut bits = (own ^ next) | (own & top_bits(*changes));
-        let (mut at, end) = (count, count + bits.count_ones() as usize);
-        // Eight at a time, whether they exist or not, spares a mispredicted branch for most words.
-        loop {
-            for edge in &mut edges[at..at + 8] {
-                *edge = (64 * word) as u16 + bits.trailing_zeros() as u16;
-                bits &= bits.wrapping_sub(1);
-            }
-            at += 8;
-            if at >= end {
-                break;
-            }
-        }
-        count = end;
+        let bits = (own ^ next) | (own & level.top_bits(changes));
+        level.list_bits(
+            bits,
+            64 * word as u16,
+            edges[count..].first_chunk_mut().expect("edges have room"),
+        );
+        count += bits.count_ones() as usize;
     }
     count
 }

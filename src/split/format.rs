@@ -3,7 +3,8 @@
 use super::Run;
 use crate::dna::{Batch, Params};
 use crate::kff;
-use crate::output::{Line, Text};
+use crate::output::{FIELD, Line, Serials, Text};
+use crate::simd::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -45,37 +46,34 @@ impl Format {
         self,
         batch: &Batch,
         params: Params,
-        runs: impl Iterator<Item = (u64, Run)>,
+        runs: impl ExactSizeIterator<Item = (u64, Run)>,
         text: &mut Text,
     ) {
         let letters = batch.letters();
-        let put_bases = |run: Run, line: &mut Line| {
-            line.put_from(&letters[run.start as usize..], run.positions().len());
-            line.put(b"\n");
-        };
         match self {
             Self::Kff => {
                 kff_section(runs.map(|(_, run)| &letters[run.positions()]), params.k, text)
             }
-            Self::Fasta => runs.for_each(|(serial, run)| {
-                text.line(LINE + run.positions().len(), |line| {
-                    put_numbered_header(serial, run.minimizer, params, line);
-                    put_bases(run, line);
-                });
-            }),
+            Self::Fasta => Level::best().run(
+                #[inline(always)]
+                || numbered_fasta(letters, params, runs, text),
+            ),
             Self::NamedFasta | Self::Bed => {
-                let mut row = 0;
+                let (mut row, mut name) = (0, None);
                 for (_, run) in runs {
-                    row = batch.row_of(run.start as usize, row);
+                    let own = batch.row_of(run.start as usize, row);
+                    if own != row {
+                        (row, name) = (own, None);
+                    }
                     let start = batch.coordinate(row, run.start as usize);
                     let place = Place {
-                        name: batch.name(row),
+                        name: name.get_or_insert_with(|| batch.name(row)),
                         start,
                         end: start + run.positions().len() as u64,
                     };
                     self.describe(&place, run.minimizer, params, text);
                     if self == Self::NamedFasta {
-                        text.line(1 + run.positions().len(), |line| put_bases(run, line));
+                        text.line(1 + run.positions().len(), |line| put_bases(letters, run, line));
                     }
                 }
             }
@@ -101,20 +99,67 @@ impl Format {
 }
 
 pub(super) fn numbered_header(serial: u64, minimizer: u64, params: Params, text: &mut Text) {
-    text.line(LINE, |line| put_numbered_header(serial, minimizer, params, line));
+    text.line(LINE, |line| {
+        put_numbered_header(serial, &mut Serials::default(), minimizer, params, line)
+    });
+}
+
+/// The default output, and so the one loop that is worth making room for at once.
+#[inline(always)]
+fn numbered_fasta(
+    letters: &[u8],
+    params: Params,
+    runs: impl ExactSizeIterator<Item = (u64, Run)>,
+    text: &mut Text,
+) {
+    // Runs overlap by fewer than k bases.
+    let longest = runs.len() * (24 + params.m + params.k) + letters.len();
+    text.line(
+        longest,
+        #[inline(always)]
+        |line| {
+            let mut serials = Serials::default();
+            for (serial, run) in runs {
+                if serials.covers(serial) && (run.end - run.start) as usize <= FIELD {
+                    line.short(
+                        #[inline(always)]
+                        |line| {
+                            put_numbered_header(serial, &mut serials, run.minimizer, params, line);
+                            put_bases(letters, run, line);
+                        },
+                    );
+                } else {
+                    put_numbered_header(serial, &mut serials, run.minimizer, params, line);
+                    put_bases(letters, run, line);
+                }
+            }
+        },
+    );
 }
 
 #[inline(always)]
-fn put_numbered_header(serial: u64, minimizer: u64, params: Params, line: &mut Line) {
+fn put_bases(letters: &[u8], run: Run, line: &mut Line) {
+    line.put_from(&letters[run.start as usize..], (run.end - run.start) as usize);
+    line.put(b"\n");
+}
+
+#[inline(always)]
+fn put_numbered_header(
+    serial: u64,
+    serials: &mut Serials,
+    minimizer: u64,
+    params: Params,
+    line: &mut Line,
+) {
     line.put(b">");
-    line.number(serial);
+    line.serial(serial, serials);
     line.put(b" ");
     put_minimizer(minimizer, params, line);
 }
 
 #[inline(always)]
 fn put_minimizer(minimizer: u64, params: Params, line: &mut Line) {
-    params.spell_into(minimizer, line.advance(params.m));
+    params.spell_into(minimizer, line.advance(params.m % 32));
     line.put(b"\n");
 }
 

@@ -1,11 +1,12 @@
 //! The GPU engine. Its runs stay on the card until a consumer downloads them.
 
 use super::Run;
-use crate::dna::{Batch, Params};
+use crate::dna::{Batch, Packed, Params};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Module, Span, Stream, module};
+use crate::gpu::{Buffer, Gpu, Module, Scan, Span, Stream, module};
 
-const KERNELS: Module = module!("split");
+/// For ranks of 32 and of 64 bits, with the threads of a block.
+const KERNELS: [(Module, usize); 2] = [(module!("split_32"), 256), (module!("split_64"), 128)];
 
 /// Splits the batches that it has been given.
 pub struct Engine {
@@ -16,6 +17,9 @@ pub struct Engine {
     pub(crate) words: usize,
     /// The positions that hold batches, with all padding.
     filled: usize,
+    /// The bases and breaks of the last batches, which are copied together. The driver takes as
+    /// long to queue a small copy as a large one, and serves one thread at a time.
+    waiting: (Vec<u8>, Vec<u64>),
     /// The number of runs, then a look-back state for each block.
     states: Buffer<u64>,
     runs: Buffer<Run>,
@@ -31,6 +35,7 @@ impl Engine {
             breaks: Buffer::empty(gpu),
             words: 0,
             filled: 0,
+            waiting: Default::default(),
             states: Buffer::empty(gpu),
             runs: Buffer::empty(gpu),
             count: 0,
@@ -39,8 +44,11 @@ impl Engine {
 
     /// Makes this the batch that `split` works on.
     pub fn upload(&mut self, batch: &Batch) -> Result<()> {
-        self.clear(batch.letters().len())?;
-        self.append(batch).map(drop)
+        let batch = batch.view();
+        self.clear(batch.positions())?;
+        (self.words, self.filled) = (batch.end.div_ceil(16), batch.positions());
+        self.stream.upload(batch.bases, self.packed.all())?;
+        self.stream.upload(batch.breaks, self.breaks.all())
     }
 
     /// Forgets its batches, and makes room for this many positions. Returns the room there is.
@@ -51,33 +59,46 @@ impl Engine {
         Ok(64 * self.breaks.len())
     }
 
-    pub(crate) fn has_room(&self, batch: &Batch) -> bool {
-        self.filled + batch.letters().len() <= 64 * self.breaks.len()
+    pub(crate) fn has_room(&self, batch: Packed) -> bool {
+        self.filled + batch.positions() <= 64 * self.breaks.len()
     }
 
     /// Puts a batch after the others, to be split with them as one. Returns its first position.
-    pub(crate) fn append(&mut self, batch: &Batch) -> Result<usize> {
+    pub(crate) fn append(&mut self, batch: Packed) -> Result<usize> {
+        if self.waiting.0.len() + batch.bases.len() > Stream::SLOT {
+            self.flush()?;
+        }
         let start = self.filled;
-        (self.words, self.filled) =
-            ((start + batch.end()).div_ceil(16), start + batch.letters().len());
-        self.stream.upload(batch.packed(), self.packed.span(start / 4..self.filled / 4))?;
-        self.stream.upload(batch.breaks(), self.breaks.span(start / 64..self.filled / 64))?;
+        (self.words, self.filled) = ((start + batch.end).div_ceil(16), start + batch.positions());
+        self.waiting.0.extend_from_slice(batch.bases);
+        self.waiting.1.extend_from_slice(batch.breaks);
         Ok(start)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (bases, breaks) = &mut self.waiting;
+        let start = self.filled - 4 * bases.len();
+        self.stream.upload(bases, self.packed.span(start / 4..self.filled / 4))?;
+        self.stream.upload(breaks, self.breaks.span(start / 64..self.filled / 64))?;
+        bases.clear();
+        breaks.clear();
+        Ok(())
     }
 
     /// Returns the number of runs.
     pub fn split(&mut self, params: Params) -> Result<usize> {
-        let (name, threads) = if params.m <= 16 { ("split_32", 256) } else { ("split_64", 128) };
+        self.flush()?;
+        let (ref module, threads) = KERNELS[usize::from(params.m > 16)];
         let blocks = self.words.div_ceil(threads - params.window().div_ceil(16));
         // Random sequence has a run every (window + 1) / 2 k-mers. If there are more, try again.
         let mut expected = 16 * self.words * 2 / (params.window() + 1);
         loop {
             self.runs.fit(expected)?;
-            let states = self.states.fit(1 + blocks)?;
+            let states = self.states.fit(1 + blocks * Scan::STATE)?;
             self.stream.zero(states)?;
             let batch = [self.packed.all().at(), self.breaks.all().at(), self.words as u64];
             let results = [
-                states.span(1..1 + blocks).at(),
+                states.span(1..states.len()).at(),
                 self.runs.all().at(),
                 self.runs.len() as u64,
                 states.at(),
@@ -85,7 +106,7 @@ impl Engine {
             let arguments = [&batch[..], &params.arguments(), &results].concat();
             // SAFETY: the batch's padding covers what threads read past `words`, there is a state
             // for each block, and no run is written past the capacity.
-            unsafe { self.stream.launch(&KERNELS, name, blocks, threads, &arguments) }?;
+            unsafe { self.stream.launch(module, module.name, blocks, threads, &arguments) }?;
             self.count = self.stream.first(states)? as usize;
             if self.count <= self.runs.len() {
                 return Ok(self.count);

@@ -47,7 +47,7 @@ fn pick_on_cpu(batch: &Batch, params: Params, runs: &[Run], picks: &mut Vec<Pick
         let other = if forward { own } else { shape.reverse_complement(own) };
         loop {
             let mut word = [0];
-            load_bases(batch.packed(), start as usize, m, &mut word);
+            load_bases(batch.view().bases, start as usize, m, &mut word);
             if word == own || word == other {
                 picks.push(Pick {
                     start,
@@ -132,7 +132,7 @@ impl Job<'_> {
                 |(engine, picker), Item { batch, work: Picked { runs, picks, piece }, .. }| {
                     let first = match engine {
                         Engine::Cpu(level) => {
-                            super::cpu::split(*level, batch, params, runs);
+                            super::cpu::split(*level, batch.view(), params, runs);
                             pick_on_cpu(batch, params, runs, picks);
                             runs.first().copied()
                         }

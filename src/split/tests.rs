@@ -80,7 +80,7 @@ fn the_gpu_matches_the_cpu_over_many_blocks() {
     let (mut on_gpu, mut on_cpu) = (Vec::new(), Vec::new());
     for params in sweep().step_by(5) {
         engine.split(&batch, params, &mut on_gpu).unwrap();
-        cpu::split(Level::best(), &batch, params, &mut on_cpu);
+        cpu::split(Level::best(), batch.view(), params, &mut on_cpu);
         assert!(on_gpu == on_cpu, "{params:?}");
     }
 }

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Room;
 use super::heap::{Grouper, Pile};
-use super::table::{self, KERNELS};
+use super::table;
 use crate::count::merge::{Sorted, shelved};
 use crate::count::record::{Entry, Record, salt};
 use crate::count::shelf::Shelf;
@@ -14,8 +14,10 @@ use crate::count::sort::buckets;
 use crate::count::store::GROUPS_A_BIN;
 use crate::count::{Histogram, Task};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Span, Stream};
+use crate::gpu::{Buffer, Gpu, Module, Span, Stream, module};
 
+/// For k-mers of one word, and of two.
+const KERNELS: [Module; 2] = [module!("count_1"), module!("count_2")];
 const THREADS: usize = 256;
 /// The most records that one block takes. A heavier group is counted in parts.
 const SLICE: usize = 1 << 13;
@@ -170,9 +172,10 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         ];
         let (blocks, arguments) =
             (slices.len().min(16 * stream.gpu.card.processors), [&from[..], &how, &to].concat());
+        let module = &KERNELS[usize::from(W > 1)];
         // SAFETY: the slices lie within the grouped records, and every list that may be written has
         // room for each of their k-mers.
-        unsafe { stream.launch(&KERNELS, &format!("count_{W}"), blocks, THREADS, &arguments) }?;
+        unsafe { stream.launch(module, module.name, blocks, THREADS, &arguments) }?;
         self.filled = stream.first(self.lengths.all())?;
         let mut counts = Vec::new();
         for large in

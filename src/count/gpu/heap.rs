@@ -152,6 +152,10 @@ pub(super) struct Heap<'a, const W: usize> {
 }
 
 impl<const W: usize> Heap<'_, W> {
+    pub fn len(&self) -> usize {
+        self.segments.iter().map(|segment| segment.filled).chain(self.store.sizes()).sum()
+    }
+
     /// The lists on the card, each with records of any bin.
     pub fn resident(&self) -> Vec<Span<'_, Record<W>>> {
         self.segments.iter().map(|segment| segment.records.span(0..segment.filled)).collect()

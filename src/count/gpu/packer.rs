@@ -3,10 +3,9 @@
 
 use super::heap::{Grouper, KERNELS, Pile};
 use crate::count::record::Record;
-use crate::dna::Params;
+use crate::dna::{Packed, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Scan, Sums};
-use crate::input::Item;
 use crate::split::{Run, gpu::Engine};
 
 pub(super) struct Packer<const W: usize> {
@@ -21,16 +20,16 @@ pub(super) struct Packer<const W: usize> {
     scan: Scan,
     records: Buffer<Record<W>>,
     grouper: Grouper<W>,
-    /// The k-mers read, with their weights.
+    /// The k-mers read without weights, and the sum of the weights of the others.
     kmers: Buffer<u64>,
-    /// No fewer than the k-mers read, without their weights.
-    positions: u64,
+    /// The number of those others.
+    weighted: u64,
 }
 
 impl<const W: usize> Packer<W> {
     /// It takes at most about `share` bytes of the card, even with a record for every position.
     pub fn new(gpu: &'static Gpu, params: Params, share: usize) -> Result<Self> {
-        let (split, kmers) = (Engine::new(gpu)?, Buffer::new(gpu, 1)?);
+        let (split, kmers) = (Engine::new(gpu)?, Buffer::new(gpu, 2)?);
         split.stream.zero(kmers.all())?;
         Ok(Self {
             split,
@@ -43,34 +42,29 @@ impl<const W: usize> Packer<W> {
             records: Buffer::empty(gpu),
             grouper: Grouper::new(gpu),
             kmers,
-            positions: 0,
+            weighted: 0,
         })
     }
 
-    pub fn add(&mut self, item: &Item<()>, pile: &Pile<W>) -> Result<()> {
-        let (batch, weights) = (&item.batch, item.weights());
+    pub fn add(&mut self, batch: Packed, weights: Option<&[u32]>, pile: &Pile<W>) -> Result<()> {
         if !self.split.has_room(batch) || weights.is_some() != self.is_weighted {
             self.pack(pile)?;
             self.is_weighted = weights.is_some();
-            let size = self.split.clear(self.size.max(batch.letters().len()))?;
+            let size = self.split.clear(self.size.max(batch.positions()))?;
             self.weights.fit(if self.is_weighted { size } else { 0 })?;
         }
         let start = self.split.append(batch)?;
-        // Each row has k − 1 bases that start no k-mer, unless it is shorter or is resumed.
-        let rows = (0..batch.rows()).map(|row| batch.row(row).len());
-        let resumed = if batch.is_resumed() { self.params.k } else { 0 };
-        self.positions += (resumed
-            + rows.map(|length| length.saturating_sub(self.params.k - 1)).sum::<usize>())
-            as u64;
+
         weights.map_or(Ok(()), |weights| {
             self.split.stream.upload(weights, self.weights.span(start..self.weights.len()))
         })
     }
 
-    /// Returns the k-mers read, and a bound on their number without weights.
+    /// Returns the k-mers read, with their weights and without.
     pub fn finish(&mut self, pile: &Pile<W>) -> Result<(u64, u64)> {
         self.pack(pile)?;
-        Ok((self.split.stream.first(self.kmers.all())?, self.positions))
+        let [plain, weights]: [u64; 2] = self.split.stream.first(self.kmers.all().cast())?;
+        Ok((plain + weights, plain + self.weighted))
     }
 
     fn pack(&mut self, pile: &Pile<W>) -> Result<()> {
@@ -91,9 +85,10 @@ impl<const W: usize> Packer<W> {
         unsafe { stream.launch_each(&KERNELS, "count_records", runs.len(), &arguments) }?;
         let total = self.scan.run(stream, firsts, firsts, Sums::Exclusive)?;
         let records = self.records.fit(stream.first(total)? as usize)?;
+        let kmers = self.kmers.span(usize::from(self.is_weighted)..2);
+        self.weighted += u64::from(self.is_weighted) * records.len() as u64;
         let from = [packed, weights, runs.at(), firsts.at(), runs.len() as u64];
-        let to =
-            [k as u64, longest as u64, records.at(), records.len() as u64, self.kmers.all().at()];
+        let to = [k as u64, longest as u64, records.at(), records.len() as u64, kmers.at()];
         // SAFETY: the scan counted these records, a batch's padding covers the bases read past a
         // run, and a batch with weights has one for each position of its rows.
         unsafe {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Module, Sort, Span, Stream, module};
 use crate::system;
 
-pub(super) const KERNELS: Module = module!("count");
+const KERNELS: Module = module!("table");
 
 /// The most memory that an entry takes, while it is sorted.
 pub(super) fn bytes_an_entry<const W: usize>() -> usize {

@@ -22,7 +22,7 @@ impl Counter for Engine {
         wanted: Wanted,
         into: &mut Measured,
     ) -> Result<Option<(Run, Run)>> {
-        cpu::split(Level::best(), batch, params, &mut self.runs);
+        cpu::split(Level::best(), batch.view(), params, &mut self.runs);
         into.totals = Counts::default();
         into.per_read.resize(if wanted.per_read { batch.rows() } else { 0 }, Counts::default());
         let mut row = 0;

@@ -2,7 +2,7 @@
 
 use num_traits::{AsPrimitive, PrimInt, WrappingMul};
 
-use super::{Aligned, ROOM};
+use super::{Aligned, ROOM, Run};
 use crate::dna::{HASH_32, HASH_64, Order, Params};
 
 pub(super) trait Rank: PrimInt + WrappingMul + AsPrimitive<u64> {
@@ -94,13 +94,21 @@ impl Ranker {
         }
     }
 
-    /// The value of the m-mer with this rank.
+    /// The value of the m-mer with this rank, unless it has no signature.
     #[inline(always)]
     pub fn value_of<R: Rank>(&self, rank: R) -> u64 {
-        match self.params.order {
-            Order::Signature if rank == R::max_value() => self.params.no_signature(),
-            Order::Hash => (rank.wrapping_mul(&R::of(self.inverse)) ^ R::of(self.xor)).as_(),
-            _ => rank.as_(),
+        // Hashes have 32 bits or more.
+        match size_of::<R>() {
+            ..4 => rank.as_(),
+            _ => (rank.wrapping_mul(&R::of(self.inverse)) ^ R::of(self.xor)).as_(),
+        }
+    }
+
+    /// Gives the runs that have no signature the value that stands for that.
+    pub fn mark_unsigned<R: Rank>(&self, runs: &mut [Run]) {
+        if self.params.order == Order::Signature {
+            let unsigned = runs.iter_mut().filter(|run| run.minimizer == R::max_value().as_());
+            unsigned.for_each(|run| run.minimizer = self.params.no_signature());
         }
     }
 }

@@ -3,6 +3,7 @@
 // A slice is a whole group, whose counts are final, or a part of one. The k-mers of a part, and any
 // that find no slot, are deferred: they become weighted records, grouped by their own hash, for
 // the next pass.
+#pragma once
 #include "record.cuh"
 
 constexpr u32 THREADS = 256, PROBES = 64;
@@ -119,9 +120,10 @@ struct Lengths {
 // `salt` differs from pass to pass. It is also the vacant key, so a k-mer that spells it is only
 // put off until the next pass. Counts from `lowest` to `highest` become entries.
 template <u32 WORDS>
-__device__ void count(const Record<WORDS> *records, const u32 *starts, u32 slices, u32 k,
-                      bool forward, u64 salt, u32 lowest, u32 highest, Entry<WORDS> *entries,
-                      Record<WORDS> *deferred, u32 *large, u64 *histogram, Lengths *lengths) {
+__device__ void count_slices(const Record<WORDS> *records, const u32 *starts, u32 slices, u32 k,
+                             bool forward, u64 salt, u32 lowest, u32 highest, Entry<WORDS> *entries,
+                             Record<WORDS> *deferred, u32 *large, u64 *histogram,
+                             Lengths *lengths) {
   constexpr u32 OWN_SLOTS = SLOTS<WORDS> / THREADS;
   __shared__ Table<WORDS> table;
   __shared__ u32 small[SMALL], block_place;
@@ -205,28 +207,6 @@ __device__ void count(const Record<WORDS> *records, const u32 *starts, u32 slice
       count_##WORDS(const Record<WORDS> *records, const u32 *starts, u32 slices, u32 k,            \
                     u32 forward, u64 salt, u32 lowest, u32 highest, Entry<WORDS> *entries,         \
                     Record<WORDS> *deferred, u32 *large, u64 *histogram, Lengths *lengths) {       \
-    count(records, starts, slices, k, forward, salt, lowest, highest, entries, deferred, large,    \
-          histogram, lengths);                                                                     \
+    count_slices(records, starts, slices, k, forward, salt, lowest, highest, entries, deferred,    \
+                 large, histogram, lengths);                                                       \
   }
-
-COUNT(1)
-COUNT(2)
-
-// The sort keys for one word of entries of `size` halves, in `order`. The last word comes first:
-// it begins the order, and drops its `unused` low bits.
-KERNEL take_word(const u32 *entries, u32 count, u32 size, u32 word, u32 unused, u32 *order,
-                 u64 *keys) {
-  u32 index = thread_index();
-  if (index >= count)
-    return;
-  if (2 * word + 3 == size)
-    order[index] = index;
-  const u32 *halves = entries + u64(order[index]) * size + 2 * word;
-  keys[index] = (u64(halves[1]) << 32 | halves[0]) >> unused;
-}
-
-// A thread for each 32 bits of the sorted entries.
-KERNEL arrange(const u32 *entries, u32 count, u32 size, const u32 *order, u32 *sorted) {
-  if (u64 at = thread_index(); at < u64(count) * size)
-    sorted[at] = entries[u64(order[at / size]) * size + at % size];
-}

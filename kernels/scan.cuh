@@ -1,26 +1,30 @@
 // Device-wide prefix sums in one pass: warp shuffles, a block scan, and look-back across blocks.
 //
 // A warp holds ROWS consecutive rows. In a row, each lane holds one vector.
+#pragma once
 #include "look_back.cuh"
 
-constexpr u32 THREADS = 256, ROWS = 8;
+constexpr u32 THREADS = 256, ITEMS = 32;
 
 template <class T>
 __device__ void scan(const T *from, T *to, u64 count, bool exclusive, u64 *states, T *total) {
-  constexpr u32 SIZE = Vector<T>::SIZE, ROW = WARP * SIZE, TILE = THREADS * ROWS * SIZE;
+  constexpr u32 SIZE = Vector<T>::SIZE, ROWS = ITEMS / SIZE, ROW = WARP * SIZE,
+                TILE = THREADS * ITEMS;
   u64 first = u64(blockIdx.x) * TILE + warp() * ROWS * ROW + lane() * SIZE;
   bool whole = u64(blockIdx.x + 1) * TILE <= count && is_aligned(from) && is_aligned(to);
+  u32 left = min(count - min(first, count), u64(TILE));
+  from += first, to += first;
 
   Vector<T> rows[ROWS];
   if (whole) {
 #pragma unroll
     for (u32 row = 0; row < ROWS; row++)
-      rows[row] = *reinterpret_cast<const Vector<T> *>(from + first + row * ROW);
+      rows[row] = *reinterpret_cast<const Vector<T> *>(from + row * ROW);
   } else {
 #pragma unroll
-    for (u32 item = 0; item < ROWS * SIZE; item++) {
-      u64 at = first + item / SIZE * ROW + item % SIZE;
-      rows[item / SIZE].items[item % SIZE] = at < count ? from[at] : T(0);
+    for (u32 item = 0; item < ITEMS; item++) {
+      u32 at = item / SIZE * ROW + item % SIZE;
+      rows[item / SIZE].items[item % SIZE] = at < left ? from[at] : T(0);
     }
   }
 
@@ -45,31 +49,28 @@ __device__ void scan(const T *from, T *to, u64 count, bool exclusive, u64 *state
 
   // 2. What the warps and blocks before add.
   T block_total, earlier_warps = scan_warps<THREADS>(warp_total, block_total);
+  announce(states, block_total);
   T earlier_blocks = look_back(states, block_total), earlier = earlier_blocks + earlier_warps;
   if (blockIdx.x == gridDim.x - 1 && threadIdx.x == 0)
     *total = earlier_blocks + block_total;
 #pragma unroll
-  for (u32 item = 0; item < ROWS * SIZE; item++)
+  for (u32 item = 0; item < ITEMS; item++)
     rows[item / SIZE].items[item % SIZE] += earlier;
 
   if (whole) {
 #pragma unroll
     for (u32 row = 0; row < ROWS; row++)
-      *reinterpret_cast<Vector<T> *>(to + first + row * ROW) = rows[row];
+      *reinterpret_cast<Vector<T> *>(to + row * ROW) = rows[row];
   } else {
 #pragma unroll
-    for (u32 item = 0; item < ROWS * SIZE; item++)
-      if (u64 at = first + item / SIZE * ROW + item % SIZE; at < count)
+    for (u32 item = 0; item < ITEMS; item++)
+      if (u32 at = item / SIZE * ROW + item % SIZE; at < left)
         to[at] = rows[item / SIZE].items[item % SIZE];
   }
 }
 
 #define SCAN(name, T)                                                                              \
-  KERNEL __launch_bounds__(THREADS, sizeof(T) == 4 ? 4 : 3)                                        \
+  KERNEL __launch_bounds__(THREADS, 16 / sizeof(T))                                                \
       name(const T *from, T *to, u64 count, u32 exclusive, u64 *states, T *total) {                \
     scan(from, to, count, exclusive, states, total);                                               \
   }
-
-SCAN(scan_u32, u32)
-SCAN(scan_u64, u64)
-SCAN(scan_f64, double)

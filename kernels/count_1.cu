@@ -1,0 +1,4 @@
+// Counting for k up to 32.
+#include "count.cuh"
+
+COUNT(1)

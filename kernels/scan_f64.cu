@@ -1,0 +1,3 @@
+#include "scan.cuh"
+
+SCAN(scan_f64, double)

@@ -1,0 +1,3 @@
+#include "scan.cuh"
+
+SCAN(scan_u32, u32)

@@ -1,0 +1,3 @@
+#include "scan.cuh"
+
+SCAN(scan_u64, u64)

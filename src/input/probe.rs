@@ -1,0 +1,52 @@
+//! Reading from memory, for the tests and the fuzzer.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use super::{Item, Needs, Options, Reads, Source};
+use crate::error::Result;
+use crate::pipeline::pool;
+
+/// Each record's name and its sequence in ACGTN, or the error's text.
+pub type Outcome = Result<Vec<(Vec<u8>, String)>, String>;
+
+pub(crate) fn file(content: &[u8]) -> tempfile::NamedTempFile {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(content).unwrap();
+    file
+}
+
+/// Opens this content as an input called `input`.
+pub(crate) fn reads(content: &[u8], options: Options) -> Result<Reads> {
+    let file = file(content);
+    let mut source = Source::new(file.path())?;
+    source.name = "input".into();
+    Reads::open(vec![source], options)
+}
+
+pub(crate) fn chunks_of(chunk_size: usize) -> Options {
+    Options { chunk_size, ..Options::default() }
+}
+
+pub(super) fn read(content: &[u8], options: Options) -> Outcome {
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| pool(2).unwrap());
+    let reads = reads(content, options).map_err(|error| error.to_string())?;
+    let mut records: Vec<(Vec<u8>, String)> = Vec::new();
+    let stages = reads.batches::<()>(Needs::default()).ordered(|Item { batch, .. }| {
+        for row in 0..batch.rows() {
+            if row > 0 || !batch.is_resumed() {
+                records.push((batch.name(row).to_vec(), String::new()));
+            }
+            records.last_mut().unwrap().1 +=
+                str::from_utf8(&batch.letters()[batch.row(row)]).unwrap();
+        }
+        Ok(())
+    });
+    stages.run(&POOL).map_err(|error| error.to_string())?;
+    Ok(records)
+}
+
+/// What the content reads as, in chunks of this size.
+pub fn read_in_chunks(content: &[u8], size: usize) -> Outcome {
+    read(content, chunks_of(size))
+}
