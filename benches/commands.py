@@ -31,13 +31,13 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
-INPUTS |= {
-    f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq"
-    for size in (3, 30, 100, 300, 1000)
-}
+# Mbases, for the choice of a device. The first is as large as the sample in `data`.
+SIZES = (1.5, 30, 100, 300, 1000)
+INPUTS |= {f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq" for size in SIZES}
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
+JELLYFISH = "jellyfish count -C -m 31 -t $THREADS -L 2 -o out.jf"
 
 
 @dataclass
@@ -58,15 +58,13 @@ def peer_cases() -> Iterator[Case]:
         check="cksum < out.tsv > kmc.sum",
     )
     yield Case("kmc, gzip", f"{KMC} -k31 -ci2 short.fq.gz gzipped .")
-    yield Case(
-        "jellyfish",
-        "jellyfish count -C -m 31 -s $((BASES / 5)) -t $THREADS -L 2 -o out.jf short.fq",
-    )
+    yield Case("jellyfish", f"{JELLYFISH} -s $((BASES / 5)) short.fq")
     yield Case("kmc_tools, union", "kmc_tools -hp -t$THREADS simple a.kff b.kff union out -okff")
     yield Case(
         "combine, union", "superk combine union a.kff b.kff -q -o out.kff", "kmc_tools, union"
     )
-    zeros = "dd if=/dev/zero bs=1M count=$((BASES * 11 / 3 / 1048576)) status=none"
+    # As many bytes as `split` writes.
+    zeros = "dd if=/dev/zero bs=1M count=$((BASES * 43 / 12 / 1048576)) status=none"
     yield Case("plain writes, file", f"{zeros} of=out.fa")
     yield Case("plain writes, pipe", f"{zeros} | dd of=/dev/null bs=1M status=none")
 
@@ -101,6 +99,8 @@ def count_cases(device: str) -> Iterator[Case]:
     yield Case("count, gzip", f"{count} short.fq.gz {TABLE}", "kmc, gzip", same)
     yield Case("count, 2G", f"{count} short.fq {TABLE} --memory 2G --tmp-dir .", "kmc", same)
     if device == "gpu":
+        cold = f"CUDA_CACHE_PATH=out.cache {count} short.fq {TABLE}"
+        yield Case("count, first run", cold, "kmc", same)
         yield Case(
             "count, 4G of the card", f"{count} short.fq {TABLE} --gpu-memory 4G", "kmc", same
         )
@@ -129,15 +129,16 @@ def real_cases(devices: list[str]) -> Iterator[Case]:
                 yield Case(
                     f"{name}, {device}", count, f"{name}, kmc", "cksum < out.tsv | cmp - real.sum"
                 )
+        name = f"real, {file}, table"
+        yield Case(f"{name}, kmc", f"{KMC} -k31 -ci2 -f{kind} {file} real .")
+        yield Case(f"{name}, jellyfish", f"{JELLYFISH} -s 150M {file}")
         for device in devices:
-            yield Case(
-                f"real, {file}, table, {device}",
-                f"superk count -q --device {device} {file} {TABLE}",
-            )
+            count = f"superk count -q --device {device} {file} {TABLE}"
+            yield Case(f"{name}, {device}", count, f"{name}, kmc")
 
 
 def auto_cases() -> Iterator[Case]:
-    for file in ("3M.fq", "30M.fq", "100M.fq", "300M.fq", "1000M.fq", "short.fq"):
+    for file in (*(f"{size}M.fq" for size in SIZES), "short.fq"):
         for command in ("split -o /dev/null", f"count {TABLE}"):
             for threads in ("2", "$THREADS"):
                 for device in ("cpu", "gpu", "auto"):
@@ -176,7 +177,7 @@ def measure(case: Case, runs: int, patience: float) -> list[tuple[float, float]]
             run(f"{INPUTS[word]}; sync {word}")
     results: list[tuple[float, float]] = []
     while len(results) < runs and sum(seconds for seconds, _ in results) < patience:
-        run("rm -f out.*")
+        run("rm -rf out.*")
         results.append(run(case.command))
     run(case.check or "true")
     return results

@@ -222,26 +222,22 @@ impl Board<'_> {
 
     fn charts(&self) -> Vec<Chart> {
         let number = |row: &Value, key: &str| row[key].as_f64().unwrap_or(0.0);
-        let cases = self.commands.chunks(self.devices.len());
-        let name = |case: &[Value]| {
-            ["command", "input"].map(|key| case[0][key].as_str().unwrap_or("")).join(", ")
-        };
-        let rates = |device: usize| {
-            let rate = |row: &Value| number(row, "bases") / number(row, "seconds") / 1e6;
-            cases.clone().enumerate().map(|(at, case)| (at as f64, rate(&case[device]))).collect()
-        };
-        let mut charts = vec![Chart {
-            title: "Commands at k=31, without start-up".into(),
-            x: (String::new(), Scale::Names(cases.clone().map(name).collect())),
-            y: ("Mbases a second".into(), Scale::Linear),
-            mark: Mark::Bars,
-            series: self
-                .devices
-                .iter()
-                .enumerate()
-                .map(|(at, device)| (device.to_string(), rates(at)))
-                .collect(),
-        }];
+        let mut charts = Vec::from(Command::ALL.map(|(_, command)| {
+            let rows = self.commands.iter().filter(|row| row["command"] == command);
+            let on = |device: Device| rows.clone().filter(move |row| row["device"] == device.id());
+            let inputs = on(Device::Cpu).map(|row| row["input"].as_str().unwrap_or("").into());
+            let rates = |device: &Device| {
+                let rates = on(*device).map(|row| number(row, "bases") / number(row, "seconds") / 1e6);
+                (device.to_string(), (0..).map(f64::from).zip(rates).collect())
+            };
+            Chart {
+                title: format!("superk {command} at k=31, without start-up"),
+                x: ("Input".into(), Scale::Names(inputs.collect())),
+                y: ("Mbases a second".into(), Scale::Linear),
+                mark: Mark::Bars,
+                series: self.devices.iter().map(rates).collect(),
+            }
+        }));
         charts.extend(Kernel::ALL.map(|(_, kernel)| {
             let mut series = Vec::new();
             for device in &self.devices {

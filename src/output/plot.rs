@@ -1,5 +1,6 @@
 //! Charts as SVG.
 
+use indicatif::HumanCount;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
@@ -84,7 +85,10 @@ fn short(number: f64) -> String {
         1e15.. | f64::MIN_POSITIVE..1e-5 => format!("{:e}", rounded(number)),
         1e9.. => format!("{} G", rounded(number / 1e9)),
         1e6.. => format!("{} M", rounded(number / 1e6)),
-        1e4.. => format!("{} k", rounded(number / 1e3)),
+        1e3.. if rounded(number).fract() == 0.0 => {
+            let sign = if number < 0.0 { "-" } else { "" };
+            format!("{sign}{}", HumanCount(rounded(number).abs() as u64))
+        }
         _ => rounded(number).to_string(),
     }
 }
@@ -117,10 +121,12 @@ impl Chart {
         let place = |&(across, up): &(f64, f64)| (x.place(across), y.place(up));
         let points = || self.series.iter().flat_map(|(_, points)| points).map(place);
         let is_linear = *y != Scale::Logarithmic;
+        let has_legend = self.series.iter().any(|(name, _)| !name.is_empty());
+        let headroom = if has_legend { 1.25 } else { 1.04 };
         let across =
             x.range(points().map(|point| point.0), if self.mark == Mark::Bars { 0.6 } else { 0.0 });
         let up = match is_linear {
-            true => y.range(points().map(|point| point.1 * 1.04).chain([0.0]), 0.0),
+            true => y.range(points().map(|point| point.1 * headroom).chain([0.0]), 0.0),
             false => y.range(points().map(|point| point.1), 0.2),
         };
         let floor = up.start;
@@ -129,7 +135,7 @@ impl Chart {
             .margin(14)
             .margin_right(40)
             .x_label_area_size(52)
-            .y_label_area_size(84)
+            .y_label_area_size(100)
             .build_cartesian_2d(across, up)?;
         chart
             .configure_mesh()
@@ -166,7 +172,7 @@ impl Chart {
                 });
             }
         }
-        if self.series.iter().any(|(name, _)| !name.is_empty()) {
+        if has_legend {
             let mut legend = chart.configure_series_labels();
             legend.position(SeriesLabelPosition::UpperLeft).label_font(("sans-serif", 16));
             legend.background_style(WHITE.mix(0.85)).draw()?;
