@@ -1,5 +1,6 @@
 //! The command line: flags to validated settings, progress and the exit status.
 
+mod allocator;
 mod bench;
 mod combine;
 mod context;
@@ -23,7 +24,10 @@ use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
+
+pub use allocator::Allocator;
 
 use crate::error::{Error, InFile, Result};
 use crate::output;
@@ -133,6 +137,12 @@ impl Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let is_named = cli.command.is_some();
+    if let Some(word) = cli.split.inputs.paths.first().filter(|path| !path.exists())
+        && let Some(named) = Cli::command().find_subcommand(word)
+    {
+        let message = format!("the command comes first: superk {} [OPTIONS]", named.get_name());
+        Cli::command().error(ErrorKind::InvalidSubcommand, message).exit();
+    }
     let command = cli.command.unwrap_or(Command::Split(cli.split));
     if command.lacks_input() && io::stdin().is_terminal() {
         let name = std::env::args_os().nth(1).filter(|_| is_named);

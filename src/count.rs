@@ -105,15 +105,16 @@ struct Counted<'a, const W: usize> {
 }
 
 impl<const W: usize> Task<'_, W> {
-    /// Visits every batch with its weights, on all threads and in any order.
+    /// Visits every batch with its weights, on all threads of a pool and in any order.
     fn read(
         &self,
         early: Early,
+        pool: &ThreadPool,
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.pool.install(|| early.drain(&visit))?;
+        pool.install(|| early.drain(&visit))?;
         let batches = self.reads.batches::<()>(early::needs(self.params.k, self.params.forward));
-        batches.parallel(|item| visit(item.batch.view(), item.weights())).run(self.pool)
+        batches.parallel(|item| visit(item.batch.view(), item.weights())).run(pool)
     }
 }
 

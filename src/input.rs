@@ -114,7 +114,7 @@ impl Reads {
         })
     }
 
-    /// The k that the first input brings, if it is a KFF file.
+    /// The k that a KFF input brings.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
     }

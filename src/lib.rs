@@ -45,7 +45,7 @@ pub use split::{SuperKmer, SuperKmers, superkmers};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bench::{median, seconds};
-    pub use crate::cli::main;
+    pub use crate::cli::{Allocator, main};
     pub use crate::dna::Batch;
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};
     #[cfg(fuzzing)]

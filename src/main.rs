@@ -1,6 +1,9 @@
 use std::env;
 use std::process::ExitCode;
 
+#[global_allocator]
+static ALLOCATOR: superk::internal::Allocator = superk::internal::Allocator;
+
 fn main() -> ExitCode {
     // The driver starts a quarter sooner with one hardware queue than with its default eight.
     const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";

@@ -37,7 +37,7 @@ pub(crate) fn close(file: File) -> io::Result<()> {
     }
 }
 
-/// The bytes of memory that the machine has, or that this process's control group allows.
+/// The bytes of memory that the machine has, or that this process's control group or `ulimit` allows.
 pub(crate) fn memory() -> Result<usize> {
     let mut system = sysinfo::System::new()
         .map_err(|error| Error::Device(format!("cannot tell the size of memory: {error}")))?;
@@ -46,7 +46,15 @@ pub(crate) fn memory() -> Result<usize> {
         system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), false);
         system.process(id)?.cgroup_limits()
     });
-    Ok(own.map_or(system.total_memory(), |limits| limits.total_memory) as usize)
+    // These limits count address space, much of which is reserved and never used.
+    let addresses = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the call only fills the struct.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        limit.rlim_cur / 2
+    });
+    let resident = own.map_or(system.total_memory(), |limits| limits.total_memory);
+    Ok(addresses.into_iter().fold(resident, u64::min) as usize)
 }
 
 /// Zeros that are not touched yet, for a list so large that page faults would show.

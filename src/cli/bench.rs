@@ -227,7 +227,8 @@ impl Board<'_> {
             let on = |device: Device| rows.clone().filter(move |row| row["device"] == device.id());
             let inputs = on(Device::Cpu).map(|row| row["input"].as_str().unwrap_or("").into());
             let rates = |device: &Device| {
-                let rates = on(*device).map(|row| number(row, "bases") / number(row, "seconds") / 1e6);
+                let rates =
+                    on(*device).map(|row| number(row, "bases") / number(row, "seconds") / 1e6);
                 (device.to_string(), (0..).map(f64::from).zip(rates).collect())
             };
             Chart {

@@ -75,8 +75,12 @@ impl Context {
             outputs: Vec::new(),
             report: None,
         };
-        context.report = context.optional_output(common.report.as_deref())?;
+        context.report_to(common.report.as_deref())?;
         Ok(context)
+    }
+
+    pub fn report_to(&mut self, path: Option<&Path>) -> Result<()> {
+        self.optional_output(path).map(|report| self.report = report)
     }
 
     /// A context and its sequence input.
@@ -98,6 +102,10 @@ impl Context {
         let destination = Destination::new(path)?;
         self.inputs.iter().try_for_each(|input| destination.spare(input))?;
         self.outputs.iter().try_for_each(|other| destination.differ(other))?;
+        let extension = path.and_then(Path::extension).unwrap_or_default();
+        if extension == "xz" || extension == "bz2" {
+            self.warn(format_args!("only .gz and .zst compress, not .{}", extension.display()));
+        }
         let output = destination.create()?;
         self.outputs.push(destination);
         Ok(output)

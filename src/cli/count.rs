@@ -9,7 +9,7 @@ use indicatif::{BinaryBytes, HumanCount};
 use serde_json::json;
 
 use super::context::{Context, Summary};
-use super::device::Choice;
+use super::device::{Choice, LEAST_MEMORY};
 use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
 use crate::count::{Early, Format, GPU_K, GPU_SAVING, Histogram, Job, Memory};
 use crate::error::{Error, Result};
@@ -105,6 +105,10 @@ impl Counting {
         wanted: Option<Wanted>,
         histogram: Option<Option<PathBuf>>,
     ) -> Result<()> {
+        if self.gpu_memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
+            let least = BinaryBytes(LEAST_MEMORY as u64);
+            return Err(Error::Usage(format!("--gpu-memory must be at least {least}")));
+        }
         let total = self.memory.map_or_else(|| system::memory().map(|allowed| allowed / 2), Ok)?;
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
         let (threads, folder) = (context.options.threads, self.scratch.folder()?);

@@ -8,6 +8,9 @@ use crate::gpu::{Device, Gpu};
 /// The seconds that the driver takes to start and to stop.
 const START_UP: f64 = 0.3;
 
+/// With fewer bytes than this, a card is slower than the CPU or fails.
+pub(super) const LEAST_MEMORY: usize = 512 << 20;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Choice {
     Auto,
@@ -41,7 +44,11 @@ impl Choice {
     pub fn start_gpu(self) -> Result<Device> {
         match self {
             Self::Gpu(number) => Gpu::open(number).map(Device::Gpu),
-            _ => Ok(Gpu::open(None).map_or(Device::Cpu, Device::Gpu)),
+            _ => {
+                let has_room =
+                    |gpu: &&Gpu| gpu.free_memory().is_ok_and(|free| free >= LEAST_MEMORY);
+                Ok(Gpu::open(None).ok().filter(has_room).map_or(Device::Cpu, Device::Gpu))
+            }
         }
     }
 }

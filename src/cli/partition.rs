@@ -45,8 +45,11 @@ enum FormatName {
 }
 
 impl Arguments {
-    pub fn run(self) -> Result<()> {
-        let (context, reads) = Context::reading(&self.common, &self.inputs)?;
+    pub fn run(mut self) -> Result<()> {
+        // The report may go into the folder, so it is made after it and removed before it.
+        let (report, partition);
+        report = self.common.report.take();
+        let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.minimizers.params(self.minimizers.kmers.k(reads.k()), DEFAULT_M)?;
         if self.by_minimizer && params.m > FILES_M {
             return Err(Error::Usage(format!(
@@ -59,7 +62,8 @@ impl Arguments {
             FormatName::Kff => Format::Kff,
             FormatName::Fasta => Format::Fasta,
         };
-        let partition = Partition::create(&self.output, params, bins, format)?;
+        partition = Partition::create(&self.output, params, bins, format)?;
+        context.report_to(report.as_deref())?;
         if bins.are_unbalanced(params) {
             context.warn(format_args!(
                 "m={} has too few minimizers to balance {} bins; use a larger -m",

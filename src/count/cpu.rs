@@ -40,7 +40,7 @@ pub(super) fn count<'a, const W: usize>(
         counter.finish_table()?;
         let (histogram, tables) = &mut *lock(&found);
         counter.histogram.rows().for_each(|(count, kmers)| histogram.add(count, kmers));
-        tables.extend(counter.tables.drain(..).map(shelved));
+        tables.extend(counter.tables.drain(..).map(|table| shelved(vec![table])));
         Ok(())
     })?;
     let (histogram, tables) = std::mem::take(&mut *lock(&found));
@@ -93,7 +93,7 @@ fn read<'a, const W: usize>(task: &Task<'a, W>, early: Early) -> Result<(Store<'
     let share = task.memory.working / task.memory.threads;
     let packers =
         Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
-    task.read(early, |batch, weights| {
+    task.read(early, task.pool, |batch, weights| {
         packers.lend(|packer| {
             split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(

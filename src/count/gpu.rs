@@ -15,11 +15,14 @@ use super::store::{BINS, Part};
 use super::{Counted, Early, Task};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span};
-use crate::pipeline::Crew;
+use crate::pipeline::{Crew, pool};
 
 use counter::{Counter, Pass};
 use heap::{Heap, Pile};
 use packer::Packer;
+
+/// The bytes of the card that a thread may need for one batch.
+const PACKER: usize = 16 << 20;
 
 /// How the card's free memory is divided, in bytes.
 #[derive(Clone, Copy)]
@@ -54,10 +57,13 @@ pub(super) fn count<'a, const W: usize>(
     gpu: &'static Gpu,
 ) -> Result<Counted<'a, W>> {
     let room = Room::of(gpu.free_memory()?.min(task.memory.card));
-    let (budget, threads) = (Budget::new(room.held), task.memory.threads);
+    let (budget, threads) =
+        (Budget::new(room.held), (room.working / PACKER).clamp(1, task.memory.threads));
     let pile = Pile::new(&budget, task.space, task.memory.working / threads);
     let packers = Crew::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.read(early, |batch, weights| packers.lend(|packer| packer.add(batch, weights, &pile)))?;
+    task.read(early, &pool(threads)?, |batch, weights| {
+        packers.lend(|packer| packer.add(batch, weights, &pile))
+    })?;
     let packed = packers.each(task.pool, |packer| packer.finish(&pile))?;
     let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
     drop(packers);

@@ -3,6 +3,7 @@
 //! One thread takes from every table the entries up to a common bound. Any thread then sorts and
 //! formats that window, so no heap is walked for each entry.
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use bytemuck::Zeroable;
@@ -29,18 +30,27 @@ pub(super) trait Sorted<const W: usize>: Send {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()>;
 }
 
-/// A table on a shelf, and how much of it has been read.
-struct Shelved<'a, const W: usize>(Stored<'a, Entry<W>>, usize);
+/// The parts of a table on a shelf, and how much of the first has been read.
+struct Shelved<'a, const W: usize>(VecDeque<Stored<'a, Entry<W>>>, usize);
 
-pub(super) fn shelved<'a, const W: usize>(table: Stored<'a, Entry<W>>) -> Box<dyn Sorted<W> + 'a> {
-    Box::new(Shelved(table, 0))
+pub(super) fn shelved<'a, const W: usize>(
+    parts: Vec<Stored<'a, Entry<W>>>,
+) -> Box<dyn Sorted<W> + 'a> {
+    Box::new(Shelved(parts.into(), 0))
 }
 
 impl<const W: usize> Sorted<W> for Shelved<'_, W> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let range = self.1..self.0.len().min(self.1 + count);
-        self.1 = range.end;
-        entries.extend_from_slice(self.0.read(range, &mut Vec::new())?);
+        let (Self(parts, taken), goal) = (self, entries.len() + count);
+        while let Some(part) = parts.front().filter(|_| entries.len() < goal) {
+            let end = part.len().min(*taken + goal - entries.len());
+            entries.extend_from_slice(part.read(*taken..end, &mut Vec::new())?);
+            *taken = end;
+            if end == part.len() {
+                *taken = 0;
+                parts.pop_front();
+            }
+        }
         Ok(())
     }
 }

@@ -129,6 +129,28 @@ fn more_kmers_than_one_table_holds_are_merged(device: Device) {
     assert!(Trial { memory, ..Trial::new(31, device) }.run(&[&sequences], Format::Tsv).0 == table);
 }
 
+fn a_very_long_read_counts_between_short_ones(device: Device) {
+    let read = |bases: &[u8]| [b"@\n", bases, b"\n+\n", &vec![b'I'; bases.len()], b"\n"].concat();
+    let (short, long) = (read(b"ACCAC"), read(&b"AC".repeat(9_000_000)));
+    let memory = Memory { threads: 1, card: 4 << 30, ..AMPLE };
+    let (table, _) =
+        Trial { memory, ..Trial::new(4, device) }.run(&[&short, &long, &short], Format::Tsv);
+    assert_eq!(table, b"ACAC\t8999999\nACCA\t2\nCACA\t8999998\nCCAC\t2\n");
+}
+
+#[test]
+fn a_shelved_table_reads_across_its_parts() {
+    let space = Space::new(100, Path::new("."));
+    let (shelf, entry) = (shelf::Shelf::new(&space), |count| record::Entry { kmer: [0], count });
+    let parts =
+        [0..3, 3..4, 4..8].map(|counts| shelf.put(&mut counts.map(entry).collect()).unwrap());
+    let (mut table, mut entries) = (merge::shelved(parts.into()), Vec::new());
+    for (count, length) in [(2, 2), (3, 5), (9, 8), (1, 8)] {
+        table.read(count, &mut entries).unwrap();
+        assert!(entries.iter().map(|entry| entry.count).eq(0..length));
+    }
+}
+
 fn the_kmer_that_marks_a_vacant_slot_is_counted(device: Device) {
     let sequences = [0, 0, 1, 2].map(|pass| spell_word(salt(pass)).repeat(3));
     for k in [32, 64] {
@@ -299,6 +321,7 @@ testing::on_both_devices!(
     counts_match_the_reference,
     skew_and_scant_memory_change_nothing,
     more_kmers_than_one_table_holds_are_merged,
+    a_very_long_read_counts_between_short_ones,
     the_kmer_that_marks_a_vacant_slot_is_counted,
     tables_are_weights_and_counts_saturate,
     bins_hold_each_superkmer_once_and_in_order

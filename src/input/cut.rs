@@ -40,7 +40,8 @@ impl Cutter {
         let Content::Text = chunk.content else { return };
         chunk.prepend(&self.leftover);
         let text = chunk.text();
-        self.format = self.format.or_else(|| match text.trim_ascii_start().first()? {
+        let first = || text.iter().find(|byte| !b" \t\r\n".contains(byte));
+        self.format = self.format.or_else(|| match first()? {
             b'@' => Some(Format::Fastq),
             _ => Some(Format::Fasta),
         });

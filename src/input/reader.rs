@@ -1,7 +1,7 @@
 //! Opens each input in turn, recognises its format and hands out its chunks.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io::{self, BufReader, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
@@ -44,10 +44,14 @@ impl Reader {
     }
 
     pub fn k(&self) -> Option<usize> {
-        match &self.current {
-            Some((_, Open::Kff(reader))) => reader.k(),
-            _ => None,
+        if let Some((_, Open::Kff(reader))) = &self.current {
+            return reader.k();
         }
+        // A pipe cannot be looked into before its turn.
+        let later = self.waiting.as_slice().iter();
+        later
+            .filter(|source| source.size().is_some() && !source.is_standard_input())
+            .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
     }
 
     pub fn resize_chunks(&mut self, resize: impl FnOnce(usize) -> usize) {
@@ -133,7 +137,7 @@ fn read_blocks(
         }
         if let Some((k, own)) = needs.k.zip(reader.k()).filter(|(k, own)| k != own) {
             return Err(Error::Usage(format!(
-                "{file} holds {own}-mers, but this run has k={k}; give -k {own}"
+                "{file} holds {own}-mers, but this run needs {k}-mers"
             )));
         }
         batch.begin_row(itoa::Buffer::new().format(block.number).as_bytes());

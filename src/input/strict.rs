@@ -126,6 +126,9 @@ impl Parser {
                     self.header.clear();
                 }
                 (Format::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
+                (Format::Fastq, Phase::Sequence, b'@') if self.header.starts_with(b"HD\tVN:") => {
+                    return Err("this is SAM; convert it with `samtools view -b`".into());
+                }
                 (Format::Fastq, Phase::Sequence, b'@') => {
                     return Err("the record before has no `+` line".into());
                 }

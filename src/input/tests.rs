@@ -94,6 +94,14 @@ fn damaged_text_gives_the_same_result_or_error_wherever_chunks_end() {
 }
 
 #[test]
+fn what_the_fuzzer_found_does_not_depend_on_chunks() {
+    let text = b"\x0c\x0c @b\nACGT\n+\nIIII\n";
+    for size in 1..text.len() {
+        assert_eq!(read_in_chunks(text, size), read_in_chunks(text, 1 << 16), "chunks of {size}");
+    }
+}
+
+#[test]
 fn a_compressed_file_cut_at_any_byte_is_an_error() {
     let text = testing::fasta(&testing::awkward(1)[..30]);
     for codec in 0..CODECS {

@@ -48,11 +48,8 @@ impl Job<'_> {
     pub fn sample(self) -> Result<Sample> {
         let limit = (system::memory()? / size_of::<f64>() / 4 * 3) as u64;
         let mut values = Vec::new();
-        let reserve = |values: &mut Vec<f64>, more: u64| {
-            let count = more.saturating_add(values.len() as u64);
-            let is_held = count <= limit && values.try_reserve(more as usize).is_ok();
-            if is_held { Ok(()) } else { Err(too_many(count, "memory")) }
-        };
+        let fits =
+            |count: u64| if count <= limit { Ok(()) } else { Err(too_many(count, "memory")) };
         let on_card = |gpu, count: u64| {
             Card::new(gpu, count as usize)
                 .map(Box::new)
@@ -69,7 +66,7 @@ impl Job<'_> {
                 return Ok(Sample::Card(card));
             }
             (Values::Random(random, count), Device::Cpu) => {
-                reserve(&mut values, count)?;
+                fits(count)?;
                 // Fresh zeroed memory is first touched by the threads that fill it.
                 values = vec![0.0; count as usize];
                 let fill = |(index, share): (usize, &mut [f64])| {
@@ -80,7 +77,13 @@ impl Job<'_> {
             _ => {
                 let keep = |item: &mut Carrier<()>| {
                     let floats = &item.work.1.block.numbers.floats;
-                    reserve(&mut values, floats.len() as u64).map(|()| values.extend(floats))
+                    let count = values.len() + floats.len();
+                    fits(count as u64)?;
+                    if count > values.capacity() {
+                        values.reserve_exact((2 * count).min(limit as usize) - values.len());
+                    }
+                    values.extend(floats);
+                    Ok(())
                 };
                 self.blocks(true).ordered(keep).run(self.pool)?;
             }
@@ -202,9 +205,11 @@ impl Sample {
 
 /// Halving first keeps the widest range finite, and changes no other result.
 fn grid(min: f64, max: f64, points: usize) -> Vec<f64> {
-    let half_step = (max / 2.0 - min / 2.0) / (points - 1) as f64;
+    let (half, steps) = (max / 2.0 - min / 2.0, (points - 1) as f64);
+    // Dividing last hits the whole numbers that lie on the grid.
+    let part = |point: f64| if half < 1e280 { half * point / steps } else { half / steps * point };
     let inner =
-        (1..points - 1).map(|point| (2.0 * (min / 2.0 + point as f64 * half_step)).clamp(min, max));
+        (1..points - 1).map(|point| (2.0 * (min / 2.0 + part(point as f64))).clamp(min, max));
     [min].into_iter().chain(inner).chain([max]).collect()
 }
 

@@ -108,7 +108,9 @@ impl Summary {
     }
 
     pub fn mean(&self) -> f64 {
-        self.sum().map_or(self.origin + self.offset, |sum| sum.float() / self.count as f64)
+        let mean =
+            self.sum().map_or(self.origin + self.offset, |sum| sum.float() / self.count as f64);
+        mean.max(self.min.float()).min(self.max.float())
     }
 
     /// The root mean square distance from `centre`, or from the mean.

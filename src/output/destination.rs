@@ -75,7 +75,14 @@ impl Destination {
     fn open(&self) -> io::Result<(File, Option<(Unfinished, PathBuf)>)> {
         let path = match &self.kind {
             Kind::Standard => return Ok((standard_output()?, None)),
-            Kind::InPlace(path) => return Ok((OpenOptions::new().append(true).open(path)?, None)),
+            Kind::InPlace(path) => {
+                // Opened anew, a file would not share its position with the messages that go there.
+                let messages = File::from(io::stderr().as_fd().try_clone_to_owned()?);
+                return match self.is_file(Some(&messages.metadata()?)) {
+                    true => Ok((messages, None)),
+                    false => Ok((OpenOptions::new().append(true).open(path)?, None)),
+                };
+            }
             Kind::Replaced(path) => path,
         };
         if self.existing.is_some() {

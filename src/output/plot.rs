@@ -95,6 +95,11 @@ fn short(number: f64) -> String {
 
 /// Writes the charts, one under the other.
 pub(crate) fn write(charts: &[Chart], output: &mut Output) -> Result<()> {
+    let mut points = charts.iter().flat_map(|chart| &chart.series).flat_map(|series| &series.1);
+    // plotters never finds the ticks of an axis whose length overflows.
+    if points.any(|point| point.0.abs() > 1e300) {
+        return Err(Error::input(&output.name, "cannot draw values beyond ±1e300"));
+    }
     let mut svg = String::new();
     let drawn = {
         let page = SVGBackend::with_string(&mut svg, (PANEL.0, PANEL.1 * charts.len() as u32))

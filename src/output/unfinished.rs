@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{fs, io, mem, ptr, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::signal::*;
 
 use crate::pipeline::lock;
 
@@ -51,11 +52,22 @@ fn remove(path: &Path) {
     _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
 }
 
+/// Removes every unfinished file, and lets no new one be made. The process must end next.
+///
+/// It waits only a second for the list, which the calling thread itself may hold.
+pub(crate) fn remove_all() {
+    let wait = |_: &_| thread::sleep(Duration::from_millis(10));
+    if let Some(paths) = (0..100).find_map(|_| PATHS.try_lock().inspect_err(wait).ok()) {
+        paths.iter().rev().for_each(|path| remove(path));
+        mem::forget(paths);
+    }
+}
+
 /// Has the signals that end a process remove every unfinished file first.
 pub(crate) fn remove_on_signals() -> io::Result<()> {
     // With SIGXFSZ caught, a write past the file size limit fails like any other.
-    let caught =
-        [SIGHUP, SIGINT, SIGTERM, SIGXFSZ].into_iter().filter(|&signal| !is_ignored(signal));
+    let caught = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
+    let caught = caught.into_iter().filter(|&signal| !is_ignored(signal));
     let mut signals = signal_hook::iterator::Signals::new(caught)?;
     thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {

@@ -29,6 +29,7 @@ fn tables_are_filtered_combined_and_queried() {
     assert_eq!(folder.out("superk count a.kff --min-count 2 -o x.fa; cat x.fa"), ">3\nAAA\n");
     assert_eq!(folder.out("superk count a.kff --max-count 2"), "AAC\t1\nACG\t1\n");
     assert_eq!(folder.out("superk histogram a.kff b.kff"), "1 3\n5 1\n");
+    assert_eq!(folder.out("superk histogram a.fa b.kff"), "1 3\n5 1\n");
     assert_eq!(folder.out("superk combine union a.kff b.kff"), "AAA\t5\nAAC\t1\nACG\t1\nGAA\t1\n");
     assert_eq!(folder.out("superk combine intersect a.kff b.kff"), "AAA\t2\n");
     assert_eq!(folder.out("superk combine subtract a.kff b.kff"), "AAC\t1\nACG\t1\n");
@@ -52,6 +53,7 @@ fn what_cannot_be_counted_right_is_refused() {
         ("count 3.kff --forward", 2, "canonical"),
         ("count a.fa --min-count 3 --max-count 2", 2, "--max-count"),
         ("count a.fa -k 65 --device gpu", 2, "k=64"),
+        ("count a.fa --gpu-memory 100M", 2, "at least"),
         ("count a.fa --tmp-dir none", 1, "none"),
         ("combine union 3.kff 4.kff", 2, "4-mers"),
         ("combine union 3.kff forward.kff", 2, "forward"),

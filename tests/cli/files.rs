@@ -55,10 +55,11 @@ fn a_failed_run_keeps_the_older_file_and_leaves_nothing() {
 
 #[test]
 fn a_signal_leaves_nothing() {
-    for command in [
-        "split -o out.fa",
-        "partition -o bins",
-        "count -o out.kff --memory 1M --tmp-dir . --device cpu",
+    for (command, signal) in [
+        ("split -o out.fa", libc::SIGTERM),
+        ("split -o out.fa", libc::SIGUSR1),
+        ("partition -o bins", libc::SIGTERM),
+        ("count -o out.kff --memory 1M --tmp-dir . --device cpu", libc::SIGTERM),
     ] {
         let folder = Folder::new();
         let mut child = folder
@@ -72,10 +73,37 @@ fn a_signal_leaves_nothing() {
         while folder.names().is_empty() {
             std::thread::sleep(Duration::from_millis(5));
         }
-        folder.out(&format!("kill -TERM {}", child.id()));
-        assert_eq!(child.wait().unwrap().signal(), Some(15));
+        folder.out(&format!("kill -{signal} {}", child.id()));
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
         assert_eq!(folder.names(), [""; 0], "{command}");
     }
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_and_leaves_nothing() {
+    let folder = Folder::new();
+    let script = "ulimit -v 400000; seq 3 | superk ecdf --points 100000000 -t 1 -o x --device cpu";
+    folder.says(script, 1, &["out of memory"]);
+    assert_eq!(folder.names(), [""; 0]);
+}
+
+#[test]
+fn a_report_may_share_its_place_with_other_results() {
+    let folder = Folder::new();
+    folder.out("superk $SAMPLE -o /dev/null --report /dev/stderr 2> log");
+    assert!(folder.read("log").starts_with('{') && folder.read("log").contains("}\nsuperk: "));
+    folder.out("superk partition $SAMPLE -o bins --report bins/r.json");
+    assert_eq!(folder.json("bins/r.json")["kmers"], 828_417);
+    folder.says("echo '?' | superk partition -o failed --report failed/r.json", 1, &["not FASTA"]);
+    assert_eq!(folder.names(), ["bins", "log"]);
+}
+
+#[test]
+fn likely_slips_are_named() {
+    let folder = Folder::new();
+    folder.says("superk -q count $SAMPLE", 2, &["comes first", "superk count"]);
+    folder.says("superk $SAMPLE -o out.fa.xz", 0, &["warning", ".xz"]);
+    folder.says(r"printf '@HD\tVN:1.6\n@SQ\tSN:a\n' | superk", 1, &["SAM"]);
 }
 
 #[test]

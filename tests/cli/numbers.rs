@@ -19,6 +19,15 @@ fn each_command_reads_a_column_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
+fn rounding_shows_neither_in_the_mean_nor_on_the_grid() {
+    let folder = Folder::new();
+    assert!(
+        folder.write("x", "0.1\n".repeat(100_000)).out("superk reduce x").contains("mean\t0.1\n")
+    );
+    assert!(folder.out("seq 0 2 | superk ecdf --points 99").contains("\n1\t0.666"));
+}
+
+#[test]
 fn values_come_from_reads_or_a_seed() {
     let folder = Folder::new();
     assert_eq!(
@@ -36,5 +45,6 @@ fn bad_values_are_named_with_their_line() {
     folder.write("comma", "1\n2,5\n").write("large", "9223372036854775807\n1\n");
     folder.says("superk reduce comma", 1, &["comma", "line 2"]);
     folder.says("superk scan large", 1, &["large", "overflow"]);
+    folder.says("echo 1.797e308 | superk ecdf --plot p.svg", 1, &["p.svg", "cannot draw"]);
     folder.says("superk ecdf < /dev/null", 1, &["no values"]);
 }

@@ -146,7 +146,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
                 self.shelf,
                 self.task.memory.working,
             )?;
-            self.tables.extend(stored.into_iter().map(shelved));
+            self.tables.push(shelved(stored));
         }
         Ok(room.min(self.entries.len() - self.filled.entries as usize))
     }

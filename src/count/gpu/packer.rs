@@ -8,6 +8,9 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Scan, Sums};
 use crate::split::{Run, gpu::Engine};
 
+/// The most positions that are gathered.
+const LARGEST: usize = 1 << 24;
+
 pub(super) struct Packer<const W: usize> {
     split: Engine,
     params: Params,
@@ -34,7 +37,7 @@ impl<const W: usize> Packer<W> {
         Ok(Self {
             split,
             params,
-            size: (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(1 << 24),
+            size: (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(LARGEST),
             weights: Buffer::empty(gpu),
             is_weighted: false,
             firsts: Buffer::empty(gpu),
@@ -55,9 +58,19 @@ impl<const W: usize> Packer<W> {
         }
         let start = self.split.append(batch)?;
 
-        weights.map_or(Ok(()), |weights| {
-            self.split.stream.upload(weights, self.weights.span(start..self.weights.len()))
-        })
+        if let Some(weights) = weights {
+            self.split.stream.upload(weights, self.weights.span(start..self.weights.len()))?;
+        }
+        if batch.positions() > LARGEST {
+            // One very long read must not leave the buffers as large as it was.
+            self.pack(pile)?;
+            self.split.stream.finish()?;
+            let gpu = self.split.stream.gpu;
+            (self.split, self.grouper) = (Engine::new(gpu)?, Grouper::new(gpu));
+            (self.weights, self.firsts) = (Buffer::empty(gpu), Buffer::empty(gpu));
+            self.records = Buffer::empty(gpu);
+        }
+        Ok(())
     }
 
     /// Returns the k-mers read, with their weights and without.

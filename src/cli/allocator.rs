@@ -1,0 +1,45 @@
+//! Ends a run that is refused memory with a message and no leftovers, where Rust would abort.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use crate::output::remove_all;
+
+const MESSAGE: &str = "superk: error: out of memory; raise the limit, or lower -t or --memory\n";
+
+/// The system's allocator, for the `superk` command.
+pub struct Allocator;
+
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() {
+        remove_all();
+        // SAFETY: the message is valid for its length. Neither call allocates or unwinds.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+            libc::_exit(1);
+        }
+    }
+    memory
+}
+
+// SAFETY: every call goes to `System` unchanged, and returns its result or never.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        granted(unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        granted(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        granted(unsafe { System.realloc(memory, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
