@@ -17,8 +17,9 @@ fi
 mkdir -p "$target"
 cd "$(dirname "$0")"
 for source in *.cu; do
+  ptx=$target/${source%.cu}.ptx
   # Multiply-adds are fused only where the source says so, which lets the CPU match each bit.
+  "$nvcc" --ptx -arch=compute_75 -std=c++17 -fmad=false -Werror all-warnings "$source" -o "$ptx"
   # Comments name the compiler's build, which may differ within one release.
-  "$nvcc" --ptx -arch=compute_75 -std=c++17 -fmad=false -Werror all-warnings "$source" -o /dev/stdout |
-    grep -v -e '^\s*//' -e '^\s*$' >"$target/${source%.cu}.ptx"
+  sed -i -e '\|^\s*//|d' -e '/^\s*$/d' "$ptx"
 done
