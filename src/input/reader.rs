@@ -24,21 +24,23 @@ enum Open {
 
 pub(super) struct Reader {
     current: Option<(Arc<str>, Open)>,
+    is_fasta: bool,
     waiting: std::vec::IntoIter<Source>,
     options: Options,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader = Self { current: None, waiting: sources.into_iter(), options };
+        let mut reader =
+            Self { current: None, is_fasta: false, waiting: sources.into_iter(), options };
         reader.open_next()?;
         Ok(reader)
     }
 
     fn open_next(&mut self) -> Result<()> {
         if let Some(source) = self.waiting.next() {
-            let open = recognise(source.open()?, &self.options).in_file(&source.name)?;
-            self.current = Some((source.name, open));
+            let (open, start) = recognise(source.open()?, &self.options).in_file(&source.name)?;
+            (self.current, self.is_fasta) = (Some((source.name, open)), start.starts_with(b">"));
         }
         Ok(())
     }
@@ -64,7 +66,8 @@ impl Reader {
             self.open_next()?;
         }
         let Some((name, open)) = &mut self.current else { return Ok(false) };
-        let size = self.options.chunk_size;
+        // A byte of FASTA gives up to three times the k-mers of a byte of FASTQ.
+        let size = self.options.chunk_size.div_ceil(if self.is_fasta { 3 } else { 1 });
         (chunk.file, chunk.content) = (name.clone(), Content::Text);
         chunk.weights.clear();
         chunk.last = match open {
@@ -92,7 +95,8 @@ impl Reader {
     }
 }
 
-fn recognise(mut file: File, options: &Options) -> io::Result<Open> {
+/// Also returns how the content starts.
+fn recognise(mut file: File, options: &Options) -> io::Result<(Open, Vec<u8>)> {
     let metadata = file.metadata()?;
     if metadata.is_file() {
         let (start, mut first) = (file.stream_position()?, [0]);
@@ -101,18 +105,19 @@ fn recognise(mut file: File, options: &Options) -> io::Result<Open> {
             && matches!(&first, b">" | b"@")
         {
             let end = file.seek(SeekFrom::End(0))?;
-            return Ok(Open::Plain(Arc::new(file), start..end.max(start)));
+            return Ok((Open::Plain(Arc::new(file), start..end.max(start)), first.into()));
         }
     }
     let (start, mut stream) = peek(decode(file, options)?)?;
-    Ok(if start.starts_with(bam::MAGIC) {
+    let open = if start.starts_with(bam::MAGIC) {
         bam::skip_header(&mut stream)?;
         Open::Bam(stream, 0)
     } else if start.starts_with(kff::MAGIC) {
         Open::Kff(Box::new(kff::Reader::new(stream)?))
     } else {
         Open::Text(stream)
-    })
+    };
+    Ok((open, start))
 }
 
 /// Fills the batch with about `size` bases. Returns whether the file has ended.
