@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
 
 use super::context::{Context, Summary};
 use super::count::warn_of_saturation;
-use super::flags::{Common, Scratch, TableOutput};
+use super::flags::{self, Common, Scratch, TableOutput};
 use crate::count::{Combination, Operation, Table};
 use crate::error::Result;
 use crate::system;
@@ -44,8 +44,7 @@ impl Arguments {
         };
         let (written, saturated) = combination.write(self.table.format(), &mut output)?;
         warn_of_saturation(&context, saturated);
-        let operation =
-            self.operation.to_possible_value().map(|value| value.get_name().to_string());
+        let operation = flags::name(self.operation);
         let parameters =
             json!({"operation": operation, "k": tables[0].k, "forward": tables[0].forward});
         let totals = vec![("tables", tables.len() as u64), ("kmers_written", written)];

@@ -6,7 +6,6 @@ use clap::Args;
 use indicatif::HumanCount;
 use serde_json::json;
 
-use super::context::Summary;
 use super::flags::{Common, between, float_in};
 use super::values::Source;
 use crate::error::Result;
@@ -61,12 +60,6 @@ impl Arguments {
             plot::write(&[chart], output)?;
         }
         let parameters = json!({"points": self.points, "quantiles": self.quantiles});
-        let summary = Summary {
-            command: "ecdf",
-            parameters,
-            device: job.device,
-            totals: vec![("values", count)],
-        };
-        opened.finish(summary, plot)
+        opened.finish("ecdf", parameters, count, plot)
     }
 }

@@ -99,6 +99,11 @@ pub(super) fn describe(params: Params) -> Value {
     json!({"k": params.k, "m": params.m, "order": params.order.name(), "forward": params.forward})
 }
 
+/// A flag's value as it is typed, for a report.
+pub(super) fn name(value: impl ValueEnum) -> Value {
+    json!(value.to_possible_value().as_ref().map(|value| value.get_name()))
+}
+
 /// The format that `--format` names, or else the output's extension, or else the default.
 pub(super) fn format<F: ValueEnum + Default>(named: Option<F>, path: Option<&Path>) -> F {
     let by_extension = || match &Codec::of(path?).1[..] {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::context::Summary;
 use super::flags::{self, Common, float_in};
 use super::values::{FormatName, Source};
 use crate::error::{Error, Result};
@@ -55,12 +54,6 @@ impl Arguments {
             ));
         }
         let parameters = json!({"mu": mu, "sigma": sigma});
-        let summary = Summary {
-            command: "loglik",
-            parameters,
-            device: job.device,
-            totals: vec![("values", found.count)],
-        };
         let [mu, sigma, loglik] = [mu, sigma, loglik].map(Number::Float);
         let results = [
             ("n", Number::Integer(found.count.into())),
@@ -69,6 +62,6 @@ impl Arguments {
             ("loglik", loglik),
         ];
         opened.write_results(&results, self.json)?;
-        opened.finish(summary, densities)
+        opened.finish("loglik", parameters, found.count, densities)
     }
 }

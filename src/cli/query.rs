@@ -8,7 +8,7 @@ use serde_json::json;
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
 use crate::count::Table;
-use crate::dna::Batch;
+use crate::dna::{Batch, is_sequence_byte};
 use crate::error::{Error, Result};
 use crate::input::{Reads, Source};
 use crate::output::{Output, Text};
@@ -59,15 +59,15 @@ impl Arguments {
 }
 
 fn look_up(table: &Table, kmers: &[String], output: &mut Output) -> Result<()> {
-    let refuse = |kmer: &String| {
-        Error::Usage(format!("{} holds {}-mers, and {kmer:?} is not one", table.name, table.k))
-    };
-    let mut text = Text::default();
-    for kmer in kmers {
-        let batch = Batch::of([kmer.as_bytes()])
-            .filter(|_| kmer.len() == table.k)
-            .ok_or_else(|| refuse(kmer))?;
-        text.row(kmer.as_bytes(), &[table.counts(&batch)?[batch.row(0).start].into()]);
+    let is_kmer = |kmer: &String| kmer.len() == table.k && kmer.bytes().all(is_sequence_byte);
+    if let Some(other) = kmers.iter().find(|kmer| !is_kmer(kmer)) {
+        let Table { name, k, .. } = table;
+        return Err(Error::Usage(format!("{name} holds {k}-mers, and {other:?} is not one")));
+    }
+    let batch = Batch::of(kmers.iter().map(String::as_bytes)).expect("every byte is allowed");
+    let (counts, mut text) = (table.counts(&batch)?, Text::default());
+    for (row, kmer) in kmers.iter().enumerate() {
+        text.row(kmer.as_bytes(), &[counts[batch.row(row).start].into()]);
     }
     output.write(text.bytes())
 }

@@ -3,7 +3,6 @@
 use clap::Args;
 use serde_json::json;
 
-use super::context::Summary;
 use super::flags::Common;
 use super::values::Source;
 use crate::error::{Error, Result};
@@ -36,13 +35,7 @@ impl Arguments {
             ("mean", Number::Float(found.mean())),
             ("sd", Number::Float(found.spread(None))),
         ];
-        let summary = Summary {
-            command: "reduce",
-            parameters: json!({}),
-            device: job.device,
-            totals: vec![("values", found.count)],
-        };
         opened.write_results(&results, self.json)?;
-        opened.finish(summary, None)
+        opened.finish("reduce", json!({}), found.count, None)
     }
 }

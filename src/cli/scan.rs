@@ -3,7 +3,6 @@
 use clap::Args;
 use serde_json::json;
 
-use super::context::Summary;
 use super::flags::{self, Common};
 use super::values::{FormatName, Source};
 use crate::error::Result;
@@ -36,12 +35,6 @@ impl Arguments {
         let sums = if self.exclusive { Sums::Exclusive } else { Sums::Inclusive };
         let count = job.scan(sums, self.float, Writer::new(output, is_npy)?)?;
         let parameters = json!({"exclusive": self.exclusive, "float": self.float});
-        let summary = Summary {
-            command: "scan",
-            parameters,
-            device: job.device,
-            totals: vec![("values", count)],
-        };
-        opened.finish(summary, None)
+        opened.finish("scan", parameters, count, None)
     }
 }

@@ -9,7 +9,7 @@ use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs};
 use super::split::Splitting;
 use crate::error::Result;
-use crate::gpu::Number;
+use crate::gpu::{Device, Number};
 use crate::input::Reads;
 use crate::numeric::{Distribution, Job, Measure, Random, Values};
 use crate::output::{Output, Text};
@@ -42,6 +42,8 @@ pub(super) struct Source {
 pub(super) struct Opened<'a> {
     source: &'a Source,
     reads: Option<Reads>,
+    /// Where the job ran.
+    device: Device,
     pub context: Context,
     pub output: Output,
 }
@@ -59,7 +61,8 @@ impl Source {
                 (Context::new(common, self.random.is_none().then_some(&self.inputs.paths))?, None)
             }
         };
-        Ok(Opened { source: self, reads, output: context.output(self.output.as_deref())?, context })
+        let output = context.output(self.output.as_deref())?;
+        Ok(Opened { source: self, reads, device: Device::Cpu, context, output })
     }
 
     /// What the values are, for an axis.
@@ -72,10 +75,6 @@ impl Source {
             Some(Measure::SuperkmerLength) => "Super-k-mer length in bases",
         }
     }
-}
-
-fn name(value: impl ValueEnum) -> Value {
-    json!(value.to_possible_value().as_ref().map(|value| value.get_name()))
 }
 
 impl Opened<'_> {
@@ -94,20 +93,26 @@ impl Opened<'_> {
                 }
                 _ => (Values::Files(&context.sources, &context.options), 0.0),
             };
-        Ok((
-            Job { values, device: context.device(saving)?, pool: &self.context.pool },
-            &mut self.output,
-        ))
+        self.device = context.device(saving)?;
+        Ok((Job { values, device: self.device, pool: &context.pool }, &mut self.output))
     }
 
     /// `parameters` is an object of the command's own.
-    pub fn finish(self, mut summary: Summary, other: Option<Output>) -> Result<()> {
+    pub fn finish(
+        self,
+        command: &'static str,
+        parameters: Value,
+        values: u64,
+        other: Option<Output>,
+    ) -> Result<()> {
+        let mut summary =
+            Summary { command, parameters, device: self.device, totals: vec![("values", values)] };
         if let Some((measure, reads)) = self.source.of.zip(self.reads.as_ref()) {
-            summary.parameters["of"] = name(measure);
+            summary.parameters["of"] = flags::name(measure);
             summary.parameters["split"] = flags::describe(self.source.splitting.params(reads)?);
             summary.totals.splice(..0, self.context.read_totals(reads, None));
         } else if let Some(distribution) = self.source.random {
-            summary.parameters["random"] = name(distribution);
+            summary.parameters["random"] = flags::name(distribution);
             summary.parameters["seed"] = json!(self.source.seed);
         }
         self.context.finish([self.output].into_iter().chain(other), summary)

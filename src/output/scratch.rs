@@ -11,7 +11,8 @@ pub(crate) struct ScratchIn<'a>(pub &'a Path);
 
 impl fmt::Display for ScratchIn<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "a scratch file in {} (see --tmp-dir)", self.0.display())
+        let setting = if self.0 == std::env::temp_dir() { "$TMPDIR" } else { "--tmp-dir" };
+        write!(formatter, "a scratch file in {} (see {setting})", self.0.display())
     }
 }
 
