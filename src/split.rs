@@ -45,6 +45,16 @@ impl Run {
         self.start as usize..self.end as usize
     }
 
+    /// Whether it starts with the k-mer that is repeated from the batch before.
+    pub(crate) fn is_continued(self, k: usize) -> bool {
+        self.start as usize == LEAD - k
+    }
+
+    /// Whether the next batch may continue it.
+    pub(crate) fn stays_open(self, batch: &Batch) -> bool {
+        batch.is_open() && self.end as usize == batch.end()
+    }
+
     pub(crate) fn kmers(self, k: usize) -> u64 {
         u64::from(self.end - self.start) + 1 - k as u64
     }
@@ -99,15 +109,11 @@ pub(crate) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn of(batch: &Batch, runs: &'a [Run], k: usize) -> Self {
-        let continued = runs.first().copied().filter(|run| run.start as usize == LEAD - k);
+        let continued = runs.first().copied().filter(|run| run.is_continued(k));
         let rest = &runs[usize::from(continued.is_some())..];
-        let opened = rest.last().copied().filter(|&run| stays_open(batch, run));
+        let opened = rest.last().copied().filter(|run| run.stays_open(batch));
         Self { continued, whole: &rest[..rest.len() - usize::from(opened.is_some())], opened }
     }
-}
-
-pub(crate) fn stays_open(batch: &Batch, run: Run) -> bool {
-    batch.is_open() && run.end as usize == batch.end()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]

@@ -2,6 +2,7 @@
 //! as many bins as fit.
 
 mod counter;
+mod gather;
 mod heap;
 mod packer;
 mod table;

@@ -200,6 +200,18 @@ impl Batch {
         row
     }
 
+    /// Gives each of a rising series of positions as its record's name and its coordinate there.
+    pub(crate) fn locator<'a>(&'a self) -> impl FnMut(usize) -> (&'a [u8], u64) {
+        let (mut row, mut name) = (0, None);
+        move |position| {
+            let own = self.row_of(position, row);
+            if own != row {
+                (row, name) = (own, None);
+            }
+            (*name.get_or_insert_with(|| self.name(row)), self.coordinate(row, position))
+        }
+    }
+
     /// Those of all rows, back to back.
     pub(crate) fn headers(&self) -> &[u8] {
         &self.headers

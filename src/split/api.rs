@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::{thread, vec};
 
-use super::{Counts, Job, Parts, Run, cpu, stays_open};
+use super::{Counts, Job, Parts, Run, cpu};
 use crate::dna::{Batch, LEAD, Params, Tail, is_sequence_byte};
 use crate::error::{Error, Result};
 use crate::gpu::{Device, Gpu};
@@ -55,7 +55,7 @@ fn collect(
     let parts = Parts::of(batch, runs, params.k);
     if let Some((run, superkmer)) = parts.continued.zip(open.as_mut()) {
         superkmer.bases.extend(&batch.letters()[LEAD..run.end as usize]);
-        found.extend(open.take_if(|_| !stays_open(batch, run)));
+        found.extend(open.take_if(|_| !run.stays_open(batch)));
     }
     let mut row = 0;
     let mut own = |run: &Run| {

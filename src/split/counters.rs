@@ -12,8 +12,8 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Counts, Job, Run, stays_open};
-use crate::dna::{Batch, LEAD, Params, mix};
+use super::{Counts, Job, Run};
+use crate::dna::{Batch, Params, mix};
 use crate::error::Result;
 use crate::gpu::Device;
 use crate::input::Item;
@@ -107,11 +107,10 @@ impl<'a> Job<'a> {
                     measured.per_run.clear();
                     measured.per_read.clear();
                     let ends = engine.count(batch, self.params, wanted, measured)?;
-                    let continued = ends
-                        .map(|ends| ends.0)
-                        .filter(|run| run.start as usize == LEAD - self.params.k);
+                    let continued =
+                        ends.map(|ends| ends.0).filter(|run| run.is_continued(self.params.k));
                     measured.edges =
-                        (continued.is_some(), ends.is_some_and(|ends| stays_open(batch, ends.1)));
+                        (continued.is_some(), ends.is_some_and(|ends| ends.1.stays_open(batch)));
                     if let Some(run) = continued {
                         let load =
                             measured.loads.iter_mut().find(|load| load.minimizer == run.minimizer);

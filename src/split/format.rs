@@ -59,18 +59,10 @@ impl Format {
                 || numbered_fasta(letters, params, runs, text),
             ),
             Self::NamedFasta | Self::Bed => {
-                let (mut row, mut name) = (0, None);
+                let mut locate = batch.locator();
                 for (_, run) in runs {
-                    let own = batch.row_of(run.start as usize, row);
-                    if own != row {
-                        (row, name) = (own, None);
-                    }
-                    let start = batch.coordinate(row, run.start as usize);
-                    let place = Place {
-                        name: name.get_or_insert_with(|| batch.name(row)),
-                        start,
-                        end: start + run.positions().len() as u64,
-                    };
+                    let (name, start) = locate(run.start as usize);
+                    let place = Place { name, start, end: start + run.positions().len() as u64 };
                     self.describe(&place, run.minimizer, params, text);
                     if self == Self::NamedFasta {
                         text.line(1 + run.positions().len(), |line| put_bases(letters, run, line));

@@ -1,25 +1,20 @@
 //! The GPU engine. Its runs stay on the card until a consumer downloads them.
 
 use super::Run;
-use crate::dna::{Batch, Packed, Params};
+use crate::dna::{Batch, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Module, Scan, Span, Stream, module};
 
 /// For ranks of 32 and of 64 bits, with the threads of a block.
 const KERNELS: [(Module, usize); 2] = [(module!("split_32"), 256), (module!("split_64"), 128)];
 
-/// Splits the batches that it has been given.
+/// Splits what its buffers hold: one batch, or several back to back.
 pub struct Engine {
     pub(crate) stream: Stream,
     pub(crate) packed: Buffer<u8>,
     pub(crate) breaks: Buffer<u64>,
     /// The words of 16 positions that hold batches, without the padding of the last.
     pub(crate) words: usize,
-    /// The positions that hold batches, with all padding.
-    filled: usize,
-    /// The bases and breaks of the last batches, which are copied together. The driver takes as
-    /// long to queue a small copy as a large one, and serves one thread at a time.
-    waiting: (Vec<u8>, Vec<u64>),
     /// The number of runs, then a look-back state for each block.
     states: Buffer<u64>,
     runs: Buffer<Run>,
@@ -34,8 +29,6 @@ impl Engine {
             packed: Buffer::empty(gpu),
             breaks: Buffer::empty(gpu),
             words: 0,
-            filled: 0,
-            waiting: Default::default(),
             states: Buffer::empty(gpu),
             runs: Buffer::empty(gpu),
             count: 0,
@@ -46,48 +39,21 @@ impl Engine {
     pub fn upload(&mut self, batch: &Batch) -> Result<()> {
         let batch = batch.view();
         self.clear(batch.positions())?;
-        (self.words, self.filled) = (batch.end.div_ceil(16), batch.positions());
+        self.words = batch.end.div_ceil(16);
         self.stream.upload(batch.bases, self.packed.all())?;
         self.stream.upload(batch.breaks, self.breaks.all())
     }
 
     /// Forgets its batches, and makes room for this many positions. Returns the room there is.
     pub(crate) fn clear(&mut self, positions: usize) -> Result<usize> {
-        (self.words, self.filled) = (0, 0);
+        self.words = 0;
         self.breaks.fit(positions.div_ceil(64))?;
         self.packed.fit(16 * self.breaks.len())?;
         Ok(64 * self.breaks.len())
     }
 
-    pub(crate) fn has_room(&self, batch: Packed) -> bool {
-        self.filled + batch.positions() <= 64 * self.breaks.len()
-    }
-
-    /// Puts a batch after the others, to be split with them as one. Returns its first position.
-    pub(crate) fn append(&mut self, batch: Packed) -> Result<usize> {
-        if self.waiting.0.len() + batch.bases.len() > Stream::SLOT {
-            self.flush()?;
-        }
-        let start = self.filled;
-        (self.words, self.filled) = ((start + batch.end).div_ceil(16), start + batch.positions());
-        self.waiting.0.extend_from_slice(batch.bases);
-        self.waiting.1.extend_from_slice(batch.breaks);
-        Ok(start)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let (bases, breaks) = &mut self.waiting;
-        let start = self.filled - 4 * bases.len();
-        self.stream.upload(bases, self.packed.span(start / 4..self.filled / 4))?;
-        self.stream.upload(breaks, self.breaks.span(start / 64..self.filled / 64))?;
-        bases.clear();
-        breaks.clear();
-        Ok(())
-    }
-
     /// Returns the number of runs.
     pub fn split(&mut self, params: Params) -> Result<usize> {
-        self.flush()?;
         let (ref module, threads) = KERNELS[usize::from(params.m > 16)];
         let blocks = self.words.div_ceil(threads - params.window().div_ceil(16));
         // Random sequence has a run every (window + 1) / 2 k-mers. If there are more, try again.

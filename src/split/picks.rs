@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Engine, Job, Run, gpu};
-use crate::dna::{Batch, LEAD, Params, Shape, load_bases};
+use crate::dna::{Batch, Params, Shape, load_bases};
 use crate::error::Result;
 use crate::gpu::{Buffer, Module, Scan, Sums, module};
 use crate::input::Item;
@@ -105,10 +105,9 @@ impl Picker {
 }
 
 fn render(batch: &Batch, params: Params, picks: &[Pick], text: &mut Text) {
-    let mut row = 0;
+    let mut locate = batch.locator();
     for pick in picks {
-        row = batch.row_of(pick.start as usize, row);
-        let (name, start) = (batch.name(row), batch.coordinate(row, pick.start as usize));
+        let (name, start) = locate(pick.start as usize);
         text.line(name.len() + 96, |line| {
             line.put(name);
             for number in [start, start + params.m as u64] {
@@ -151,7 +150,7 @@ impl Job<'_> {
                         }
                     };
                     // The batch before had this k-mer too, and has printed its pick.
-                    if first.is_some_and(|run| run.start as usize == LEAD - params.k) {
+                    if first.is_some_and(|run| run.is_continued(params.k)) {
                         picks.remove(0);
                     }
                     piece.text.clear();

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
+use super::Parts;
 use super::format::{Format, Place, kff_section, numbered_header};
-use super::{Parts, stays_open};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::{InFile, Result};
 use crate::kff::BLOCK_KMERS;
@@ -67,7 +67,7 @@ impl Seam {
     pub fn resume(&mut self, batch: &Batch, parts: &Parts, sink: Sink) -> Result<()> {
         let Some(run) = parts.continued else { return Ok(()) };
         self.extend(&batch.letters()[LEAD..run.end as usize])?;
-        if !stays_open(batch, run) {
+        if !run.stays_open(batch) {
             self.close(sink)?;
         }
         self.flush(sink)

@@ -1,6 +1,6 @@
-//! One thread's means of turning batches into records on the card. It gathers many batches for each
-//! launch, since waiting for the card after each would cost more than the kernels.
+//! One thread's means of turning batches into records on the card.
 
+use super::gather::Gather;
 use super::heap::{Grouper, KERNELS, Pile};
 use crate::count::record::Record;
 use crate::dna::{Packed, Params};
@@ -13,6 +13,7 @@ const LARGEST: usize = 1 << 24;
 
 pub(super) struct Packer<const W: usize> {
     split: Engine,
+    gather: Gather,
     params: Params,
     /// The positions to gather.
     size: usize,
@@ -36,6 +37,7 @@ impl<const W: usize> Packer<W> {
         split.stream.zero(kmers.all())?;
         Ok(Self {
             split,
+            gather: Gather::default(),
             params,
             size: (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(LARGEST),
             weights: Buffer::empty(gpu),
@@ -50,14 +52,13 @@ impl<const W: usize> Packer<W> {
     }
 
     pub fn add(&mut self, batch: Packed, weights: Option<&[u32]>, pile: &Pile<W>) -> Result<()> {
-        if !self.split.has_room(batch) || weights.is_some() != self.is_weighted {
+        if !self.gather.has_room(batch) || weights.is_some() != self.is_weighted {
             self.pack(pile)?;
             self.is_weighted = weights.is_some();
-            let size = self.split.clear(self.size.max(batch.positions()))?;
+            let size = self.gather.clear(&mut self.split, self.size.max(batch.positions()))?;
             self.weights.fit(if self.is_weighted { size } else { 0 })?;
         }
-        let start = self.split.append(batch)?;
-
+        let start = self.gather.append(&mut self.split, batch)?;
         if let Some(weights) = weights {
             self.split.stream.upload(weights, self.weights.span(start..self.weights.len()))?;
         }
@@ -68,7 +69,7 @@ impl<const W: usize> Packer<W> {
             let gpu = self.split.stream.gpu;
             (self.split, self.grouper) = (Engine::new(gpu)?, Grouper::new(gpu));
             (self.weights, self.firsts) = (Buffer::empty(gpu), Buffer::empty(gpu));
-            self.records = Buffer::empty(gpu);
+            (self.records, self.gather) = (Buffer::empty(gpu), Gather::default());
         }
         Ok(())
     }
@@ -84,6 +85,7 @@ impl<const W: usize> Packer<W> {
         if self.split.words == 0 {
             return Ok(());
         }
+        self.gather.flush(&mut self.split)?;
         self.split.split(self.params)?;
         let (k, packed) = (self.params.k, self.split.packed.all().at());
         let (weights, longest) = if self.is_weighted {

@@ -1,0 +1,52 @@
+//! Puts batches back to back in a split engine, to be split as one. Waiting for the card after each
+//! would cost more than the kernels.
+
+use crate::dna::Packed;
+use crate::error::Result;
+use crate::gpu::Stream;
+use crate::split::gpu::Engine;
+
+#[derive(Default)]
+pub(super) struct Gather {
+    /// The positions that the engine has room for, and those that hold batches.
+    room: usize,
+    filled: usize,
+    /// Those of the last batches, which are copied together. The driver takes as long to queue a
+    /// small copy as a large one, and serves one thread at a time.
+    bases: Vec<u8>,
+    breaks: Vec<u64>,
+}
+
+impl Gather {
+    /// Begins anew after a `flush`, with room for at least this many positions. Returns the room.
+    pub fn clear(&mut self, engine: &mut Engine, positions: usize) -> Result<usize> {
+        (self.room, self.filled) = (engine.clear(positions)?, 0);
+        Ok(self.room)
+    }
+
+    pub fn has_room(&self, batch: Packed) -> bool {
+        self.filled + batch.positions() <= self.room
+    }
+
+    /// Returns the batch's first position.
+    pub fn append(&mut self, engine: &mut Engine, batch: Packed) -> Result<usize> {
+        if self.bases.len() + batch.bases.len() > Stream::SLOT {
+            self.flush(engine)?;
+        }
+        let start = self.filled;
+        (engine.words, self.filled) = ((start + batch.end).div_ceil(16), start + batch.positions());
+        self.bases.extend_from_slice(batch.bases);
+        self.breaks.extend_from_slice(batch.breaks);
+        Ok(start)
+    }
+
+    /// Makes the engine ready to split.
+    pub fn flush(&mut self, engine: &mut Engine) -> Result<()> {
+        let (start, end) = (self.filled - 4 * self.bases.len(), self.filled);
+        engine.stream.upload(&self.bases, engine.packed.span(start / 4..end / 4))?;
+        engine.stream.upload(&self.breaks, engine.breaks.span(start / 64..end / 64))?;
+        self.bases.clear();
+        self.breaks.clear();
+        Ok(())
+    }
+}
