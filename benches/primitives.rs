@@ -72,7 +72,7 @@ fn primitives(gpu: &'static Gpu) -> Result<(), Error> {
 fn ecdf(gpu: &'static Gpu, count: usize) -> Result<(), Error> {
     let (mut card, mut values) = (Box::new(Card::new(gpu, count)?), Vec::new());
     draw(&card.stream, Draw { random: NORMAL, first: 0, count }, card.values.all())?;
-    card.stream.download_all(card.values.all(), &mut values)?;
+    card.stream.download(card.values.all(), &mut values)?;
     for (mut sample, place) in [(Sample::Card(card), ""), (Sample::Host(values), " on the CPU")] {
         let time = median(3, || seconds(|| sample.curve(1000)))?;
         println!("ecdf {} Mi{place}\t{:.3}", count >> 20, 1e3 * time);

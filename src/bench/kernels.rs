@@ -128,7 +128,7 @@ pub(crate) fn on_gpu(kernel: Kernel, values: &[f64], gpu: &'static Gpu) -> Resul
         })
     })?;
     if results.is_empty() {
-        copy += median(RUNS, || seconds(|| stream.download_all(to, &mut results)))?;
+        copy += median(RUNS, || seconds(|| stream.download(to, &mut results)))?;
     }
     Ok(Timing { copy, compute, results })
 }

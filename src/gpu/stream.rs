@@ -1,6 +1,7 @@
 //! A queue of copies and kernels. Each thread has its own, so one's copies overlap another's kernels.
 
 use std::ffi::c_void;
+use std::ptr::slice_from_raw_parts;
 use std::slice;
 
 use bytemuck::Pod;
@@ -10,22 +11,27 @@ use cudarc::driver::sys::{self, CUevent_flags};
 use super::{Explain, Gpu, Handle, Module, Span};
 use crate::error::Result;
 
-/// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn.
+/// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn. Small copies share a
+/// slot, which saves calls to the driver: it serves one thread at a time.
 const SLOT: usize = 1 << 19;
+const ALIGNMENT: usize = 256;
 
 pub struct Stream {
     pub gpu: &'static Gpu,
     queue: Handle<sys::CUstream>,
     /// Both slots.
     pinned: Handle<*mut c_void>,
-    /// For each slot, the end of the last copy that used it.
-    copied: [Handle<sys::CUevent>; 2],
-    next: usize,
+    /// For each slot, where the queue stood when it was last left.
+    left: [Handle<sys::CUevent>; 2],
+    /// The slot in use, and how many of its bytes are.
+    slot: usize,
+    claimed: usize,
 }
 
 impl Stream {
     /// The most bytes that one copy moves.
     pub(crate) const SLOT: usize = SLOT;
+
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         gpu.bind()?;
         let create = || {
@@ -33,25 +39,36 @@ impl Stream {
             Ok(Self {
                 gpu,
                 queue: Handle(stream::create(stream::StreamKind::NonBlocking)?),
-                copied: [event()?, event()?],
+                left: [event()?, event()?],
                 // SAFETY: a slot is written before it is read. No flags: write-combined memory,
                 // cudarc's default, is very slow to read.
                 pinned: Handle(unsafe { result::malloc_host(2 * SLOT, 0) }?),
-                next: 0,
+                slot: 0,
+                claimed: 0,
             })
         };
         create().doing("cannot make a GPU stream")
     }
 
-    /// The first bytes of a slot, once no copy uses it.
-    fn slot(&mut self, slot: usize, bytes: usize) -> Result<&mut [u8]> {
-        assert!(slot < 2 && bytes <= SLOT);
-        // SAFETY: the event and the pinned memory live as long as `self`. After the wait the card
-        // does not touch the slot until a later call, which needs `self` back.
-        unsafe {
-            event::synchronize(self.copied[slot].0).doing("the GPU failed")?;
-            Ok(slice::from_raw_parts_mut(self.pinned.0.cast::<u8>().add(slot * SLOT), bytes))
+    /// Pinned memory that no queued copy uses. The caller queues its copy before the next claim.
+    fn claim(&mut self, bytes: usize) -> Result<*mut u8> {
+        assert!(bytes <= SLOT);
+        if self.claimed + bytes > SLOT {
+            // SAFETY: the event and the queue live as long as `self`.
+            unsafe { event::record(self.left[self.slot].0, self.queue.0) }
+                .doing("the GPU failed")?;
+            (self.slot, self.claimed) = (self.slot ^ 1, 0);
+            self.wait_for(self.slot)?;
         }
+        let start = self.slot * SLOT + self.claimed;
+        self.claimed += bytes.next_multiple_of(ALIGNMENT);
+        Ok(self.pinned.0.cast::<u8>().wrapping_add(start))
+    }
+
+    /// Waits for the copies that were queued before a slot was left.
+    fn wait_for(&self, slot: usize) -> Result<()> {
+        // SAFETY: the event lives as long as `self`.
+        unsafe { event::synchronize(self.left[slot].0) }.doing("the GPU failed")
     }
 
     /// Queues a copy to the start of `to`.
@@ -59,61 +76,58 @@ impl Stream {
         self.gpu.bind()?;
         let to = to.span(0..items.len()).at();
         for (index, part) in bytemuck::cast_slice::<T, u8>(items).chunks(SLOT).enumerate() {
-            let (slot, queue) = (self.next, self.queue.0);
-            self.next ^= 1;
-            let staged = self.slot(slot, part.len())?;
-            staged.copy_from_slice(part);
-            // SAFETY: the span holds these bytes, and the event guards the slot until they are copied.
+            let staged = self.claim(part.len())?;
+            // SAFETY: the claim and the span hold these bytes, and the claim is not given out again
+            // before this copy is done.
             unsafe {
-                result::memcpy_htod_async(to + (index * SLOT) as u64, staged, queue)
-                    .and_then(|()| event::record(self.copied[slot].0, queue))
+                let staged = slice::from_raw_parts_mut(staged, part.len());
+                staged.copy_from_slice(part);
+                result::memcpy_htod_async(to + (index * SLOT) as u64, staged, self.queue.0)
                     .doing("cannot copy to the GPU")?;
             }
         }
         Ok(())
     }
 
-    /// Waits for the queue, and fills `items` from the start of `from`.
-    pub fn download<T: Pod>(&mut self, from: Span<T>, items: &mut [T]) -> Result<()> {
+    /// Replaces the content of `items` with all of `from`.
+    pub fn download<T: Pod>(&mut self, from: Span<T>, items: &mut Vec<T>) -> Result<()> {
+        items.clear();
+        self.append(from, items)
+    }
+
+    /// Adds all of `from` to `items`, as the work in the queue leaves it.
+    pub fn append<T: Pod>(&mut self, from: Span<T>, items: &mut Vec<T>) -> Result<()> {
+        const { assert!(align_of::<T>() <= ALIGNMENT) };
         self.gpu.bind()?;
-        let from = from.span(0..items.len()).at();
-        let mut arriving: Option<(usize, &mut [u8])> = None;
-        for (index, part) in bytemuck::cast_slice_mut::<T, u8>(items).chunks_mut(SLOT).enumerate() {
-            let (slot, queue) = (self.next, self.queue.0);
-            self.next ^= 1;
-            // SAFETY: the span holds these bytes and the slot has room for them. The queue orders
-            // this copy after the slot's last, and the event guards the slot until it is done.
-            unsafe {
-                sys::cuMemcpyDtoHAsync_v2(
-                    self.pinned.0.add(slot * SLOT),
-                    from + (index * SLOT) as u64,
-                    part.len(),
-                    queue,
-                )
+        items.reserve(from.len());
+        let mut arriving: Option<*const [T]> = None;
+        for part in from.chunks(SLOT / size_of::<T>()) {
+            let (bytes, queue) = (part.len() * size_of::<T>(), self.queue.0);
+            // A whole slot is never the one that the part before is arriving in.
+            let staged = self.claim(if arriving.is_some() { SLOT } else { bytes })?;
+            // SAFETY: the span and the claim hold these bytes.
+            unsafe { sys::cuMemcpyDtoHAsync_v2(staged.cast(), part.at(), bytes, queue) }
                 .result()
-                .and_then(|()| event::record(self.copied[slot].0, queue))
                 .doing("cannot copy from the GPU")?;
-            }
-            if let Some((slot, part)) = arriving.replace((slot, part)) {
-                part.copy_from_slice(self.slot(slot, part.len())?);
+            if let Some(before) = arriving.replace(slice_from_raw_parts(staged.cast(), part.len()))
+            {
+                self.wait_for(self.slot ^ 1)?;
+                // SAFETY: its copy is done, and its slot has not been claimed from since.
+                items.extend_from_slice(unsafe { &*before });
             }
         }
-        if let Some((slot, part)) = arriving {
-            part.copy_from_slice(self.slot(slot, part.len())?);
+        if let Some(last) = arriving {
+            self.finish()?;
+            // SAFETY: every copy is done, and nothing has been claimed since this one.
+            items.extend_from_slice(unsafe { &*last });
+            self.claimed = 0;
         }
         Ok(())
     }
 
-    /// Replaces the content of `items` with all of `from`.
-    pub fn download_all<T: Pod>(&mut self, from: Span<T>, items: &mut Vec<T>) -> Result<()> {
-        items.resize(from.len(), T::zeroed());
-        self.download(from, items)
-    }
-
     pub fn first<T: Pod>(&mut self, from: Span<T>) -> Result<T> {
-        let mut item = T::zeroed();
-        self.download(from, slice::from_mut(&mut item))?;
-        Ok(item)
+        let mut items = Vec::new();
+        self.append(from.span(0..1), &mut items).map(|()| items[0])
     }
 
     pub fn zero<T: Pod>(&self, span: Span<T>) -> Result<()> {
@@ -187,7 +201,7 @@ impl Drop for Stream {
         if self.finish().is_ok() {
             // SAFETY: the queue is idle, and nothing uses these handles again.
             unsafe {
-                self.copied.iter().for_each(|copied| _ = event::destroy(copied.0));
+                self.left.iter().for_each(|left| _ = event::destroy(left.0));
                 _ = stream::destroy(self.queue.0);
                 _ = result::free_host(self.pinned.0);
             }

@@ -17,8 +17,28 @@ fn with<T: Pod>(items: &[T], offset: usize, work: impl FnOnce(&mut Stream, Span<
     let (span, mut after) = (buffer.span(offset..buffer.len()), Vec::new());
     stream.upload(items, span).unwrap();
     work(&mut stream, span);
-    stream.download_all(span, &mut after).unwrap();
+    stream.download(span, &mut after).unwrap();
     after
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn copies_of_any_size_arrive_whole_while_others_are_queued() {
+    let (mut rng, mut stream) = (Rng::with_seed(1), Stream::new(gpu()).unwrap());
+    // Their size does not divide a slot.
+    let items = Vec::from_iter((0..3_000_000).map(|_| [(); 3].map(|()| rng.u32(..))));
+    let (buffer, mut found) = (Buffer::new(gpu(), items.len()).unwrap(), Vec::new());
+    let (slot, mut sent) = (Stream::SLOT / size_of::<[u32; 3]>(), 0);
+    while sent < items.len() {
+        let len = rng.choice([0, 1, 21, 22, slot / 3, slot, slot + 1, 3 * slot]).unwrap();
+        let end = items.len().min(sent + len);
+        stream.upload(&items[sent..end], buffer.span(sent..end)).unwrap();
+        sent = end;
+        if rng.u8(..4) == 0 || sent == items.len() {
+            stream.append(buffer.span(found.len()..sent), &mut found).unwrap();
+        }
+    }
+    assert!(found == items);
 }
 
 fn check_scan<T: Summand + PartialEq + std::fmt::Debug>(

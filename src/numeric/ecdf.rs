@@ -145,7 +145,7 @@ impl Sample {
                     )
                 }?;
                 card.scan.run(stream, counts, counts, Sums::Inclusive)?;
-                stream.download_all(counts, &mut sums)?;
+                stream.download(counts, &mut sums)?;
             }
         }
         Ok(grid

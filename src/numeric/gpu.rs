@@ -57,15 +57,15 @@ impl super::Engine for Engine {
         let (integers, floats) = lengths(block);
         let (integers, floats) = (self.integers.span(0..integers), self.floats.span(0..floats));
         self.scan.run(&self.stream, integers, integers, Sums::Inclusive)?;
-        self.stream.download_all(integers, &mut block.numbers.integers)?;
+        self.stream.download(integers, &mut block.numbers.integers)?;
         self.scan.run(&self.stream, floats, floats, Sums::Inclusive)?;
-        self.stream.download_all(floats, &mut block.numbers.floats)
+        self.stream.download(floats, &mut block.numbers.floats)
     }
 
     fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()> {
         let floats = self.floats.span(0..lengths(block).1);
         densities(&self.stream, floats, floats, normal)?;
-        self.stream.download_all(floats, &mut block.numbers.floats)
+        self.stream.download(floats, &mut block.numbers.floats)
     }
 }
 

@@ -92,7 +92,7 @@ impl<'a> Job<'a> {
         let (mut run, mut read) = (Carry::default(), Carry::default());
         if let Device::Gpu(_) = self.device {
             // A batch's counters take dozens of launches, whatever its size.
-            self.reads.enlarge_chunks(16);
+            self.reads.enlarge_chunks(16.0);
         }
         self.batches::<(Measured, T)>()
             .parallel_with(

@@ -88,6 +88,6 @@ impl Engine {
 
     /// Replaces `runs` with those of the last `split`.
     pub fn download(&mut self, runs: &mut Vec<Run>) -> Result<()> {
-        self.stream.download_all(self.runs.span(0..self.count), runs)
+        self.stream.download(self.runs.span(0..self.count), runs)
     }
 }

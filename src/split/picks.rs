@@ -99,7 +99,7 @@ impl Picker {
                 &[&arguments[..], &[found.at()]].concat(),
             )
         }?;
-        stream.download_all(found, picks)?;
+        stream.download(found, picks)?;
         (runs.len() > 0).then(|| stream.first(runs)).transpose()
     }
 }

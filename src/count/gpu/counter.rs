@@ -181,7 +181,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         for large in
             self.large.span(0..std::mem::take(&mut self.filled.large) as usize).chunks(1 << 18)
         {
-            stream.download_all(large, &mut counts)?;
+            stream.download(large, &mut counts)?;
             counts.iter().for_each(|&count| self.histogram.add(count, 1));
         }
         Ok(())
@@ -197,7 +197,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
     pub fn finish(self) -> Result<(Histogram, Vec<Box<dyn Sorted<W> + 'a>>)> {
         let Self { mut stream, mut histogram, mut tables, .. } = self;
         let mut dense = Vec::new();
-        stream.download_all(self.dense.all(), &mut dense)?;
+        stream.download(self.dense.all(), &mut dense)?;
         (0..).zip(dense).for_each(|(count, kmers)| histogram.add(count, kmers));
         if self.filled.entries > 0 {
             let entries = self.entries.span(0..self.filled.entries as usize);

@@ -43,7 +43,7 @@ impl<const W: usize> Grouper<W> {
         let grouped = self.grouped.fit(stream.first(total)? as usize)?;
         Self::launch(stream, lists, &bins, places, Some(grouped))?;
         let mut ends = Vec::new();
-        stream.download_all(places, &mut ends).map(|()| ends)
+        stream.download(places, &mut ends).map(|()| ends)
     }
 
     /// The records in each bin.
@@ -51,7 +51,7 @@ impl<const W: usize> Grouper<W> {
         let (places, mut sizes) = (self.places.fit(BINS)?, Vec::new());
         stream.zero(places)?;
         Self::launch(stream, lists, &(0..BINS), places, None)?;
-        stream.download_all(places, &mut sizes).map(|()| sizes)
+        stream.download(places, &mut sizes).map(|()| sizes)
     }
 
     fn launch(
@@ -115,7 +115,7 @@ impl<'a, const W: usize> Pile<'a, W> {
         }
         for part in records.chunks(self.slab) {
             let ends = grouper.run(stream, &[part], 0..BINS, BINS)?;
-            let mut slab = system::zeroed(part.len(), 0);
+            let mut slab = system::zeroed(0, part.len());
             stream.download(grouper.grouped.all(), &mut slab)?;
             self.intake.add(&mut slab, ends)?;
         }

@@ -1,7 +1,5 @@
 //! Sorts entries on the card, and brings them to the host.
 
-use bytemuck::Zeroable;
-
 use crate::count::merge::Sorted;
 use crate::count::record::Entry;
 use crate::count::shelf::{Shelf, Stored};
@@ -50,7 +48,7 @@ pub(super) fn shelve<'a, const W: usize>(
     bytes: usize,
 ) -> Result<Vec<Stored<'a, Entry<W>>>> {
     let shelve = |part: Span<Entry<W>>| {
-        let mut entries = system::zeroed(part.len(), 0);
+        let mut entries = system::zeroed(0, part.len());
         stream.download(part, &mut entries)?;
         shelf.put(&mut entries)
     };
@@ -65,12 +63,8 @@ pub(super) struct OnCard<const W: usize> {
 
 impl<const W: usize> Sorted<W> for OnCard<W> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let (part, before) = (
-            self.sorted.span(self.taken..self.sorted.len().min(self.taken + count)),
-            entries.len(),
-        );
+        let part = self.sorted.span(self.taken..self.sorted.len().min(self.taken + count));
         self.taken += part.len();
-        entries.resize(before + part.len(), Entry::zeroed());
-        self.stream.download(part, &mut entries[before..])
+        self.stream.append(part, entries)
     }
 }

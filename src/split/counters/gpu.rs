@@ -52,7 +52,7 @@ impl Engine {
             [runs.at(), runs.len() as u64, sums.at(), ends.at(), rows as u64, counts.at()];
         // SAFETY: there is a sum for each run, and an end and counts for each row.
         unsafe { stream.launch_each(&KERNELS, "count_rows", rows, &arguments) }?;
-        stream.download_all(counts, per_read)
+        stream.download(counts, per_read)
     }
 
     fn gather_loads(&mut self, params: Params, loads: &mut Vec<Load>) -> Result<()> {
@@ -84,7 +84,7 @@ impl Engine {
         ];
         // SAFETY: as above, and there is a load for each mark that was set.
         unsafe { stream.launch_each(&KERNELS, "gather_loads", gathered.len(), &arguments) }?;
-        stream.download_all(gathered, loads)
+        stream.download(gathered, loads)
     }
 }
 
@@ -113,7 +113,7 @@ impl Counter for Engine {
             }
         }
         if wanted.per_run {
-            stream.download_all(kmers, &mut self.numbers)?;
+            stream.download(kmers, &mut self.numbers)?;
             into.per_run.extend(self.numbers.iter().map(|&kmers| u64::from(kmers)));
         }
         if wanted.per_read {
