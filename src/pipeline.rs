@@ -3,11 +3,13 @@
 //! A parallel stage works on many items at once. An ordered stage sees them one at a time, in the
 //! order that the source filled them. No thread belongs to a stage: an item that arrives early is
 //! parked, and its thread takes other work. The number of items is fixed, which bounds memory.
+//! Fewer are used while a slow ordered stage, such as a writer, would only leave them waiting.
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Instant;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -60,6 +62,9 @@ impl<'a, S: Send> Crew<'a, S> {
         pool.install(|| idle.par_iter_mut().map(|(_, state)| visit(state)).collect())
     }
 }
+
+/// The items that may be under way beyond those that are needed on average.
+const SPARE: u64 = 2;
 
 /// Returns false when the source has nothing more.
 type Work<'a, T> = Box<dyn Fn(&mut T) -> Result<bool> + Sync + 'a>;
@@ -120,17 +125,7 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// Runs to the end of the source. After a failure the earlier items still pass every stage,
     /// and the error returned is that of the earliest item, whatever the number of threads.
     pub fn run(self, pool: &ThreadPool) -> Result<()> {
-        let threads = pool.current_num_threads();
-        let board = Mutex::new(Board {
-            free: (0..2 * threads).map(|_| Box::default()).collect(),
-            parked: self.stages.iter().map(|_| BTreeMap::new()).collect(),
-            turns: vec![0; self.stages.len()],
-            reading: false,
-            end: u64::MAX,
-            failure: None,
-            busy: 0,
-            sleeping: 0,
-        });
+        let board = Mutex::new(Board::new(2 * pool.current_num_threads(), self.stages.len()));
         let wake = Condvar::new();
         pool.broadcast(|_| self.serve(&board, &wake));
         let failure = lock(&board).failure.take();
@@ -160,9 +155,11 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
             if more_to_do {
                 wake.notify_one();
             }
-            let work = &self.stages[stage].work;
+            let (work, started) = (&self.stages[stage].work, Instant::now());
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&mut item)));
+            let seconds = started.elapsed().as_secs_f64();
             board = lock(shared);
+            board.seconds[stage] += (seconds - board.seconds[stage]) / 32.0;
             board.put_back(stage, number, item, outcome);
         }
     }
@@ -180,11 +177,24 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
                     })
             })
         };
-        let can_read = !board.reading && board.turns[0] < board.end && !board.free.is_empty();
+        let can_read = !board.reading
+            && board.turns[0] < board.end
+            && !board.free.is_empty()
+            && !self.has_enough(board);
         latest(true)
             .or((can_read && board.sleeping > 0).then_some(0))
             .or_else(|| latest(false))
             .or(can_read.then_some(0))
+    }
+
+    /// Whether the items under way suffice to keep the slowest ordered stage busy. More would queue
+    /// before it and fall out of the caches, which makes writing a file a tenth slower.
+    fn has_enough(&self, board: &Board<T>) -> bool {
+        let ordered =
+            self.stages.iter().zip(&board.seconds).skip(1).filter(|(stage, _)| stage.ordered);
+        let slowest = ordered.fold(0.0, |slowest, (_, &seconds)| seconds.max(slowest));
+        let under_way = board.turns[0] - board.turns[self.stages.len() - 1];
+        under_way.saturating_sub(SPARE) as f64 * slowest > board.seconds.iter().sum()
     }
 }
 
@@ -195,6 +205,8 @@ struct Board<T> {
     parked: Vec<BTreeMap<u64, Box<T>>>,
     /// For each stage, how many items have passed it.
     turns: Vec<u64>,
+    /// For each stage, a running mean of its time for an item.
+    seconds: Vec<f64>,
     reading: bool,
     /// The number of the first item that does not exist or has failed.
     end: u64,
@@ -203,7 +215,20 @@ struct Board<T> {
     sleeping: usize,
 }
 
-impl<T> Board<T> {
+impl<T: Default> Board<T> {
+    fn new(items: usize, stages: usize) -> Self {
+        Self {
+            free: (0..items).map(|_| Box::default()).collect(),
+            parked: (0..stages).map(|_| BTreeMap::new()).collect(),
+            turns: vec![0; stages],
+            seconds: vec![0.0; stages],
+            reading: false,
+            end: u64::MAX,
+            failure: None,
+            busy: 0,
+            sleeping: 0,
+        }
+    }
     fn take(&mut self, stage: usize) -> Option<(usize, u64, Box<T>)> {
         let (number, item) = match stage {
             0 => (self.turns[0], self.free.pop()?),
@@ -272,6 +297,23 @@ mod tests {
             outcome.unwrap();
             assert_eq!(seen, Vec::from_iter(0..count));
         }
+    }
+
+    #[test]
+    fn only_a_slow_ordered_stage_holds_the_source_back() {
+        let pipeline = numbers(100).ordered(|_| Ok(()));
+        let most_under_way = |seconds: [f64; 3]| {
+            let mut board = Board { seconds: seconds.into(), ..Board::new(32, 3) };
+            while pipeline.choose(&board).is_some() && board.free.pop().is_some() {
+                board.turns[0] += 1;
+            }
+            board.turns[0]
+        };
+        assert_eq!(most_under_way([0.0, 0.0, 0.0]), 32);
+        assert_eq!(most_under_way([0.0, 100.0, 1.0]), 32);
+        assert_eq!(most_under_way([100.0, 1.0, 1.0]), 32);
+        assert_eq!(most_under_way([0.0, 2.5, 1.0]), 4 + SPARE);
+        assert_eq!(most_under_way([0.0, 1.0, 1000.0]), 2 + SPARE);
     }
 
     #[test]
