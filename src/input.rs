@@ -125,8 +125,8 @@ impl Reads {
     }
 
     /// Reads this many times as much at a time, for a consumer with a high cost for each batch.
-    pub fn enlarge_chunks(&self, factor: usize) {
-        lock(&self.reader).resize_chunks(|size| (size * factor).min(1 << 28));
+    pub fn enlarge_chunks(&self, factor: f64) {
+        lock(&self.reader).resize_chunks(|size| ((size as f64 * factor) as usize).min(1 << 28));
     }
 
     /// The stages that fill each item's batch, from where any earlier such stages stopped.

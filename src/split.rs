@@ -162,7 +162,8 @@ impl<'a> Job<'a> {
     pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
         let k = self.params.k;
         if let Device::Gpu(_) = self.device {
-            self.reads.enlarge_chunks(2);
+            // Larger chunks save calls to the driver, but their text no longer fits a core's cache.
+            self.reads.enlarge_chunks(1.5);
         }
         self.batches::<Split<T>>()
             .parallel_with(
