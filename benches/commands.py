@@ -31,6 +31,11 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
+# The chromosome's repeats in as many bases as the benchmark set, and reads in as few as its own.
+INPUTS["repeats.fa"] = (
+    f"{INPUTS['chrX.fa']}; for _ in $(seq 0 70000000 $BASES); do cat chrX.fa; done > repeats.fa"
+)
+INPUTS["70M.fq"] = "superk simulate short --bases 70M -o 70M.fq"
 # Mbases, for the choice of a device. The first is as large as the sample in `data`.
 SIZES = (1.5, 30, 100, 300, 1000)
 INPUTS |= {f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq" for size in SIZES}
@@ -107,8 +112,8 @@ def count_cases(device: str) -> Iterator[Case]:
     as_kmc = "[ ! -e kmc.sum ] || cksum < out.tsv | cmp - kmc.sum"
     yield Case("count, TSV", f"{count} short.fq --min-count 2 -o out.tsv", "kmc", as_kmc)
     yield Case("histogram", f"superk histogram -q --device {device} short.fq", "kmc")
-    for name in ("long", "poly-g", "amplicon"):
-        yield Case(f"count, {name}", f"{count} {name}.fq {TABLE}")
+    for file in ("long.fq", "poly-g.fq", "amplicon.fq", "repeats.fa", "70M.fq"):
+        yield Case(f"count, {Path(file).stem}", f"{count} {file} {TABLE}")
     for k in (21, 63):
         yield Case(f"count, k={k}", f"{count} short.fq -k {k} --min-count 2 -o out.kff")
     yield Case(
