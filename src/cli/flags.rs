@@ -35,7 +35,7 @@ pub(super) struct Common {
     /// Write the parameters, device, totals and seconds as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// Bytes of input in a batch. No result depends on it, which tests use this to show.
+    /// Bytes of FASTQ in a batch. No result depends on it, which tests use this to show.
     #[arg(long, hide = true, value_parser = between(1, 1 << 28))]
     pub chunk_size: Option<usize>,
 }

@@ -11,8 +11,7 @@ pub(crate) struct ScratchIn<'a>(pub &'a Path);
 
 impl fmt::Display for ScratchIn<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let setting = if self.0 == std::env::temp_dir() { "$TMPDIR" } else { "--tmp-dir" };
-        write!(formatter, "a scratch file in {} (see {setting})", self.0.display())
+        write!(formatter, "a scratch file in {} (see --tmp-dir or $TMPDIR)", self.0.display())
     }
 }
 

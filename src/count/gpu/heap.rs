@@ -116,7 +116,7 @@ impl<'a, const W: usize> Pile<'a, W> {
         for part in records.chunks(self.slab) {
             let ends = grouper.run(stream, &[part], 0..BINS, BINS)?;
             let mut slab = system::zeroed(0, part.len());
-            stream.download(grouper.grouped.all(), &mut slab)?;
+            stream.download(grouper.grouped.span(0..part.len()), &mut slab)?;
             self.intake.add(&mut slab, ends)?;
         }
         Ok(())
