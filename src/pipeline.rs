@@ -141,7 +141,7 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         loop {
             let Some((stage, number, mut item)) = self.choose(&board).and_then(|s| board.take(s))
             else {
-                if board.busy == 0 {
+                if board.busy.iter().all(|&threads| threads == 0) {
                     wake.notify_all();
                     return;
                 }
@@ -177,7 +177,7 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
                     })
             })
         };
-        let can_read = !board.reading
+        let can_read = board.busy[0] == 0
             && board.turns[0] < board.end
             && !board.free.is_empty()
             && !self.has_enough(board);
@@ -187,14 +187,15 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
             .or(can_read.then_some(0))
     }
 
-    /// Whether the items under way suffice to keep the slowest ordered stage busy. More would queue
-    /// before it and fall out of the caches, which makes writing a file a tenth slower.
+    /// Whether an ordered stage is at work, and the items under way suffice to keep it so. More would
+    /// queue before it and fall out of the caches, which makes writing a file a tenth slower.
     fn has_enough(&self, board: &Board<T>) -> bool {
-        let ordered =
-            self.stages.iter().zip(&board.seconds).skip(1).filter(|(stage, _)| stage.ordered);
-        let slowest = ordered.fold(0.0, |slowest, (_, &seconds)| seconds.max(slowest));
         let under_way = board.turns[0] - board.turns[self.stages.len() - 1];
-        under_way.saturating_sub(SPARE) as f64 * slowest > board.seconds.iter().sum()
+        let (needed, total) = (under_way.saturating_sub(SPARE) as f64, board.seconds.iter().sum());
+        (1..self.stages.len()).any(|stage| {
+            let is_at_work = self.stages[stage].ordered && board.busy[stage] > 0;
+            is_at_work && needed * board.seconds[stage] > total
+        })
     }
 }
 
@@ -207,11 +208,11 @@ struct Board<T> {
     turns: Vec<u64>,
     /// For each stage, a running mean of its time for an item.
     seconds: Vec<f64>,
-    reading: bool,
+    /// For each stage, the threads at work on it.
+    busy: Vec<usize>,
     /// The number of the first item that does not exist or has failed.
     end: u64,
     failure: Option<thread::Result<Error>>,
-    busy: usize,
     sleeping: usize,
 }
 
@@ -222,10 +223,9 @@ impl<T: Default> Board<T> {
             parked: (0..stages).map(|_| BTreeMap::new()).collect(),
             turns: vec![0; stages],
             seconds: vec![0.0; stages],
-            reading: false,
+            busy: vec![0; stages],
             end: u64::MAX,
             failure: None,
-            busy: 0,
             sleeping: 0,
         }
     }
@@ -234,8 +234,7 @@ impl<T: Default> Board<T> {
             0 => (self.turns[0], self.free.pop()?),
             _ => self.parked[stage].pop_first()?,
         };
-        self.reading |= stage == 0;
-        self.busy += 1;
+        self.busy[stage] += 1;
         Some((stage, number, item))
     }
 
@@ -246,8 +245,7 @@ impl<T: Default> Board<T> {
         item: Box<T>,
         outcome: thread::Result<Result<bool>>,
     ) {
-        self.reading &= stage != 0;
-        self.busy -= 1;
+        self.busy[stage] -= 1;
         let failure = match outcome {
             Ok(Ok(true)) => {
                 self.turns[stage] += 1;
@@ -300,20 +298,22 @@ mod tests {
     }
 
     #[test]
-    fn only_a_slow_ordered_stage_holds_the_source_back() {
+    fn only_a_slow_and_busy_ordered_stage_holds_the_source_back() {
         let pipeline = numbers(100).ordered(|_| Ok(()));
-        let most_under_way = |seconds: [f64; 3]| {
-            let mut board = Board { seconds: seconds.into(), ..Board::new(32, 3) };
+        let most_under_way = |seconds: [f64; 3], writers| {
+            let mut board = Board::new(32, 3);
+            (board.seconds, board.busy) = (seconds.into(), vec![0, 1, writers]);
             while pipeline.choose(&board).is_some() && board.free.pop().is_some() {
                 board.turns[0] += 1;
             }
             board.turns[0]
         };
-        assert_eq!(most_under_way([0.0, 0.0, 0.0]), 32);
-        assert_eq!(most_under_way([0.0, 100.0, 1.0]), 32);
-        assert_eq!(most_under_way([100.0, 1.0, 1.0]), 32);
-        assert_eq!(most_under_way([0.0, 2.5, 1.0]), 4 + SPARE);
-        assert_eq!(most_under_way([0.0, 1.0, 1000.0]), 2 + SPARE);
+        assert_eq!(most_under_way([0.0, 0.0, 0.0], 1), 32);
+        assert_eq!(most_under_way([0.0, 100.0, 1.0], 1), 32);
+        assert_eq!(most_under_way([100.0, 1.0, 1.0], 1), 32);
+        assert_eq!(most_under_way([0.0, 2.5, 1.0], 1), 4 + SPARE);
+        assert_eq!(most_under_way([0.0, 1.0, 1000.0], 1), 2 + SPARE);
+        assert_eq!(most_under_way([0.0, 1.0, 1000.0], 0), 32);
     }
 
     #[test]
