@@ -192,7 +192,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("superk", type=Path, help="the binary")
     parser.add_argument(
-        "folder", type=Path, help="for inputs and outputs: 60 GB at the default size"
+        "folder", type=Path, help="for inputs and outputs: 65 GB at the default size"
     )
     parser.add_argument("--only", default="", help="a pattern for the names of the cases to run")
     parser.add_argument("--bases", type=int, default=3_000_000_000)
