@@ -31,14 +31,15 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
-# The chromosome's repeats in as many bases as the benchmark set, and reads in as few as its own.
+# The chromosome's repeats in as many bases as the benchmark set.
 INPUTS["repeats.fa"] = (
     f"{INPUTS['chrX.fa']}; for _ in $(seq 0 70000000 $BASES); do cat chrX.fa; done > repeats.fa"
 )
-INPUTS["70M.fq"] = "superk simulate short --bases 70M -o 70M.fq"
 # Mbases, for the choice of a device. The first is as large as the sample in `data`.
 SIZES = (1.5, 30, 100, 300, 1000)
-INPUTS |= {f"{size}M.fq": f"superk simulate short --bases {size}M -o {size}M.fq" for size in SIZES}
+# The chromosome is compared with as many bases of reads.
+for size in (*SIZES, 70):
+    INPUTS[f"{size}M.fq"] = f"superk simulate short --bases {size}M -o {size}M.fq"
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
