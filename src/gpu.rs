@@ -18,9 +18,9 @@ use cudarc::driver::{DriverError, result, sys};
 
 pub use buffer::{Buffer, Span};
 pub use reduce::{Frame, Number, Reduce, Totals};
-
 pub use scan::{Scan, Sums};
 pub use sort::Sort;
+pub(crate) use stream::SLOT;
 pub use stream::Stream;
 
 use crate::error::{Error, Result};

@@ -13,7 +13,7 @@ use crate::error::Result;
 
 /// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn. Small copies share a
 /// slot, which saves calls to the driver: it serves one thread at a time.
-const SLOT: usize = 1 << 19;
+pub(crate) const SLOT: usize = 1 << 19;
 const ALIGNMENT: usize = 256;
 
 pub struct Stream {
@@ -29,9 +29,6 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// The most bytes that one copy moves.
-    pub(crate) const SLOT: usize = SLOT;
-
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         gpu.bind()?;
         let create = || {

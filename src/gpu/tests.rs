@@ -28,7 +28,7 @@ fn copies_of_any_size_arrive_whole_while_others_are_queued() {
     // Their size does not divide a slot.
     let items = Vec::from_iter((0..3_000_000).map(|_| [(); 3].map(|()| rng.u32(..))));
     let (buffer, mut found) = (Buffer::new(gpu(), items.len()).unwrap(), Vec::new());
-    let (slot, mut sent) = (Stream::SLOT / size_of::<[u32; 3]>(), 0);
+    let (slot, mut sent) = (SLOT / size_of::<[u32; 3]>(), 0);
     while sent < items.len() {
         let len = rng.choice([0, 1, 21, 22, slot / 3, slot, slot + 1, 3 * slot]).unwrap();
         let end = items.len().min(sent + len);

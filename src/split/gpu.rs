@@ -44,12 +44,16 @@ impl Engine {
         self.stream.upload(batch.breaks, self.breaks.all())
     }
 
-    /// Forgets its batches, and makes room for this many positions. Returns the room there is.
-    pub(crate) fn clear(&mut self, positions: usize) -> Result<usize> {
+    /// Forgets its batches, and makes room for this many positions.
+    pub(crate) fn clear(&mut self, positions: usize) -> Result<()> {
         self.words = 0;
         self.breaks.fit(positions.div_ceil(64))?;
-        self.packed.fit(16 * self.breaks.len())?;
-        Ok(64 * self.breaks.len())
+        self.packed.fit(self.room() / 4).map(drop)
+    }
+
+    /// The positions that it can hold.
+    pub(crate) fn room(&self) -> usize {
+        64 * self.breaks.len()
     }
 
     /// Returns the number of runs.

@@ -3,13 +3,12 @@
 
 use crate::dna::Packed;
 use crate::error::Result;
-use crate::gpu::Stream;
+use crate::gpu::SLOT;
 use crate::split::gpu::Engine;
 
 #[derive(Default)]
 pub(super) struct Gather {
-    /// The positions that the engine has room for, and those that hold batches.
-    room: usize,
+    /// The positions that hold batches.
     filled: usize,
     /// Those of the last batches, which are copied together. The driver takes as long to queue a
     /// small copy as a large one, and serves one thread at a time.
@@ -18,19 +17,19 @@ pub(super) struct Gather {
 }
 
 impl Gather {
-    /// Begins anew after a `flush`, with room for at least this many positions. Returns the room.
-    pub fn clear(&mut self, engine: &mut Engine, positions: usize) -> Result<usize> {
-        (self.room, self.filled) = (engine.clear(positions)?, 0);
-        Ok(self.room)
+    /// Begins anew after a `flush`, with room for at least this many positions.
+    pub fn clear(&mut self, engine: &mut Engine, positions: usize) -> Result<()> {
+        self.filled = 0;
+        engine.clear(positions)
     }
 
-    pub fn has_room(&self, batch: Packed) -> bool {
-        self.filled + batch.positions() <= self.room
+    pub fn has_room(&self, engine: &Engine, batch: Packed) -> bool {
+        self.filled + batch.positions() <= engine.room()
     }
 
     /// Returns the batch's first position.
     pub fn append(&mut self, engine: &mut Engine, batch: Packed) -> Result<usize> {
-        if self.bases.len() + batch.bases.len() > Stream::SLOT {
+        if self.bases.len() + batch.bases.len() > SLOT {
             self.flush(engine)?;
         }
         let start = self.filled;

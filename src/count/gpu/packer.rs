@@ -52,11 +52,11 @@ impl<const W: usize> Packer<W> {
     }
 
     pub fn add(&mut self, batch: Packed, weights: Option<&[u32]>, pile: &Pile<W>) -> Result<()> {
-        if !self.gather.has_room(batch) || weights.is_some() != self.is_weighted {
+        if !self.gather.has_room(&self.split, batch) || weights.is_some() != self.is_weighted {
             self.pack(pile)?;
             self.is_weighted = weights.is_some();
-            let size = self.gather.clear(&mut self.split, self.size.max(batch.positions()))?;
-            self.weights.fit(if self.is_weighted { size } else { 0 })?;
+            self.gather.clear(&mut self.split, self.size.max(batch.positions()))?;
+            self.weights.fit(if self.is_weighted { self.split.room() } else { 0 })?;
         }
         let start = self.gather.append(&mut self.split, batch)?;
         if let Some(weights) = weights {
