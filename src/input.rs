@@ -50,6 +50,21 @@ impl Default for Options {
     }
 }
 
+/// How a consumer changes the size of chunks.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizing {
+    /// For one with a high cost for each batch.
+    pub times: usize,
+    /// In bytes, for one whose output is many times its input.
+    pub most: usize,
+}
+
+impl Default for Sizing {
+    fn default() -> Self {
+        Self { times: 1, most: usize::MAX }
+    }
+}
+
 /// What a consumer needs of the batches.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs {
@@ -61,6 +76,7 @@ pub(crate) struct Needs {
     pub weights: bool,
     /// Whether the strands are counted apart, which a canonical table no longer allows.
     pub strands: bool,
+    pub sizing: Sizing,
 }
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -117,16 +133,6 @@ impl Reads {
     /// The k that a KFF input brings.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
-    }
-
-    /// Reads at most this much at a time, for a consumer whose output is many times its input.
-    pub fn limit_chunks(&self, size: usize) {
-        lock(&self.reader).resize_chunks(|own| own.min(size));
-    }
-
-    /// Reads this many times as much at a time, for a consumer with a high cost for each batch.
-    pub fn enlarge_chunks(&self, factor: f64) {
-        lock(&self.reader).resize_chunks(|size| ((size as f64 * factor) as usize).min(1 << 28));
     }
 
     /// The stages that fill each item's batch, from where any earlier such stages stopped.

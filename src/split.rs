@@ -25,7 +25,7 @@ pub(crate) use seam::Seam;
 use crate::dna::{Batch, LEAD, Order, Params};
 use crate::error::Result;
 use crate::gpu::Device;
-use crate::input::{Item, Needs, Reads};
+use crate::input::{Item, Needs, Reads, Sizing};
 use crate::output::{Output, Piece};
 use crate::pipeline::Pipeline;
 use crate::simd::Level;
@@ -151,21 +151,17 @@ pub(crate) struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// The stages that fill each item's batch, with the last k-mer of the one before repeated.
-    pub fn batches<T: Default + Send>(self) -> Pipeline<'a, Item<T>> {
+    /// Chunks are `times` as large as usual.
+    pub fn batches<T: Default + Send>(self, times: usize) -> Pipeline<'a, Item<T>> {
         // A short window gives a run for nearly every base, and each is printed with k bases.
-        self.reads.limit_chunks((self.params.window() + 1) << 16);
-        let k = self.params.k;
-        self.reads.batches(Needs { overlap: k, k: Some(k), ..Needs::default() })
+        let (k, sizing) = (self.params.k, Sizing { times, most: (self.params.window() + 1) << 16 });
+        self.reads.batches(Needs { overlap: k, k: Some(k), sizing, ..Needs::default() })
     }
 
     /// The stages that fill each item's runs, and add them to `totals`.
     pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
         let k = self.params.k;
-        if let Device::Gpu(_) = self.device {
-            // Larger chunks save calls to the driver, but their text no longer fits a core's cache.
-            self.reads.enlarge_chunks(1.5);
-        }
-        self.batches::<Split<T>>()
+        self.batches::<Split<T>>(1)
             .parallel_with(
                 move || Engine::new(self.device),
                 move |engine, Item { batch, work: split, .. }| {

@@ -64,7 +64,7 @@ impl Trial<'_> {
                 let time = |work: &dyn Fn(split::Job) -> Result<()>| {
                     median(self.runs, || seconds(|| work(self.split(&self.open()?)?)))
                 };
-                let read = time(&|job| job.batches::<()>().run(job.pool))?;
+                let read = time(&|job| job.batches::<()>(1).run(job.pool))?;
                 let all = time(&|job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
                 let split =
                     time(&|job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);

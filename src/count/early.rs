@@ -1,5 +1,5 @@
-//! Batches that are read while a GPU starts, which takes about as long as reading 3 Gbases. Only
-//! their packed bases are kept: three bits each.
+//! Batches that are read while a GPU starts: a Gbase or more on 16 cores. Only their packed bases
+//! are kept, at three bits each.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -31,7 +31,7 @@ pub(crate) struct Early(Vec<Block>);
 
 /// What counting needs of batches, so that every k-mer lies in one.
 pub(super) fn needs(k: usize, forward: bool) -> Needs {
-    Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward }
+    Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, ..Needs::default() }
 }
 
 impl Early {

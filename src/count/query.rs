@@ -8,7 +8,7 @@ use super::Table;
 use super::table::Section;
 use crate::dna::{Batch, Kmer, Shape, load_bases, with_words};
 use crate::error::Result;
-use crate::input::{Item, Needs, Reads};
+use crate::input::{Item, Needs, Reads, Sizing};
 use crate::output::{Output, Piece, Text};
 
 /// A stretch of a table is read whole if it has no more bytes than this for each k-mer sought there,
@@ -49,9 +49,9 @@ impl Table {
     /// Writes each record's name and the counts of its k-mers.
     pub fn profile(&self, reads: &Reads, pool: &ThreadPool, output: &mut Output) -> Result<()> {
         let codec = output.codec();
-        reads.limit_chunks((1 << 23) / self.k.max(16));
+        let sizing = Sizing { most: (1 << 23) / self.k.max(16), ..Sizing::default() };
         reads
-            .batches(Needs { overlap: self.k - 1, ..Needs::default() })
+            .batches(Needs { overlap: self.k - 1, sizing, ..Needs::default() })
             .parallel(|Item { batch, work: piece, .. }: &mut Item<Piece>| {
                 piece.text.clear();
                 self.render(batch, &self.counts(batch)?, &mut piece.text);

@@ -14,6 +14,14 @@ pub(super) enum Format {
     Fastq,
 }
 
+impl Format {
+    /// That of an input which starts with this text, unless the text is blank.
+    pub fn of(text: &[u8]) -> Option<Self> {
+        let first = text.iter().find(|byte| !b" \t\r\n".contains(byte))?;
+        Some(if *first == b'@' { Self::Fastq } else { Self::Fasta })
+    }
+}
+
 /// What seems to lie between two chunks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Seam {
@@ -40,11 +48,7 @@ impl Cutter {
         let Content::Text = chunk.content else { return };
         chunk.prepend(&self.leftover);
         let text = chunk.text();
-        let first = || text.iter().find(|byte| !b" \t\r\n".contains(byte));
-        self.format = self.format.or_else(|| match first()? {
-            b'@' => Some(Format::Fastq),
-            _ => Some(Format::Fasta),
-        });
+        self.format = self.format.or_else(|| Format::of(text));
         // A CR moves on to the next chunk, where it meets its LF.
         let whole = text.strip_suffix(b"\r").unwrap_or(text);
         let (length, seam) = match self.format {

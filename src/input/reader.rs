@@ -7,40 +7,57 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::chunk::{Chunk, Content};
+use super::cut::Format;
 use super::decode::{Stream, decode, peek};
-use super::{Needs, Options, Source, bam};
+use super::{Needs, Options, Sizing, Source, bam};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::kff;
 
+/// The most bytes of a chunk.
+const LARGEST: usize = 1 << 28;
+
 enum Open {
     /// Uncompressed text in a regular file, which all threads can read at once.
-    Plain(Arc<File>, Range<u64>),
-    Text(Stream),
+    Plain(Arc<File>, Range<u64>, Option<Format>),
+    /// With its format, once that has shown.
+    Text(Stream, Option<Format>),
     /// With the number of records read.
     Bam(Stream, u64),
     Kff(Box<kff::Reader<Stream>>),
 }
 
+impl Open {
+    /// The bytes of its next chunk, where the options ask for `usual`.
+    fn chunk_size(&self, usual: usize, Sizing { times, most }: Sizing) -> usize {
+        let size = usual.saturating_mul(times).min(most).min(LARGEST);
+        match self {
+            // A byte of FASTA gives up to three times the k-mers of a byte of FASTQ.
+            Self::Plain(.., Some(Format::Fasta)) | Self::Text(_, Some(Format::Fasta) | None) => {
+                size.div_ceil(3)
+            }
+            _ => size,
+        }
+    }
+}
+
 pub(super) struct Reader {
     current: Option<(Arc<str>, Open)>,
-    is_fasta: bool,
     waiting: std::vec::IntoIter<Source>,
     options: Options,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader =
-            Self { current: None, is_fasta: false, waiting: sources.into_iter(), options };
+        let mut reader = Self { current: None, waiting: sources.into_iter(), options };
         reader.open_next()?;
         Ok(reader)
     }
 
     fn open_next(&mut self) -> Result<()> {
         if let Some(source) = self.waiting.next() {
-            let (open, start) = recognise(source.open()?, &self.options).in_file(&source.name)?;
-            (self.current, self.is_fasta) = (Some((source.name, open)), start.starts_with(b">"));
+            let open = recognise(source.open()?, &self.options).in_file(&source.name)?;
+            self.current = Some((source.name, open));
         }
         Ok(())
     }
@@ -56,29 +73,28 @@ impl Reader {
             .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
     }
 
-    pub fn resize_chunks(&mut self, resize: impl FnOnce(usize) -> usize) {
-        self.options.chunk_size = resize(self.options.chunk_size);
-    }
-
     /// Returns false after the last input. Every input has at least one chunk.
     pub fn read(&mut self, chunk: &mut Chunk, batch: &mut Batch, needs: Needs) -> Result<bool> {
         if self.current.is_none() {
             self.open_next()?;
         }
         let Some((name, open)) = &mut self.current else { return Ok(false) };
-        // A byte of FASTA gives up to three times the k-mers of a byte of FASTQ.
-        let size = self.options.chunk_size.div_ceil(if self.is_fasta { 3 } else { 1 });
+        let size = open.chunk_size(self.options.chunk_size, needs.sizing);
         (chunk.file, chunk.content) = (name.clone(), Content::Text);
         chunk.weights.clear();
         chunk.last = match open {
-            Open::Plain(file, left) => {
+            Open::Plain(file, left, _) => {
                 let size = (left.end - left.start).min(size as u64);
                 chunk.defer(file.clone(), left.start, size as usize);
                 (self.options.progress)(size);
                 left.start += size;
                 left.is_empty()
             }
-            Open::Text(stream) => chunk.read(stream, size).in_file(name)?,
+            Open::Text(stream, format) => {
+                let is_last = chunk.read(stream, size).in_file(name)?;
+                *format = format.or_else(|| Format::of(chunk.text()));
+                is_last
+            }
             Open::Bam(stream, records) => {
                 chunk.content = Content::Bam { before: *records };
                 bam::read(stream, size, &mut chunk.buffer, records).in_file(name)?
@@ -95,8 +111,7 @@ impl Reader {
     }
 }
 
-/// Also returns how the content starts.
-fn recognise(mut file: File, options: &Options) -> io::Result<(Open, Vec<u8>)> {
+fn recognise(mut file: File, options: &Options) -> io::Result<Open> {
     let metadata = file.metadata()?;
     if metadata.is_file() {
         let (start, mut first) = (file.stream_position()?, [0]);
@@ -105,19 +120,18 @@ fn recognise(mut file: File, options: &Options) -> io::Result<(Open, Vec<u8>)> {
             && matches!(&first, b">" | b"@")
         {
             let end = file.seek(SeekFrom::End(0))?;
-            return Ok((Open::Plain(Arc::new(file), start..end.max(start)), first.into()));
+            return Ok(Open::Plain(Arc::new(file), start..end.max(start), Format::of(&first)));
         }
     }
     let (start, mut stream) = peek(decode(file, options)?)?;
-    let open = if start.starts_with(bam::MAGIC) {
+    Ok(if start.starts_with(bam::MAGIC) {
         bam::skip_header(&mut stream)?;
         Open::Bam(stream, 0)
     } else if start.starts_with(kff::MAGIC) {
         Open::Kff(Box::new(kff::Reader::new(stream)?))
     } else {
-        Open::Text(stream)
-    };
-    Ok((open, start))
+        Open::Text(stream, None)
+    })
 }
 
 /// Fills the batch with about `size` bases. Returns whether the file has ended.

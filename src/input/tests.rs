@@ -76,6 +76,22 @@ fn every_layout_codec_and_chunk_size_gives_the_same_records() {
 }
 
 #[test]
+fn fasta_comes_in_small_batches_however_it_begins() {
+    let (record, pool) =
+        (testing::fasta(&[b"ACGT".repeat(5000)]), crate::pipeline::pool(2).unwrap());
+    for start in [&b""[..], b"\n", b"\xef\xbb\xbf\r\n", &[b'\n'; 2000]] {
+        let reads = probe::reads(&[start, &record].concat(), chunks_of(3000)).unwrap();
+        let mut batches = 0;
+        let stages = reads.batches::<()>(Needs::default()).ordered(|_| {
+            batches += 1;
+            Ok(())
+        });
+        stages.run(&pool).unwrap();
+        assert_eq!(batches, 21 + start.len() / 1000, "after {} bytes", start.len());
+    }
+}
+
+#[test]
 fn damaged_text_gives_the_same_result_or_error_wherever_chunks_end() {
     for seed in 0..1000 {
         let rng = &mut Rng::with_seed(seed);

@@ -90,11 +90,9 @@ impl<'a> Job<'a> {
     /// The stages that fill each item's counters.
     pub fn measures<T: Default + Send>(self, wanted: Wanted) -> Pipeline<'a, Item<(Measured, T)>> {
         let (mut run, mut read) = (Carry::default(), Carry::default());
-        if let Device::Gpu(_) = self.device {
-            // A batch's counters take dozens of launches, whatever its size.
-            self.reads.enlarge_chunks(16.0);
-        }
-        self.batches::<(Measured, T)>()
+        // A batch's counters take dozens of launches, whatever its size.
+        let times = if let Device::Gpu(_) = self.device { 16 } else { 1 };
+        self.batches::<(Measured, T)>(times)
             .parallel_with(
                 move || -> Result<Box<dyn Counter>> {
                     Ok(match self.device {

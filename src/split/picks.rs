@@ -125,7 +125,7 @@ impl Job<'_> {
     /// Writes each position that a k-mer picks, as BED. Returns how many there are.
     pub fn write_minimizers(self, output: &mut Output) -> Result<u64> {
         let (params, codec, mut total) = (self.params, output.codec(), 0);
-        self.batches::<Picked>()
+        self.batches::<Picked>(1)
             .parallel_with(
                 || Ok((Engine::new(self.device)?, None)),
                 |(engine, picker), Item { batch, work: Picked { runs, picks, piece }, .. }| {
