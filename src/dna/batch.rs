@@ -83,6 +83,7 @@ impl Batch {
         self.resumed = None;
     }
 
+    #[inline]
     pub(crate) fn begin_row(&mut self, header: &[u8]) {
         if !self.starts.is_empty() {
             self.letters.push(b'N');
@@ -98,6 +99,7 @@ impl Batch {
         self.resumed = Some((Vec::new(), 0));
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, letters: &[u8]) {
         self.letters.extend_from_slice(letters);
     }
@@ -108,6 +110,7 @@ impl Batch {
     }
 
     /// Turns each of the last letters into a break if its quality is below `lowest`.
+    #[inline]
     pub(crate) fn mask(&mut self, qualities: &[u8], lowest: u8) {
         if lowest == 0 {
             return;

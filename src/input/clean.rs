@@ -10,6 +10,7 @@ use super::cut::{Format, Seam};
 use super::strict::{Parser, all, is_quality};
 use super::{MAX_HEADER, MAX_READ};
 use crate::dna::Batch;
+use crate::simd::Level;
 
 /// needletail's copy of the text stays in the first cache.
 const BUFFER: usize = 1 << 14;
@@ -24,7 +25,10 @@ pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Pars
     batch.clear();
     let lines = match chunk.format {
         Format::Fasta => fasta(text, batch)?,
-        Format::Fastq => fastq(text, batch, lowest)?,
+        Format::Fastq => Level::best().run(
+            #[inline(always)]
+            || fastq(text, batch, lowest),
+        )?,
     };
     batch.seal(false).then(|| Parser::after(lines))
 }
@@ -47,6 +51,7 @@ fn fasta(text: &[u8], batch: &mut Batch) -> Option<usize> {
     (!has_stray_cr(text)).then(|| memchr_iter(b'\n', text).count())
 }
 
+#[inline(always)]
 fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
     let mut reader = FastqReader::with_capacity(text, BUFFER);
     let (mut consumed, mut bare) = (0, 0);

@@ -20,10 +20,13 @@ pub(super) fn is_quality(byte: u8) -> bool {
 pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
     // Stopping at a group that fails keeps the compiler from vectorizing across groups instead.
     let passes = |group: &[u8; 32]| group.iter().fold(true, |all, &byte| all & test(byte));
-    match bytes.last_chunk() {
-        Some(last) => passes(last) && bytes.as_chunks().0.iter().all(passes),
-        None => bytes.iter().all(|&byte| test(byte)),
+    let Some(last) = bytes.last_chunk() else { return bytes.iter().all(|&byte| test(byte)) };
+    for group in bytes.as_chunks().0 {
+        if !passes(group) {
+            return false;
+        }
     }
+    passes(last)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
