@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use destination::Destination;
 pub(crate) use scratch::{ScratchIn, scratch_file};
-pub(crate) use text::{FIELD, Line, Serials, Text};
+pub(crate) use text::{DIGITS, Line, SLACK, Text};
 pub(crate) use unfinished::{Unfinished, remove_all, remove_on_signals};
 
 use crate::error::{InFile, Result};

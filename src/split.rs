@@ -12,6 +12,7 @@ mod picks;
 #[cfg(test)]
 pub(crate) mod reference;
 mod seam;
+mod stencil;
 #[cfg(test)]
 mod tests;
 
@@ -191,10 +192,9 @@ impl<'a> Job<'a> {
         self.runs::<Piece>(&mut totals)
             .parallel(|Item { batch, work: split, .. }| {
                 let whole = Parts::of(batch, &split.runs, params.k).whole;
-                let numbered = whole
-                    .iter()
-                    .enumerate()
-                    .map(|(index, &run)| (split.serial + index as u64, run));
+                let first = split.serial;
+                let numbered =
+                    whole.iter().enumerate().map(move |(index, &run)| (first + index as u64, run));
                 split.work.text.clear();
                 format.render(batch, params, numbered, &mut split.work.text);
                 split.work.compress(codec)

@@ -2,12 +2,12 @@
 //! the excess is overwritten by the next.
 
 /// The longest field that is copied at a fixed size.
-pub(crate) const FIELD: usize = 96;
-/// The room after a line's end, which a field or a `short` stretch may scribble on.
-const SLACK: usize = 192;
+const FIELD: usize = 96;
+/// The room after a line's end, which a field or a record may scribble on.
+pub(crate) const SLACK: usize = 192;
 
 /// Each number below 10,000 as four digits.
-static DIGITS: [[u8; 4]; 10_000] = {
+pub(crate) static DIGITS: [[u8; 4]; 10_000] = {
     let mut digits = [[0; 4]; 10_000];
     let mut index = 0;
     while index < 40_000 {
@@ -85,44 +85,18 @@ impl Text {
     }
 }
 
-/// The leading digits of the last serial number, which the next is likely to share.
-#[derive(Default)]
-pub(crate) struct Serials {
-    /// The first number that has these digits before its last four.
-    first: u64,
-    digits: [u8; 16],
-    length: usize,
-}
-
-impl Serials {
-    #[inline(always)]
-    pub fn covers(&self, number: u64) -> bool {
-        number >= self.first && number - self.first < 10_000 && self.length > 0
-    }
-    #[cold]
-    fn around(number: u64) -> Self {
-        let (mut buffer, mut digits, first) =
-            (itoa::Buffer::new(), [0; 16], number - number % 10_000);
-        let leading = buffer.format(number / 10_000).as_bytes();
-        digits[..leading.len()].copy_from_slice(leading);
-        Self { first, digits, length: leading.len() }
-    }
-}
-
 pub(crate) struct Line<'a> {
     room: &'a mut [u8],
     len: usize,
 }
 
 impl Line<'_> {
-    /// Gives `fill` room of a fixed size. Where the compiler sees that its fields fit, one check of
-    /// the bounds serves them all.
+    /// All that follows the text so far. `advance` keeps what was written there.
     #[inline(always)]
-    pub fn short(&mut self, fill: impl FnOnce(&mut Line)) {
-        let mut line = Line { room: self.advance::<SLACK>(0), len: 0 };
-        fill(&mut line);
-        self.len += line.len;
+    pub fn room(&mut self) -> &mut [u8] {
+        &mut self.room[self.len..]
     }
+
     #[inline(always)]
     pub fn put(&mut self, bytes: &[u8]) {
         self.room[self.len..][..bytes.len()].copy_from_slice(bytes);
@@ -165,19 +139,6 @@ impl Line<'_> {
         }
     }
 
-    /// As `number`, but faster for one that is near the last.
-    #[inline(always)]
-    pub fn serial(&mut self, number: u64, last: &mut Serials) {
-        if !last.covers(number) {
-            if number < 10_000 {
-                return self.number(number);
-            }
-            *last = Serials::around(number);
-        }
-        *self.advance(last.length % 32) = last.digits;
-        self.put(&DIGITS[(number - last.first) as usize]);
-    }
-
     pub fn signed(&mut self, number: i64) {
         self.put(&b"-"[..usize::from(number < 0)]);
         self.number(number.unsigned_abs());
@@ -206,12 +167,10 @@ mod tests {
     fn numbers_of_every_length_match_the_standard_library() {
         let around_powers = (0..20)
             .flat_map(|power| [10_u64.pow(power) - 1, 10_u64.pow(power), 10_u64.pow(power) + 1]);
-        let mut serials = Serials::default();
         for number in (0..20_100).chain(around_powers).chain([u64::MAX]) {
             let mut text = Text::default();
             text.line(20, |line| line.number(number));
-            text.line(20, |line| line.serial(number, &mut serials));
-            assert_eq!(text.bytes(), number.to_string().repeat(2).as_bytes());
+            assert_eq!(text.bytes(), number.to_string().as_bytes());
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Runs as FASTA, BED or KFF.
 
 use super::Run;
+use super::stencil::Stencil;
 use crate::dna::{Batch, Params};
 use crate::kff;
-use crate::output::{FIELD, Line, Serials, Text};
-use crate::simd::Level;
+use crate::output::{Line, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -15,6 +15,11 @@ pub(crate) enum Format {
     Bed,
     Kff,
 }
+
+/// Runs in rising order, with their serial numbers.
+pub(crate) trait Runs: ExactSizeIterator<Item = (u64, Run)> + Clone {}
+
+impl<I: ExactSizeIterator<Item = (u64, Run)> + Clone> Runs for I {}
 
 /// Where in which record a super-k-mer lies.
 pub(super) struct Place<'a> {
@@ -41,23 +46,14 @@ impl Format {
         }
     }
 
-    /// Appends runs that lie wholly in the batch, given in rising order with their serial numbers.
-    pub fn render(
-        self,
-        batch: &Batch,
-        params: Params,
-        runs: impl ExactSizeIterator<Item = (u64, Run)>,
-        text: &mut Text,
-    ) {
+    /// Appends runs that lie wholly in the batch.
+    pub fn render(self, batch: &Batch, params: Params, runs: impl Runs, text: &mut Text) {
         let letters = batch.letters();
         match self {
             Self::Kff => {
                 kff_section(runs.map(|(_, run)| &letters[run.positions()]), params.k, text)
             }
-            Self::Fasta => Level::best().run(
-                #[inline(always)]
-                || numbered_fasta(letters, params, runs, text),
-            ),
+            Self::Fasta => numbered_fasta(letters, params, runs, text),
             Self::NamedFasta | Self::Bed => {
                 let mut locate = batch.locator();
                 for (_, run) in runs {
@@ -91,42 +87,22 @@ impl Format {
 }
 
 pub(super) fn numbered_header(serial: u64, minimizer: u64, params: Params, text: &mut Text) {
-    text.line(LINE, |line| {
-        put_numbered_header(serial, &mut Serials::default(), minimizer, params, line)
-    });
+    text.line(LINE, |line| put_numbered_header(serial, minimizer, params, line));
 }
 
-/// The default output, and so the one loop that is worth making room for at once.
-#[inline(always)]
-fn numbered_fasta(
-    letters: &[u8],
-    params: Params,
-    runs: impl ExactSizeIterator<Item = (u64, Run)>,
-    text: &mut Text,
-) {
+/// The default output. Most records are filled into a stencil, and the rest put field by field.
+fn numbered_fasta(letters: &[u8], params: Params, mut runs: impl Runs, text: &mut Text) {
     // Runs overlap by fewer than k bases.
     let longest = runs.len() * (24 + params.m + params.k) + letters.len();
-    text.line(
-        longest,
-        #[inline(always)]
-        |line| {
-            let mut serials = Serials::default();
-            for (serial, run) in runs {
-                if serials.covers(serial) && (run.end - run.start) as usize <= FIELD {
-                    line.short(
-                        #[inline(always)]
-                        |line| {
-                            put_numbered_header(serial, &mut serials, run.minimizer, params, line);
-                            put_bases(letters, run, line);
-                        },
-                    );
-                } else {
-                    put_numbered_header(serial, &mut serials, run.minimizer, params, line);
-                    put_bases(letters, run, line);
-                }
-            }
-        },
-    );
+    text.line(longest, |line| {
+        let mut stencil = Stencil::NONE;
+        while let Some((serial, run)) = runs.next() {
+            put_numbered_header(serial, run.minimizer, params, line);
+            put_bases(letters, run, line);
+            stencil.move_to(serial);
+            runs = stencil.fill(letters, params, runs, line);
+        }
+    });
 }
 
 #[inline(always)]
@@ -135,16 +111,9 @@ fn put_bases(letters: &[u8], run: Run, line: &mut Line) {
     line.put(b"\n");
 }
 
-#[inline(always)]
-fn put_numbered_header(
-    serial: u64,
-    serials: &mut Serials,
-    minimizer: u64,
-    params: Params,
-    line: &mut Line,
-) {
+fn put_numbered_header(serial: u64, minimizer: u64, params: Params, line: &mut Line) {
     line.put(b">");
-    line.serial(serial, serials);
+    line.number(serial);
     line.put(b" ");
     put_minimizer(minimizer, params, line);
 }
