@@ -44,6 +44,7 @@ macro_rules! module {
         }
     };
 }
+
 pub(crate) use module;
 
 /// A handle that the driver gave out.

@@ -229,6 +229,7 @@ impl<T: Default> Board<T> {
             sleeping: 0,
         }
     }
+
     fn take(&mut self, stage: usize) -> Option<(usize, u64, Box<T>)> {
         let (number, item) = match stage {
             0 => (self.turns[0], self.free.pop()?),

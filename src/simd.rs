@@ -130,6 +130,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
         use std::arch::x86_64::*;
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
+
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }

@@ -83,4 +83,5 @@ macro_rules! on_both_devices {
         }
     )*};
 }
+
 pub(crate) use on_both_devices;

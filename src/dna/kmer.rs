@@ -20,6 +20,7 @@ macro_rules! with_words {
         $body
     }};
 }
+
 pub(crate) use with_words;
 
 /// Fills `words` with `length` bases of a batch's packed ones, and zeros.
