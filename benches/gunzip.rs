@@ -7,6 +7,9 @@ use std::fs::File;
 use std::io::Read;
 use std::time::Instant;
 
+#[global_allocator]
+static ALLOCATOR: superk::internal::Allocator = superk::internal::Allocator;
+
 fn main() -> Result<(), Box<dyn Error>> {
     let Some(path) = std::env::args().skip(1).find(|argument| argument != "--bench") else {
         println!("gunzip needs the path of a gzip file");

@@ -5,8 +5,6 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
 
-use bytemuck::Zeroable;
-
 use crate::error::{Error, Result};
 
 /// Grows a pipe's buffer to 1 MiB, which saves most of its wake-ups. Other files are unaffected.
@@ -55,27 +53,6 @@ pub(crate) fn memory() -> Result<usize> {
     });
     let resident = own.map_or(system.total_memory(), |limits| limits.total_memory);
     Ok(addresses.into_iter().fold(resident, u64::min) as usize)
-}
-
-/// Zeros that are not touched yet, for a list so large that page faults would show.
-pub(crate) fn zeroed<T: Zeroable>(len: usize, capacity: usize) -> Vec<T> {
-    let mut items = bytemuck::zeroed_vec(len.max(capacity));
-    prefer_huge_pages(&items);
-    items.truncate(len);
-    items
-}
-
-/// Asks for huge pages behind a list, where the system gives them on request.
-pub(crate) fn prefer_huge_pages<T>(items: &Vec<T>) {
-    const HUGE: usize = 2 << 20;
-    let start = items.as_ptr().addr();
-    let (first, end) = (start.next_multiple_of(HUGE), start + items.capacity() * size_of::<T>());
-    #[cfg(target_os = "linux")]
-    if first + HUGE <= end {
-        let pages = items.as_ptr().with_addr(first).cast_mut().cast();
-        // SAFETY: the pages lie within the list's memory, and this advice leaves their content alone.
-        unsafe { libc::madvise(pages, (end - first) / HUGE * HUGE, libc::MADV_HUGEPAGE) };
-    }
 }
 
 /// Raises the limit on open files as far as this process may.

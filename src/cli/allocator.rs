@@ -1,12 +1,16 @@
-//! Ends a run that is refused memory with a message and no leftovers, where Rust would abort.
+//! The command's allocator. It ends a run that is refused memory with a message and no leftovers,
+//! where Rust would abort.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
+
+use mimalloc::MiMalloc;
 
 use crate::output::remove_all;
 
 const MESSAGE: &str = "superk: error: out of memory; raise the limit, or lower -t or --memory\n";
 
-/// The system's allocator, for the `superk` command.
+/// mimalloc, which asks for huge pages and reuses large blocks. glibc's allocator hands those back
+/// to the system, and the threads that decode gzip then wait for each other's page faults.
 pub struct Allocator;
 
 fn granted(memory: *mut u8) -> *mut u8 {
@@ -21,25 +25,25 @@ fn granted(memory: *mut u8) -> *mut u8 {
     memory
 }
 
-// SAFETY: every call goes to `System` unchanged, and returns its result or never.
+// SAFETY: every call goes to `MiMalloc` unchanged, and returns its result or never.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        granted(unsafe { System.alloc(layout) })
+        granted(unsafe { MiMalloc.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        granted(unsafe { System.alloc_zeroed(layout) })
+        granted(unsafe { MiMalloc.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        granted(unsafe { System.realloc(memory, layout, size) })
+        granted(unsafe { MiMalloc.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        unsafe { System.dealloc(memory, layout) }
+        unsafe { MiMalloc.dealloc(memory, layout) }
     }
 }

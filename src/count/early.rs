@@ -12,7 +12,6 @@ use crate::dna::Packed;
 use crate::error::Result;
 use crate::input::{Item, Needs, Reads};
 use crate::pipeline::{Crew, lock};
-use crate::system;
 
 /// The words in a block, unless a batch needs more.
 const BLOCK: usize = 1 << 20;
@@ -49,7 +48,7 @@ impl Early {
         let keep = |block: &mut Block, item: &Item<()>| {
             let Packed { bases, breaks, end } = item.batch.view();
             if block.words.len() + 3 * breaks.len() > block.words.capacity() {
-                let words = system::zeroed(0, size.max(3 * breaks.len()));
+                let words = Vec::with_capacity(size.max(3 * breaks.len()));
                 lock(&full).push(std::mem::replace(block, Block { words, batches: Vec::new() }));
             }
             let (start, weights) = (block.words.len(), item.weights());

@@ -2,8 +2,8 @@
 
 const MIB: usize = 1 << 20;
 /// The program, and the buffers that there is one of.
-const PROGRAM: usize = 16 * MIB;
-const GPU_DRIVER: usize = 400 * MIB;
+const PROGRAM: usize = 48 * MIB;
+const GPU_DRIVER: usize = 368 * MIB;
 /// A thread's batches while reading, and its pieces of output while writing.
 const STREAMING: usize = 10 * MIB;
 /// The least that a thread can count with.
@@ -42,8 +42,8 @@ impl Memory {
         let decoders = Some(Self::decoders(total, threads)).filter(|&decoders| decoders > 2);
         let rest = total.saturating_sub(Self::fixed(on_gpu) + DECODER * decoders.unwrap_or(0));
         let threads = threads.min(rest / 2 / (STREAMING + WORKING)).max(1);
-        // An eighth is left for what the allocator keeps.
-        let rest = (rest - rest / 8).saturating_sub(threads * STREAMING);
+        // A quarter is left for what the allocator keeps, and for its rounding to huge pages.
+        let rest = (rest - rest / 4).saturating_sub(threads * STREAMING);
         let working = (rest / 5 * 2).max(threads * WORKING);
         Self { threads, working, held: rest.saturating_sub(working), card: usize::MAX }
     }

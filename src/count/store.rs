@@ -8,7 +8,6 @@ use super::shelf::{Shelf, Space, Stored};
 use super::sort::distribute;
 use crate::error::Result;
 use crate::pipeline::lock;
-use crate::system;
 
 pub(super) const BINS: usize = 1024;
 pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
@@ -62,7 +61,7 @@ impl<const W: usize> Filler<W> {
     /// It takes at most this many bytes.
     pub fn new(bytes: usize) -> Self {
         let size = ((bytes / 2).min(16 << 20) / size_of::<Record<W>>()).max(1);
-        Self { pending: system::zeroed(0, size), slab: Vec::new(), size }
+        Self { pending: Vec::with_capacity(size), slab: Vec::new(), size }
     }
 
     #[inline(always)]
@@ -76,7 +75,7 @@ impl<const W: usize> Filler<W> {
             return Ok(());
         }
         if self.slab.len() != self.pending.len() {
-            self.slab = system::zeroed(self.pending.len(), 0);
+            self.slab = bytemuck::zeroed_vec(self.pending.len());
         }
         let mut ends = vec![0; BINS];
         distribute(&self.pending, &mut self.slab, &mut ends, |record| {

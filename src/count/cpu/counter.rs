@@ -11,7 +11,6 @@ use crate::count::{Histogram, Task};
 use crate::dna::Kmer;
 use crate::error::Result;
 use crate::simd::Level;
-use crate::system;
 
 /// The records in a typical group.
 const GROUP: usize = 384;
@@ -59,7 +58,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             records: Tally::new((share / 32).min(W << 21)),
             distinct: Vec::new(),
             kmers,
-            entries: system::zeroed(entries, 0),
+            entries: bytemuck::zeroed_vec(entries),
             kept: 0,
             sorted: Vec::new(),
             filler: Filler::new(share / 8),
@@ -164,7 +163,6 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             return Ok(());
         }
         self.sorted.reserve_exact(entries.len().saturating_sub(self.sorted.len()));
-        system::prefer_huge_pages(&self.sorted);
         self.sorted.resize(entries.len(), Entry::zeroed());
         sort(entries, &mut self.sorted);
         self.tables.push(self.shelf.put(&mut self.sorted)?);

@@ -9,7 +9,6 @@ use crate::count::store::{BINS, GROUPS_A_BIN, Intake, Store};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Module, Scan, Span, Stream, Sums, module};
 use crate::pipeline::lock;
-use crate::system;
 
 pub(super) const KERNELS: Module = module!("records");
 /// The bytes that are taken from the driver at a time, unless a list needs more.
@@ -115,7 +114,7 @@ impl<'a, const W: usize> Pile<'a, W> {
         }
         for part in records.chunks(self.slab) {
             let ends = grouper.run(stream, &[part], 0..BINS, BINS)?;
-            let mut slab = system::zeroed(0, part.len());
+            let mut slab = Vec::with_capacity(part.len());
             stream.download(grouper.grouped.span(0..part.len()), &mut slab)?;
             self.intake.add(&mut slab, ends)?;
         }

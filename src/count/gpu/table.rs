@@ -5,7 +5,6 @@ use crate::count::record::Entry;
 use crate::count::shelf::{Shelf, Stored};
 use crate::error::Result;
 use crate::gpu::{Buffer, Module, Sort, Span, Stream, module};
-use crate::system;
 
 const KERNELS: Module = module!("table");
 
@@ -48,7 +47,7 @@ pub(super) fn shelve<'a, const W: usize>(
     bytes: usize,
 ) -> Result<Vec<Stored<'a, Entry<W>>>> {
     let shelve = |part: Span<Entry<W>>| {
-        let mut entries = system::zeroed(0, part.len());
+        let mut entries = Vec::with_capacity(part.len());
         stream.download(part, &mut entries)?;
         shelf.put(&mut entries)
     };
