@@ -49,7 +49,7 @@ use crate::input::Reads;
 use crate::output::Output;
 use crate::pipeline::pool;
 use merge::{Merge, Sorted};
-use shelf::Space;
+use shelf::{Shelf, Space};
 
 /// The longest k-mer that a GPU counts.
 pub(crate) const GPU_K: usize = 64;
@@ -143,7 +143,7 @@ impl Job<'_> {
         );
         let kept = if table.is_some() { self.kept } else { RangeInclusive::new(1, 0) };
         let task = Task::<W> { reads, params, shape, kept, memory, space, pool };
-        let Counted { kmers, histogram, tables, read } = match self.device {
+        let Counted { kmers, histogram, mut tables, read } = match self.device {
             Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, self.early, gpu)?,
             Device::Gpu(_) => unreachable!("a GPU is not chosen above k={GPU_K}"),
             Device::Cpu => cpu::count(&task, self.early)?,
@@ -160,6 +160,7 @@ impl Job<'_> {
         let (counted, mut written) = (Instant::now(), 0);
         if let Some((format, output)) = table {
             let known = Some(histogram.distinct(task.kept));
+            merge::condense(&mut tables, &Shelf::new(space), pool)?;
             written = Merge { shape, format, known, folder, pool }.write(tables, |_| (), output)?;
             stages.push(("write", counted.elapsed().as_secs_f64()));
         }

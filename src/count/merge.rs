@@ -11,7 +11,7 @@ use rayon::ThreadPool;
 
 use super::Format;
 use super::record::Entry;
-use super::shelf::Stored;
+use super::shelf::{Shelf, Stored};
 use super::sort::sort;
 use crate::dna::Shape;
 use crate::error::Result;
@@ -101,6 +101,42 @@ fn take_window<const W: usize>(
     Ok(())
 }
 
+/// The stages that fill each window with the next entries of all tables, in order.
+fn windows<'a, const W: usize>(tables: Vec<Box<dyn Sorted<W> + 'a>>) -> Pipeline<'a, Window<W>> {
+    let is_sorted = tables.len() == 1;
+    let cursor = |table| Cursor { table, buffer: Vec::new(), taken: 0 };
+    let mut cursors = Vec::from_iter(tables.into_iter().map(cursor));
+    Pipeline::new(move |Window { entries, .. }: &mut Window<W>| {
+        take_window(&mut cursors, entries).map(|()| !entries.is_empty())
+    })
+    .parallel(move |Window { entries, spare, .. }| {
+        if !is_sorted {
+            spare.resize(entries.len(), Entry::zeroed());
+            sort(entries, spare);
+            std::mem::swap(entries, spare);
+        }
+        Ok(())
+    })
+}
+
+/// Merges tables onto a shelf until one window can look ahead in all that are left. Without this,
+/// memory would grow with their number.
+pub(super) fn condense<'a, const W: usize>(
+    tables: &mut Vec<Box<dyn Sorted<W> + 'a>>,
+    shelf: &Shelf<'a>,
+    pool: &ThreadPool,
+) -> Result<()> {
+    let most = WINDOW / size_of::<Entry<W>>() / LEAST.0;
+    while tables.len() > most {
+        let (count, mut parts) = (most.min(tables.len() - most + 1), Vec::new());
+        windows(tables.drain(..count).collect())
+            .ordered(|window| shelf.put(&mut window.entries).map(|part| parts.push(part)))
+            .run(pool)?;
+        tables.push(shelved(parts));
+    }
+    Ok(())
+}
+
 pub(super) struct Merge<'a, const W: usize> {
     pub shape: Shape<W>,
     pub format: Format,
@@ -127,31 +163,19 @@ impl<const W: usize> Merge<'_, W> {
             (Format::Kff, None) => output.defer_start(frame(0).before().len(), folder)?,
             _ => {}
         }
-        let (is_sorted, codec, mut written) = (tables.len() == 1, output.codec(), 0);
-        let mut cursors = Vec::from_iter(tables.into_iter().map(|table| Cursor {
-            table,
-            buffer: Vec::new(),
-            taken: 0,
-        }));
-        Pipeline::new(|Window { entries, .. }: &mut Window<W>| {
-            take_window(&mut cursors, entries).map(|()| !entries.is_empty())
-        })
-        .parallel(|Window { entries, spare, piece }| {
-            if !is_sorted {
-                spare.resize(entries.len(), Entry::zeroed());
-                sort(entries, spare);
-                std::mem::swap(entries, spare);
-            }
-            reduce(entries);
-            piece.text.clear();
-            format.render(entries, shape.k, &mut piece.text);
-            piece.compress(codec)
-        })
-        .ordered(|window| {
-            written += window.entries.len() as u64;
-            output.write_piece(&window.piece)
-        })
-        .run(pool)?;
+        let (codec, mut written) = (output.codec(), 0);
+        windows(tables)
+            .parallel(|Window { entries, piece, .. }| {
+                reduce(entries);
+                piece.text.clear();
+                format.render(entries, shape.k, &mut piece.text);
+                piece.compress(codec)
+            })
+            .ordered(|window| {
+                written += window.entries.len() as u64;
+                output.write_piece(&window.piece)
+            })
+            .run(pool)?;
         if format == Format::Kff {
             output.write(&frame(written).after())?;
             if known.is_none() {

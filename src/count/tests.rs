@@ -139,9 +139,35 @@ fn a_very_long_read_counts_between_short_ones(device: Device) {
 }
 
 #[test]
+fn very_many_tables_are_condensed_without_loss() {
+    let (folder, pool) = (tempfile::tempdir().unwrap(), pool(3).unwrap());
+    // A window looks ahead in 361 tables of these entries.
+    let entry = |count: u32| record::Entry { kmer: [u64::from(count) << 40; 8], count };
+    for (number, held) in [(361, 0), (362, 0), (2000, 0), (2000, 1 << 20)] {
+        let space = Space::new(held, folder.path());
+        let shelf = Shelf::new(&space);
+        let mut tables = Vec::from_iter((0..number).map(|first| {
+            let mut entries = (first..40 * number).step_by(number as usize).map(entry).collect();
+            merge::shelved(vec![shelf.put(&mut entries).unwrap()])
+        }));
+        merge::condense(&mut tables, &shelf, &pool).unwrap();
+        assert_eq!(tables.len(), 361);
+        let mut counts = Vec::new();
+        for table in &mut tables {
+            let mut entries = Vec::new();
+            table.read(1 << 20, &mut entries).unwrap();
+            assert!(entries.is_sorted_by_key(|entry| entry.kmer));
+            counts.extend(entries.iter().map(|entry| entry.count));
+        }
+        counts.sort_unstable();
+        assert!(counts.into_iter().eq(0..40 * number));
+    }
+}
+
+#[test]
 fn a_shelved_table_reads_across_its_parts() {
     let space = Space::new(100, Path::new("."));
-    let (shelf, entry) = (shelf::Shelf::new(&space), |count| record::Entry { kmer: [0], count });
+    let (shelf, entry) = (Shelf::new(&space), |count| record::Entry { kmer: [0], count });
     let parts =
         [0..3, 3..4, 4..8].map(|counts| shelf.put(&mut counts.map(entry).collect()).unwrap());
     let (mut table, mut entries) = (merge::shelved(parts.into()), Vec::new());
