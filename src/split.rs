@@ -162,7 +162,11 @@ impl<'a> Job<'a> {
     /// The stages that fill each item's runs, and add them to `totals`.
     pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
         let k = self.params.k;
-        self.batches::<Split<T>>(1)
+        // Many threads queue for the driver's lock, and larger chunks mean fewer calls. With few
+        // threads they only cost cache misses.
+        let is_queueing =
+            matches!(self.device, Device::Gpu(_)) && self.pool.current_num_threads() > 4;
+        self.batches::<Split<T>>(if is_queueing { 2 } else { 1 })
             .parallel_with(
                 move || Engine::new(self.device),
                 move |engine, Item { batch, work: split, .. }| {
