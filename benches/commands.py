@@ -180,7 +180,9 @@ def measure(case: Case, runs: int, patience: float) -> list[tuple[float, float]]
     """Each run's seconds and MiB. No run is begun after `patience` seconds."""
     for word in set(shlex.split(case.command)) & INPUTS.keys():
         if not Path(word).exists():
-            run(f"{INPUTS[word]}; sync {word}")
+            # Made aside, so that no later case is timed on part of an input.
+            with tempfile.TemporaryDirectory(dir=".") as aside:
+                run(f"cd {shlex.quote(aside)}; {INPUTS[word]}; sync {word}; mv {word} ..")
     results: list[tuple[float, float]] = []
     while len(results) < runs and sum(seconds for seconds, _ in results) < patience:
         run("rm -rf out.*")
