@@ -17,19 +17,26 @@ entries = g++ -E -P -x c++ '-D__launch_bounds__(...)=' $(1) | tr '\n' ' ' \
     | grep -oP '__global__\s+void\s+\K\w+' | sed 's/.*/ENTRY(&)/' | tr '\n' ' '
 
 .DELETE_ON_ERROR:
+vpath %.cu $(KERNELS)
+
+.PHONY: all
+all: $(BUILD)/libcuda.so.1 $(BUILD)/stand_in_self_test
 
 # The folder's own time changes when a kernel's file is removed.
 $(BUILD)/libcuda.so.1: $(DRIVER) $(MODULES) $(KERNELS)
 	g++ -shared $(SANITIZE) $(DRIVER) $(MODULES) -o $@
 
+$(BUILD)/stand_in_self_test: $(BUILD)/self_test.o $(BUILD)/kernels/self_test.o $(DRIVER)
+	g++ $(SANITIZE) $^ -o $@
+
 $(BUILD)/%.o: %.cpp Makefile
 	g++ $(FLAGS) -O2 -Wall -Wextra -Werror -c $< -o $@
 
 # A module's uninitialized statics are its shared memory. A section name gives their bounds.
-$(BUILD)/kernels/%.o: $(KERNELS)/%.cu module.cpp Makefile
+$(BUILD)/kernels/%.o: %.cu module.cpp Makefile
 	mkdir -p $(@D)
 	g++ $(FLAGS) $(KERNEL_FLAGS) $(SANITIZE) -DSOURCE='"$<"' -DENTRIES="$$($(call entries,$<))" \
 	    -DSHARED_START=__start_shared_$* -DSHARED_END=__stop_shared_$* -c module.cpp -o $@
 	objcopy --rename-section .bss=shared_$* $@
 
--include $(DRIVER:.o=.d) $(MODULES:.o=.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/kernels/*.d)

@@ -16,7 +16,7 @@
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// One block runs at a time.
+// The scheduler swaps these in and out with their block.
 #define __shared__ static
 
 struct alignas(8) uint2 {
@@ -96,7 +96,7 @@ template <class T> auto __shfl_xor_sync(unsigned mask, T value, unsigned by, uns
   unsigned source = lane ^ by % 32;
   return stand_in::shuffle(mask, +value, source <= (lane | (width - 1)) ? source : lane);
 }
-inline void __nanosleep(unsigned) { stand_in::hand_over(stand_in::give_way()); }
+inline void __nanosleep(unsigned) { stand_in::hand_over(stand_in::fall_asleep()); }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 

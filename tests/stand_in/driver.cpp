@@ -202,10 +202,11 @@ EXPORT cuLaunchKernel(Function *function, unsigned blocks, unsigned grid_y, unsi
   std::vector<std::string> values;
   for (size_t at = 0; kernel.sizes[at] != 0; at++)
     values.emplace_back(arguments[at], kernel.sizes[at]);
-  return enqueue(stream, [&kernel, blocks, threads, values]() mutable {
+  Grid grid = {blocks, threads, current_card->processors};
+  return enqueue(stream, [&kernel, grid, values]() mutable {
     std::vector<void *> addresses;
     for (std::string &value : values)
       addresses.push_back(value.data());
-    run_grid(kernel, blocks, threads, addresses.data());
+    run_grid(kernel, grid, addresses.data());
   });
 }

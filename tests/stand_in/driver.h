@@ -24,7 +24,8 @@ enum Status : int {
 // A card, which is also its one context.
 struct Card {
   size_t memory, free;
-  int processors, capability;
+  unsigned processors;
+  int capability;
   int retained;
 };
 

@@ -1,14 +1,16 @@
-// Runs a grid on one host thread: a block at a time, in order, with a fibre for each thread.
+// Runs a grid on one host thread, with a fibre for each of the card's threads.
 //
-// A thread runs until it waits in a collective or ends. Another lane of its warp goes next, and
-// another warp only when none can. So lanes and warps drift as far apart as CUDA allows. They take
-// turns upwards in one block and downwards in the next, so a race shows whichever side must win.
+// A thread runs until it has to wait. Another lane of its warp goes next, another warp only when no
+// lane can, and another block only when no warp can. So threads drift as far apart as CUDA allows.
+// They take turns upwards or downwards by chance, so that a race shows whichever side must win.
 #include "threads.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
 #include <sys/mman.h>
+#include <vector>
 
 Index threadIdx, blockIdx, blockDim, gridDim;
 
@@ -31,55 +33,47 @@ struct Thread : Fibre {
 
 // Sets of lanes.
 struct Warp {
-  unsigned alive, started, ready, in_collective, at_barrier;
+  unsigned alive, started, ready, in_collective, at_barrier, asleep;
 };
 
-struct Block {
+// A multiprocessor, and the one block that it holds.
+struct Processor {
+  Thread threads[MOST_THREADS];
   Warp warps[MOST_THREADS / LANES];
-  unsigned alive;
+  char *stacks[MOST_THREADS];
   unsigned stacks_used;
+  unsigned block;
+  bool downwards;
+  // Threads that have not ended.
+  unsigned alive;
   // The barrier that is filling.
   unsigned arrived, votes;
   int barrier_line;
+  // Its shared memory, while another block runs.
+  std::vector<char> shared;
 };
 
 const Kernel *kernel;
 void *const *arguments;
-bool downwards;
-Block block;
-Thread threads[MOST_THREADS];
+unsigned warp_count;
+Processor *running;
 Fibre host;
+std::mt19937 chance;
 
 [[noreturn]] void fail(const char *fault) {
-  fprintf(stderr, "stand-in driver: kernel %s, block %u, thread %u: %s\n", kernel->name, blockIdx.x,
-          threadIdx.x, fault);
+  fprintf(stderr, "stand-in driver: kernel %s, block %u: %s\n", kernel->name, blockIdx.x, fault);
   abort();
 }
-
-unsigned warp_count() { return (blockDim.x + LANES - 1) / LANES; }
 
 template <class Visit> void for_each_lane(unsigned lanes, Visit visit) {
   for (; lanes != 0; lanes &= lanes - 1)
     visit(unsigned(__builtin_ctz(lanes)));
 }
 
-char *stack_top(unsigned number) {
-  static char *stacks[MOST_THREADS];
-  if (stacks[number] == nullptr) {
-    void *memory = mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED || mprotect(memory, PAGE, PROT_NONE) != 0)
-      fail("no memory for a stack");
-    stacks[number] = static_cast<char *>(memory);
-  }
-  // Tops at the same place in their pages would compete for a few lines of the cache.
-  return stacks[number] + STACK_BYTES - number * 320 % PAGE;
-}
-
 // Releases the lanes that wait with this lane, if all that it names are there or have ended.
 void try_collective(unsigned warp_number, unsigned lane) {
-  Warp &warp = block.warps[warp_number];
-  Thread *lanes = threads + warp_number * LANES;
+  Warp &warp = running->warps[warp_number];
+  Thread *lanes = running->threads + warp_number * LANES;
   unsigned mask = lanes[lane].mask;
   unsigned members = mask & warp.alive;
   if ((members & ~warp.in_collective) != 0)
@@ -99,10 +93,11 @@ void try_collective(unsigned warp_number, unsigned lane) {
       bool is_member = members >> thread.source_lane & 1;
       thread.result = is_member ? lanes[thread.source_lane].value : JUNK * 0x0101010101010101ull;
     } else if (collective == Collective::MATCH) {
-      thread.result = 0;
+      unsigned same = 0;
       for_each_lane(members, [&](unsigned other) {
-        thread.result |= uint64_t(lanes[other].value == thread.value) << other;
+        same |= unsigned(lanes[other].value == thread.value) << other;
       });
+      thread.result = same;
     } else {
       thread.result = ballot;
     }
@@ -111,84 +106,125 @@ void try_collective(unsigned warp_number, unsigned lane) {
   warp.ready |= members;
 }
 
-// Releases the barrier if every thread is there or has ended.
-void try_barrier() {
-  if (block.arrived < block.alive)
-    return;
-  for (unsigned number = 0; number < warp_count(); number++) {
-    Warp &warp = block.warps[number];
-    for_each_lane(warp.at_barrier,
-                  [&](unsigned lane) { threads[number * LANES + lane].result = block.votes; });
-    warp.ready |= warp.at_barrier;
-    warp.at_barrier = 0;
+// Sets `threadIdx` to a ready thread, from this warp if it has any. Says whether there was one.
+inline bool pick(unsigned number) {
+  for (unsigned tried = 1; running->warps[number].ready == 0; tried++) {
+    if (tried == warp_count)
+      return false;
+    number = (number + (running->downwards ? warp_count - 1 : 1)) % warp_count;
   }
-  block.arrived = 0;
-  block.votes = 0;
-}
-
-unsigned warp_after(unsigned number) {
-  return (number + (downwards ? warp_count() - 1 : 1)) % warp_count();
-}
-
-// Makes a ready thread the running one, from this warp if it has any.
-inline void pick(unsigned number) {
-  for (unsigned tried = 1; block.warps[number].ready == 0; tried++) {
-    if (tried == warp_count())
-      fail("deadlock: threads wait at barriers or collectives that the others never reach");
-    number = warp_after(number);
-  }
-  Warp &warp = block.warps[number];
-  unsigned lane = downwards ? LANES - 1 - __builtin_clz(warp.ready) : __builtin_ctz(warp.ready);
-  warp.ready &= ~(1u << lane);
+  unsigned &ready = running->warps[number].ready;
+  unsigned lane = running->downwards ? LANES - 1 - __builtin_clz(ready) : __builtin_ctz(ready);
+  ready &= ~(1u << lane);
   threadIdx.x = number * LANES + lane;
+  return true;
 }
 
-// Marks the running thread as started, and says whether that is news.
+// Marks the picked thread as started, and says whether that is news.
 inline bool start() {
-  Warp &warp = block.warps[threadIdx.x / LANES];
-  unsigned before = warp.started;
-  warp.started |= 1u << threadIdx.x % LANES;
-  return warp.started != before;
+  unsigned &started = running->warps[threadIdx.x / LANES].started;
+  unsigned own = 1u << threadIdx.x % LANES;
+  if (started & own)
+    return false;
+  started |= own;
+  return true;
 }
 
 // The life of a fibre. When its thread ends, it takes on the next if that has no stack yet.
-[[noreturn]] void run_threads() {
+void run_threads() {
   Fibre ended;
   do {
     kernel->call(arguments);
     unsigned number = threadIdx.x / LANES;
-    Warp &warp = block.warps[number];
+    Warp &warp = running->warps[number];
     warp.alive &= ~(1u << threadIdx.x % LANES);
-    if (--block.alive == 0)
-      hand_over({&ended, &host});
+    running->alive--;
     for_each_lane(warp.in_collective, [&](unsigned lane) { try_collective(number, lane); });
-    try_barrier();
-    pick(number);
+    if (!pick(number))
+      hand_over({&ended, &host});
   } while (start());
-  hand_over({&ended, &threads[threadIdx.x]});
-  __builtin_unreachable();
+  hand_over({&ended, &running->threads[threadIdx.x]});
 }
 
-// The fibre of the next thread to run.
-inline Fibre *next_fibre(unsigned warp_number) {
-  pick(warp_number);
-  Thread &thread = threads[threadIdx.x];
-  if (start()) {
-    // A null return address ends a backtrace.
-    void **return_address = reinterpret_cast<void **>(stack_top(block.stacks_used++)) - 1;
-    *return_address = nullptr;
-    thread.stack_pointer = return_address;
-    thread.frame_pointer = nullptr;
-    thread.resume_at = reinterpret_cast<void *>(run_threads);
+__attribute__((noinline)) void give_stack(Fibre &fibre) {
+  unsigned number = running->stacks_used++;
+  char *&stack = running->stacks[number];
+  if (stack == nullptr) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    stack = static_cast<char *>(mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0));
+    if (stack == MAP_FAILED || mprotect(stack, PAGE, PROT_NONE) != 0)
+      fail("no memory for a stack");
   }
+  // Tops at the same place in their pages would compete for a few lines of the cache.
+  char *top = stack + STACK_BYTES - number * 320 % PAGE;
+  // A null return address ends a backtrace.
+  void **return_address = reinterpret_cast<void **>(top) - 1;
+  *return_address = nullptr;
+  fibre.stack_pointer = return_address;
+  fibre.frame_pointer = nullptr;
+  fibre.resume_at = reinterpret_cast<void *>(run_threads);
+}
+
+// The next thread of the block to run, or the host if all of them wait.
+inline Fibre *next_fibre(unsigned warp_number) {
+  if (!pick(warp_number))
+    return &host;
+  Thread &thread = running->threads[threadIdx.x];
+  if (start())
+    give_stack(thread);
   return &thread;
 }
 
-void fill_shared_memory() {
-  char *start = kernel->shared_start;
-  size_t bytes = kernel->shared_end - start;
-  // The sanitizer's `memset` would object to the gaps that it keeps between variables.
-  asm volatile("rep stosb" : "+D"(start), "+c"(bytes) : "a"(JUNK) : "memory");
+// The sanitizer's `memcpy` would object to the gaps that it keeps between shared variables.
+void copy_unchecked(char *to, const char *from, size_t bytes) {
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+}
+
+void begin_block(Processor &processor, unsigned block) {
+  processor.block = block;
+  processor.downwards = chance() % 2;
+  processor.alive = blockDim.x;
+  processor.stacks_used = 0;
+  processor.shared.assign(kernel->shared_end - kernel->shared_start, JUNK);
+  for (unsigned number = 0; number < warp_count; number++) {
+    unsigned left = blockDim.x - number * LANES;
+    Warp &warp = processor.warps[number] = {};
+    warp.alive = left < LANES ? (1u << left) - 1 : ~0u;
+    warp.ready = warp.alive;
+  }
+}
+
+// Releases the barrier if every thread is there or has ended, and wakes the threads that sleep.
+void wake(Processor &processor) {
+  bool is_full = processor.arrived == processor.alive;
+  bool is_stuck = true;
+  for (unsigned number = 0; number < warp_count; number++) {
+    Warp &warp = processor.warps[number];
+    warp.ready = is_full ? warp.at_barrier : warp.asleep;
+    warp.at_barrier &= ~warp.ready;
+    warp.asleep = 0;
+    is_stuck &= warp.ready == 0;
+    Thread *lanes = processor.threads + number * LANES;
+    for_each_lane(warp.ready, [&](unsigned lane) { lanes[lane].result = processor.votes; });
+  }
+  if (is_stuck)
+    fail("deadlock: threads wait at barriers or collectives that the others never reach");
+  if (is_full) {
+    processor.arrived = 0;
+    processor.votes = 0;
+  }
+}
+
+// Runs a block until all its threads wait or have ended.
+void take_turn(Processor &processor) {
+  running = &processor;
+  blockIdx.x = processor.block;
+  copy_unchecked(kernel->shared_start, processor.shared.data(), processor.shared.size());
+  hand_over({&host, next_fibre(processor.downwards ? warp_count - 1 : 0)});
+  if (processor.alive > 0) {
+    copy_unchecked(processor.shared.data(), kernel->shared_start, processor.shared.size());
+    wake(processor);
+  }
 }
 
 } // namespace
@@ -198,12 +234,12 @@ Handover join_warp(Collective collective, unsigned mask, uint64_t value, unsigne
   unsigned lane = threadIdx.x % LANES;
   if ((mask >> lane & 1) == 0)
     fail("a lane is missing from its own mask");
-  Thread &thread = threads[threadIdx.x];
+  Thread &thread = running->threads[threadIdx.x];
   thread.value = value;
   thread.source_lane = source_lane;
   thread.mask = mask;
   thread.collective = collective;
-  Warp &warp = block.warps[number];
+  Warp &warp = running->warps[number];
   warp.in_collective |= 1u << lane;
   if ((mask & warp.alive & ~warp.in_collective) == 0)
     try_collective(number, lane);
@@ -211,47 +247,44 @@ Handover join_warp(Collective collective, unsigned mask, uint64_t value, unsigne
 }
 
 Handover join_block(bool vote, int line) {
-  if (block.arrived++ > 0 && line != block.barrier_line)
+  if (running->arrived++ > 0 && line != running->barrier_line)
     fail("threads wait at different barriers");
-  block.barrier_line = line;
-  block.votes += vote;
-  Thread &thread = threads[threadIdx.x];
-  unsigned number = threadIdx.x / LANES;
-  block.warps[number].at_barrier |= 1u << threadIdx.x % LANES;
-  try_barrier();
-  return {&thread, next_fibre(number)};
-}
-
-Handover give_way() {
+  running->barrier_line = line;
+  running->votes += vote;
   unsigned own = threadIdx.x;
-  Warp &warp = block.warps[own / LANES];
-  bool is_alone = true;
-  for (unsigned number = 0; number < warp_count(); number++)
-    is_alone &= block.warps[number].ready == 0;
-  Fibre *next = is_alone ? &threads[own] : next_fibre(warp_after(own / LANES));
-  if (!is_alone)
-    warp.ready |= 1u << own % LANES;
-  return {&threads[own], next};
+  running->warps[own / LANES].at_barrier |= 1u << own % LANES;
+  return {&running->threads[own], next_fibre(own / LANES)};
 }
 
-void run_grid(const Kernel &launched, unsigned blocks, unsigned block_size, void *const *values) {
-  static unsigned launches;
-  launches++;
+Handover fall_asleep() {
+  unsigned own = threadIdx.x;
+  running->warps[own / LANES].asleep |= 1u << own % LANES;
+  return {&running->threads[own], next_fibre(own / LANES)};
+}
+
+// Blocks start in order, in waves of one for each processor.
+void run_grid(const Kernel &launched, Grid grid, void *const *values) {
+  static auto &processors = *new std::vector<Processor *>;
+  while (processors.size() < grid.processors)
+    processors.push_back(new Processor());
   kernel = &launched;
   arguments = values;
-  gridDim = {blocks, 1, 1};
-  blockDim = {block_size, 1, 1};
-  for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {
-    downwards = (__builtin_popcount(launches) + blockIdx.x) % 2;
-    block = {};
-    block.alive = block_size;
-    for (unsigned number = 0; number < warp_count(); number++) {
-      unsigned left = block_size - number * LANES;
-      block.warps[number].alive = left < LANES ? (1u << left) - 1 : ~0u;
-      block.warps[number].ready = block.warps[number].alive;
+  gridDim = {grid.blocks, 1, 1};
+  blockDim = {grid.threads, 1, 1};
+  warp_count = (grid.threads + LANES - 1) / LANES;
+  for (unsigned first = 0; first < grid.blocks; first += grid.processors) {
+    unsigned count = std::min(grid.processors, grid.blocks - first);
+    std::vector<Processor *> wave(processors.begin(), processors.begin() + count);
+    for (unsigned at = 0; at < count; at++)
+      begin_block(*wave[at], first + at);
+    auto is_done = [](const Processor *processor) { return processor->alive == 0; };
+    while (!wave.empty()) {
+      if (chance() % 2)
+        std::reverse(wave.begin(), wave.end());
+      for (Processor *processor : wave)
+        take_turn(*processor);
+      wave.erase(std::remove_if(wave.begin(), wave.end(), is_done), wave.end());
     }
-    fill_shared_memory();
-    hand_over({&host, next_fibre(downwards ? warp_count() - 1 : 0)});
   }
 }
 

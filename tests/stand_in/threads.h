@@ -27,8 +27,14 @@ struct Kernel {
 
 void add_kernel(const Kernel &kernel);
 
+struct Grid {
+  unsigned blocks, threads;
+  // How many blocks run at once.
+  unsigned processors;
+};
+
 // Runs every block to its end. Only one host thread at a time may call this.
-void run_grid(const Kernel &kernel, unsigned blocks, unsigned threads, void *const *arguments);
+void run_grid(const Kernel &kernel, Grid grid, void *const *arguments);
 
 struct Fibre {
   void *stack_pointer, *frame_pointer, *resume_at;
@@ -45,7 +51,7 @@ enum class Collective { SYNC, SHUFFLE, BALLOT, MATCH };
 // Each of these makes the running thread wait, and picks the thread to run next.
 Handover join_warp(Collective collective, unsigned mask, uint64_t value, unsigned source_lane);
 Handover join_block(bool vote, int line);
-Handover give_way();
+Handover fall_asleep();
 
 // Switches fibres, and returns when another switches back. Inlining gives each collective a jump of
 // its own, which the processor predicts, and lets the compiler save only the live registers.
