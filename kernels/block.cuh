@@ -11,6 +11,8 @@ typedef long long i64;
 
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xffffffffu;
+// The threads of a block, in a kernel that has a thread for each item.
+constexpr u32 EACH_THREADS = 256;
 
 __device__ inline u32 lane() { return threadIdx.x % WARP; }
 __device__ inline u32 warp() { return threadIdx.x / WARP; }

@@ -3,7 +3,7 @@
 #include "random.cuh"
 
 // Values `2 * first_pair` and on of a stream.
-KERNEL draw(u32 distribution, u64 seed, u64 first_pair, u64 count, double *values) {
+KERNEL draw_pairs(u32 distribution, u64 seed, u64 first_pair, u64 count, double *values) {
   u64 at = 2 * thread_index();
   if (at >= count)
     return;
@@ -14,8 +14,8 @@ KERNEL draw(u32 distribution, u64 seed, u64 first_pair, u64 count, double *value
 }
 
 // A thread takes two vectors. `log_peak` is the logarithm of the density at `mu`.
-KERNEL densities(const double *values, double *results, u64 count, double mu, double precision,
-                 double log_peak) {
+KERNEL normal_densities(const double *values, double *results, u64 count, double mu,
+                        double precision, double log_peak) {
   auto density = [=](double value) {
     double z = (value - mu) * precision;
     return exp(fma(-0.5 * z, z, log_peak));

@@ -9,8 +9,8 @@ struct alignas(16) Pick {
 
 // A thread walks one run. Without `picks` it leaves their number in `places`; with, it writes them
 // from its place on.
-KERNEL pick(const u32 *packed, const Run *runs, u32 count, u32 k, u32 m, u32, u32 forward,
-            u32 *places, Pick *picks) {
+KERNEL pick(const u32 *packed, const Run *runs, u32 count, u32 k, u32 m, u32 forward, u32 *places,
+            Pick *picks) {
   u32 index = thread_index(), found = 0;
   if (index >= count)
     return;

@@ -1,7 +1,7 @@
 // Packs runs into records of a fixed size, and brings the records of each group together.
 #include "record.cuh"
 
-constexpr u32 THREADS = 256;
+constexpr u32 THREADS = EACH_THREADS;
 
 // The records that each run needs, if one holds `longest` k-mers.
 KERNEL count_records(const Run *runs, u32 count, u32 k, u32 longest, u32 *records) {

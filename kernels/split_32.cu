@@ -1,4 +1,6 @@
 // Splitting for m up to 16.
 #include "split.cuh"
 
-SPLIT(split_32, 256, 6, u32)
+constexpr u32 BLOCK_THREADS = 256;
+
+SPLIT(split_32, BLOCK_THREADS, 6, u32)

@@ -1,4 +1,6 @@
 // Splitting for m above 16.
 #include "split.cuh"
 
-SPLIT(split_64, 128, 4, u64)
+constexpr u32 BLOCK_THREADS = 128;
+
+SPLIT(split_64, BLOCK_THREADS, 4, u64)

@@ -108,11 +108,6 @@ impl Params {
         self.k - self.m + 1
     }
 
-    /// k, m, the order and the strands, as kernels take them.
-    pub(crate) fn arguments(&self) -> [u64; 4] {
-        [self.k as u64, self.m as u64, self.order as u64, self.forward.into()]
-    }
-
     /// The value that stands for the minimizer of a k-mer with no allowed signature.
     pub(crate) fn no_signature(&self) -> u64 {
         1 << (2 * self.m)

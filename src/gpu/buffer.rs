@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
-use cudarc::driver::result;
 
-use super::{Explain, Gpu};
+use super::Gpu;
+use super::driver::Status;
 use crate::error::Result;
 
 /// Room for items on the card, with no defined content at first.
@@ -23,12 +23,35 @@ impl<T: Pod> Buffer<T> {
     }
 
     pub fn new(gpu: &'static Gpu, len: usize) -> Result<Self> {
+        let (status, address) = Self::allocate(gpu, len)?;
+        Self::from_allocation(gpu, len, status, address)
+    }
+
+    /// `None` if the card has too little free memory.
+    pub fn try_new(gpu: &'static Gpu, len: usize) -> Result<Option<Self>> {
+        match Self::allocate(gpu, len)? {
+            (Status::OUT_OF_MEMORY, _) => Ok(None),
+            (status, address) => Self::from_allocation(gpu, len, status, address).map(Some),
+        }
+    }
+
+    fn allocate(gpu: &Gpu, len: usize) -> Result<(Status, u64)> {
+        let driver = gpu.bind()?;
         let bytes = len.max(1).saturating_mul(size_of::<T>());
-        gpu.bind()?;
+        let mut address = 0;
         // SAFETY: the memory is only ever read as `Pod` items, for which any bits will do.
-        let address = unsafe { result::malloc_sync(bytes) };
-        let address = address
-            .doing(format_args!("cannot take {} MiB of GPU memory", bytes.div_ceil(1 << 20)))?;
+        let status = unsafe { (driver.cuMemAlloc_v2)(&mut address, bytes) };
+        Ok((status, address))
+    }
+
+    fn from_allocation(
+        gpu: &'static Gpu,
+        len: usize,
+        status: Status,
+        address: u64,
+    ) -> Result<Self> {
+        let mebibytes = len.saturating_mul(size_of::<T>()).div_ceil(1 << 20);
+        status.doing(format_args!("cannot take {mebibytes} MiB of GPU memory"))?;
         Ok(Self { gpu, address, len, items: PhantomData })
     }
 
@@ -57,9 +80,11 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if self.address != 0 && self.gpu.bind().is_ok() {
-            // SAFETY: the address came from `malloc_sync`, and freeing waits for work that uses it.
-            _ = unsafe { result::free_sync(self.address) };
+        if self.address != 0
+            && let Ok(driver) = self.gpu.bind()
+        {
+            // SAFETY: the address came from the driver, and freeing waits for work that uses it.
+            _ = unsafe { (driver.cuMemFree_v2)(self.address) };
         }
     }
 }

@@ -2,11 +2,23 @@
 
 use bytemuck::Pod;
 
-use super::{Buffer, Gpu, Module, Span, Stream, module};
+use super::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 use crate::error::Result;
 
-const KERNELS: Module = module!("reduce");
-const THREADS: usize = 256;
+kernels! {
+    const MODULES = ["reduce"];
+    fn reduce<T: Reducible>(
+        values: Span<T>,
+        count: u64,
+        origin: f64,
+        scale: f64,
+        of_blocks: Span<[u64; WORDS]>,
+    ) = ["reduce_u32", "reduce_i64", "reduce_f32", "reduce_f64"][T::KERNEL];
+    fn merge<T: Reducible>(of_blocks: Span<[u64; WORDS]>, blocks: u32, result: Span<[u64; WORDS]>)
+        = ["merge_integers", "merge_floats"][T::IS_FLOAT.into()];
+}
+
+const THREADS: usize = constant!("reduce.cu", THREADS);
 /// The words of a block's totals.
 const WORDS: usize = 6;
 
@@ -48,19 +60,20 @@ pub struct Totals {
 }
 
 pub trait Reducible: Pod {
-    const KERNEL: &str;
+    /// Its place among the kernels of `reduce`.
+    const KERNEL: usize;
     const IS_FLOAT: bool;
 }
 
 macro_rules! reducible {
-    ($($item:ty: $is_float:literal),*) => {$(
+    ($($item:ty: $kernel:literal $is_float:literal),*) => {$(
         impl Reducible for $item {
-            const KERNEL: &str = concat!("reduce_", stringify!($item));
+            const KERNEL: usize = $kernel;
             const IS_FLOAT: bool = $is_float;
         }
     )*};
 }
-reducible!(u32: false, i64: false, f32: true, f64: true);
+reducible!(u32: 0 false, i64: 1 false, f32: 2 true, f64: 3 true);
 
 pub struct Reduce {
     /// The result, then each block's totals.
@@ -82,19 +95,20 @@ impl Reduce {
         assert!(values.len() > 0 && (T::IS_FLOAT || values.len() <= 1 << 32));
         let blocks = values.len().div_ceil(16 * THREADS).min(4 * stream.gpu.card.processors);
         let totals = self.totals.fit(1 + blocks)?;
-        let of_blocks = totals.span(1..1 + blocks).at();
-        let arguments = [
-            values.at(),
-            values.len() as u64,
-            frame.origin.to_bits(),
-            frame.scale.to_bits(),
-            of_blocks,
-        ];
-        let merge = if T::IS_FLOAT { "merge_floats" } else { "merge_integers" };
+        let of_blocks = totals.span(1..1 + blocks);
+        let grid = Grid::new(blocks, THREADS);
         // SAFETY: the span holds the values, and each block has room for its totals.
         unsafe {
-            stream.launch(&KERNELS, T::KERNEL, blocks, THREADS, &arguments)?;
-            stream.launch(&KERNELS, merge, 1, THREADS, &[of_blocks, blocks as u64, totals.at()])?;
+            reduce(
+                stream,
+                grid,
+                values,
+                values.len() as u64,
+                frame.origin,
+                frame.scale,
+                of_blocks,
+            )?;
+            merge::<T>(stream, Grid::new(1, THREADS), of_blocks, blocks as u32, totals)?;
         }
         let [low, high, min, max, shifted, squares] = stream.first(totals)?;
         let number = |bits: u64| match T::IS_FLOAT {

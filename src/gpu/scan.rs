@@ -2,32 +2,45 @@
 
 use bytemuck::Pod;
 
-use super::{Buffer, Gpu, Module, Span, Stream, module};
+use super::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 use crate::error::Result;
 
-const THREADS: usize = 256;
+kernels! {
+    const MODULES = ["scan_u32", "scan_u64", "scan_f64"];
+    fn scan<T: Summand>(
+        from: Span<T>,
+        to: Span<T>,
+        count: u64,
+        exclusive: bool,
+        states: Span<u64>,
+        total: Span<T>,
+    ) = ["scan_u32", "scan_u64", "scan_f64"][T::KERNEL];
+}
+
+const THREADS: usize = constant!("scan.cuh", THREADS);
 /// The items that a block scans.
-const TILE: usize = 32 * THREADS;
+const TILE: usize = constant!("scan.cuh", ITEMS) * THREADS;
 
 /// Integers wrap around. The last bits of a float sum may vary between runs.
 pub trait Summand: Pod {
-    const KERNEL: Module;
+    /// Its place among the kernels of `scan`.
+    const KERNEL: usize;
 }
 
 impl Summand for u32 {
-    const KERNEL: Module = module!("scan_u32");
+    const KERNEL: usize = 0;
 }
 
 impl Summand for i64 {
-    const KERNEL: Module = module!("scan_u64");
+    const KERNEL: usize = 1;
 }
 
 impl Summand for u64 {
-    const KERNEL: Module = module!("scan_u64");
+    const KERNEL: usize = 1;
 }
 
 impl Summand for f64 {
-    const KERNEL: Module = module!("scan_f64");
+    const KERNEL: usize = 2;
 }
 
 /// Whether an item's sum includes the item.
@@ -44,7 +57,8 @@ pub struct Scan {
 
 impl Scan {
     /// The words of a block's look-back state.
-    pub(crate) const STATE: usize = 4;
+    pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE);
+
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { states: Buffer::empty(gpu) }
     }
@@ -60,11 +74,13 @@ impl Scan {
         let blocks = from.len().div_ceil(TILE);
         let states = self.states.fit(1 + blocks * Self::STATE)?;
         stream.zero(states)?;
-        let (to, own_states) = (to.span(0..from.len()), states.span(1..states.len()));
-        let arguments =
-            [from.at(), to.at(), from.len() as u64, sums as u64, own_states.at(), states.at()];
+        let total = states.cast().span(0..1);
+        let states = states.span(1..states.len());
+        let to = to.span(0..from.len());
+        let exclusive = matches!(sums, Sums::Exclusive);
+        let grid = Grid::new(blocks, THREADS);
         // SAFETY: both spans hold the items, and each block has its states.
-        unsafe { stream.launch(&T::KERNEL, T::KERNEL.name, blocks, THREADS, &arguments) }?;
-        Ok(states.cast().span(0..1))
+        unsafe { scan(stream, grid, from, to, from.len() as u64, exclusive, states, total) }?;
+        Ok(total)
     }
 }

@@ -2,17 +2,32 @@
 
 use std::mem::swap;
 
-use super::{Buffer, Gpu, Module, Span, Stream, module};
+use super::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 use crate::error::Result;
 
-const KERNELS: Module = module!("sort");
-/// The passes without values and with.
-const PASSES: [Module; 2] = [module!("sort_keys"), module!("sort_pairs")];
+kernels! {
+    const MODULES = ["sort", "sort_keys", "sort_pairs"];
+    fn count_digits(keys: Span<u64>, count: u64, passes: u32, counts: Span<u64>);
+    fn start_digits(counts: Span<u64>);
+    fn order_doubles(items: Span<f64>, count: u64, undo: bool);
+    fn sort_pass(
+        keys: Span<u64>,
+        values: Option<Span<u32>>,
+        count: u32,
+        keys_out: Span<u64>,
+        values_out: Span<u32>,
+        pass: u32,
+        starts: Span<u64>,
+        next_starts: Span<u64>,
+        states: Span<u32>,
+    ) = ["sort_keys", "sort_pairs"][values.is_some().into()];
+}
+
 /// Also the threads of a block.
-const DIGITS: usize = 256;
-const TILE: usize = 16 * DIGITS;
+const DIGITS: usize = constant!("sort.cuh", DIGITS);
+const TILE: usize = constant!("sort.cuh", ITEMS) * DIGITS;
 /// The keys that one launch moves, so that a count fits a look-back state.
-const PORTION: usize = 1 << 29;
+const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS) - 1);
 
 /// It keeps a spare copy of the keys and values.
 pub struct Sort {
@@ -41,42 +56,39 @@ impl Sort {
         let (count, passes) = (keys.len(), bits.div_ceil(8));
         let starts = self.starts.fit((passes + 1) * DIGITS)?;
         stream.zero(starts)?;
-        let arguments = [keys.at(), count as u64, passes as u64, starts.at()];
+        let grid = Grid::new(stream.gpu.blocks_for(count), DIGITS);
         // SAFETY: the span holds the keys, and there is a count for each digit of each pass.
         unsafe {
-            stream.launch(
-                &KERNELS,
-                "count_digits",
-                stream.gpu.blocks_for(count),
-                DIGITS,
-                &arguments,
-            )
-        }?;
-        // SAFETY: as above.
-        unsafe { stream.launch(&KERNELS, "start_digits", passes, DIGITS, &[starts.at()]) }?;
+            count_digits(stream, grid, keys, count as u64, passes as u32, starts)?;
+            start_digits(stream, Grid::new(passes, DIGITS), starts)?;
+        }
 
-        let (module, moved) = if values.is_some() { (&PASSES[1], count) } else { (&PASSES[0], 0) };
+        let moved = values.map_or(0, |_| count);
         let mut to = (self.keys.fit(count)?, self.values.fit(moved)?);
         let mut from = (keys, values.unwrap_or(to.1).span(0..moved));
-        let row = |row: usize| starts.span(row * DIGITS..(row + 1) * DIGITS).at();
+        let row = |row: usize| starts.span(row * DIGITS..(row + 1) * DIGITS);
         for pass in 0..passes {
             let (mut own, mut next) = (row(pass), row(passes));
             for first in (0..count).step_by(PORTION) {
                 let portion = from.0.span(first..count.min(first + PORTION));
-                let (values, blocks) =
-                    (from.1.span(first.min(moved)..moved), portion.len().div_ceil(TILE));
+                let values = values.map(|_| from.1.span(first..count));
+                let blocks = portion.len().div_ceil(TILE);
                 let states = self.states.fit(blocks * DIGITS)?;
                 stream.zero(states)?;
-                let data = [portion.at(), values.at(), portion.len() as u64, to.0.at(), to.1.at()];
-                let places = [pass as u64, own, next, states.at()];
                 // SAFETY: the starts come from counting these keys, so every target is below `count`.
                 unsafe {
-                    stream.launch(
-                        module,
-                        module.name,
-                        blocks,
-                        DIGITS,
-                        &[&data[..], &places].concat(),
+                    sort_pass(
+                        stream,
+                        Grid::new(blocks, DIGITS),
+                        portion,
+                        values,
+                        portion.len() as u32,
+                        to.0,
+                        to.1,
+                        pass as u32,
+                        own,
+                        next,
+                        states,
                     )
                 }?;
                 swap(&mut own, &mut next);
@@ -94,12 +106,7 @@ impl Sort {
     pub fn doubles(&mut self, stream: &Stream, doubles: Span<f64>) -> Result<()> {
         // SAFETY: the span holds the items.
         let order = |undo: bool| unsafe {
-            stream.launch_each(
-                &KERNELS,
-                "order_doubles",
-                doubles.len(),
-                &[doubles.at(), doubles.len() as u64, undo.into()],
-            )
+            order_doubles(stream, Grid::each(doubles.len()), doubles, doubles.len() as u64, undo)
         };
         order(false)?;
         self.run(stream, doubles.cast(), None, 64)?;

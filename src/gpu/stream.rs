@@ -1,14 +1,12 @@
 //! A queue of copies and kernels. Each thread has its own, so one's copies overlap another's kernels.
 
 use std::ffi::c_void;
-use std::ptr::slice_from_raw_parts;
-use std::slice;
+use std::{ptr, slice};
 
 use bytemuck::Pod;
-use cudarc::driver::result::{self, event, stream};
-use cudarc::driver::sys::{self, CUevent_flags};
 
-use super::{Explain, Gpu, Handle, Module, Span};
+use super::driver::{self, Handle};
+use super::{Gpu, Grid, Module, Span};
 use crate::error::Result;
 
 /// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn. Small copies share a
@@ -16,74 +14,118 @@ use crate::error::Result;
 pub(crate) const SLOT: usize = 1 << 19;
 const ALIGNMENT: usize = 256;
 
+const FAILED: &str = "the GPU failed";
+
 pub struct Stream {
     pub gpu: &'static Gpu,
-    queue: Handle<sys::CUstream>,
+    queue: Handle,
     /// Both slots.
-    pinned: Handle<*mut c_void>,
-    /// For each slot, where the queue stood when it was last left.
-    left: [Handle<sys::CUevent>; 2],
+    pinned: *mut u8,
+    slot_bytes: usize,
+    /// For each slot, an event where the queue stood when it was last left.
+    left: [Handle; 2],
     /// The slot in use, and how many of its bytes are.
     slot: usize,
     claimed: usize,
 }
 
+// SAFETY: the stream owns its pinned memory, which any thread may use.
+unsafe impl Send for Stream {}
+// SAFETY: the pinned memory is only reached through `&mut self`.
+unsafe impl Sync for Stream {}
+
 impl Stream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        gpu.bind()?;
-        let create = || {
-            let event = || event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING).map(Handle);
-            Ok(Self {
-                gpu,
-                queue: Handle(stream::create(stream::StreamKind::NonBlocking)?),
-                left: [event()?, event()?],
-                // SAFETY: a slot is written before it is read. No flags: write-combined memory,
-                // cudarc's default, is very slow to read.
-                pinned: Handle(unsafe { result::malloc_host(2 * SLOT, 0) }?),
-                slot: 0,
-                claimed: 0,
-            })
+        Self::with_slots(gpu, SLOT)
+    }
+
+    /// A stream whose two pinned slots have at least this many bytes each.
+    pub fn with_slots(gpu: &'static Gpu, bytes: usize) -> Result<Self> {
+        const MAKING: &str = "cannot make a GPU stream";
+        let driver = gpu.bind()?;
+        let mut stream = Self {
+            gpu,
+            queue: Handle::NONE,
+            pinned: ptr::null_mut(),
+            slot_bytes: bytes.max(1).next_multiple_of(ALIGNMENT),
+            left: [Handle::NONE; 2],
+            slot: 0,
+            claimed: 0,
         };
-        create().doing("cannot make a GPU stream")
+        // SAFETY: each call writes one handle or pointer. The memory has no flags, since
+        // write-combined memory is very slow to read.
+        unsafe {
+            (driver.cuStreamCreate)(&mut stream.queue, driver::STREAM_NON_BLOCKING)
+                .doing(MAKING)?;
+            for event in &mut stream.left {
+                (driver.cuEventCreate)(event, driver::EVENT_WITHOUT_TIMING).doing(MAKING)?;
+            }
+            (driver.cuMemHostAlloc)(&mut stream.pinned, 2 * stream.slot_bytes, 0).doing(MAKING)?;
+        }
+        Ok(stream)
     }
 
     /// Pinned memory that no queued copy uses. The caller queues its copy before the next claim.
     fn claim(&mut self, bytes: usize) -> Result<*mut u8> {
-        assert!(bytes <= SLOT);
-        if self.claimed + bytes > SLOT {
+        assert!(bytes <= self.slot_bytes);
+        if self.claimed + bytes > self.slot_bytes {
+            let driver = self.gpu.bind()?;
             // SAFETY: the event and the queue live as long as `self`.
-            unsafe { event::record(self.left[self.slot].0, self.queue.0) }
-                .doing("the GPU failed")?;
-            (self.slot, self.claimed) = (self.slot ^ 1, 0);
-            self.wait_for(self.slot)?;
+            unsafe { (driver.cuEventRecord)(self.left[self.slot], self.queue) }.doing(FAILED)?;
+            self.wait_for(self.slot ^ 1)?;
+            self.slot ^= 1;
+            self.claimed = 0;
         }
-        let start = self.slot * SLOT + self.claimed;
+        let start = self.slot * self.slot_bytes + self.claimed;
         self.claimed += bytes.next_multiple_of(ALIGNMENT);
-        Ok(self.pinned.0.cast::<u8>().wrapping_add(start))
+        Ok(self.pinned.wrapping_add(start))
     }
 
     /// Waits for the copies that were queued before a slot was left.
     fn wait_for(&self, slot: usize) -> Result<()> {
         // SAFETY: the event lives as long as `self`.
-        unsafe { event::synchronize(self.left[slot].0) }.doing("the GPU failed")
+        unsafe { (self.gpu.card.driver.cuEventSynchronize)(self.left[slot]) }.doing(FAILED)
     }
 
     /// Queues a copy to the start of `to`.
     pub fn upload<T: Pod>(&mut self, items: &[T], to: Span<T>) -> Result<()> {
-        self.gpu.bind()?;
-        let to = to.span(0..items.len()).at();
-        for (index, part) in bytemuck::cast_slice::<T, u8>(items).chunks(SLOT).enumerate() {
+        let mut rest: &[u8] = bytemuck::cast_slice(items);
+        let copy = |slot: &mut [u8]| {
+            let (part, later) = rest.split_at(slot.len());
+            slot.copy_from_slice(part);
+            rest = later;
+            Ok(part.len())
+        };
+        self.upload_with(to.span(0..items.len()).cast(), copy).map(drop)
+    }
+
+    /// Queues copies to `to` of what `fill` writes straight into pinned memory, a slot at a time.
+    /// It returns the bytes that it wrote, and ends the upload by writing fewer than it was offered.
+    /// Returns the bytes in all.
+    pub fn upload_with(
+        &mut self,
+        to: Span<u8>,
+        mut fill: impl FnMut(&mut [u8]) -> Result<usize>,
+    ) -> Result<usize> {
+        let mut total = 0;
+        for part in to.chunks(self.slot_bytes) {
             let staged = self.claim(part.len())?;
-            // SAFETY: the claim and the span hold these bytes, and the claim is not given out again
-            // before this copy is done.
-            unsafe {
-                let staged = slice::from_raw_parts_mut(staged, part.len());
-                staged.copy_from_slice(part);
-                result::memcpy_htod_async(to + (index * SLOT) as u64, staged, self.queue.0)
+            // SAFETY: the claim holds these bytes, and no copy uses them.
+            let filled = fill(unsafe { slice::from_raw_parts_mut(staged, part.len()) })?;
+            assert!(filled <= part.len());
+            if filled > 0 {
+                let driver = self.gpu.bind()?;
+                // SAFETY: the claim and the span hold these bytes, and the claim is not given out
+                // again before this copy is done.
+                unsafe { (driver.cuMemcpyHtoDAsync_v2)(part.at(), staged, filled, self.queue) }
                     .doing("cannot copy to the GPU")?;
             }
+            total += filled;
+            if filled < part.len() {
+                break;
+            }
         }
-        Ok(())
+        Ok(total)
     }
 
     /// Replaces the content of `items` with all of `from`.
@@ -94,30 +136,42 @@ impl Stream {
 
     /// Adds all of `from` to `items`, as the work in the queue leaves it.
     pub fn append<T: Pod>(&mut self, from: Span<T>, items: &mut Vec<T>) -> Result<()> {
-        const { assert!(align_of::<T>() <= ALIGNMENT) };
-        self.gpu.bind()?;
         items.reserve(from.len());
+        self.download_with(from, |part| {
+            items.extend_from_slice(part);
+            Ok(())
+        })
+    }
+
+    /// Hands all of `from` to `sink` straight from pinned memory, a slot at a time, while the next
+    /// slot arrives.
+    pub fn download_with<T: Pod>(
+        &mut self,
+        from: Span<T>,
+        mut sink: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<()> {
+        const { assert!(align_of::<T>() <= ALIGNMENT) };
         let mut arriving: Option<*const [T]> = None;
-        for part in from.chunks(SLOT / size_of::<T>()) {
-            let (bytes, queue) = (part.len() * size_of::<T>(), self.queue.0);
+        for part in from.chunks(self.slot_bytes / size_of::<T>()) {
+            let bytes = part.len() * size_of::<T>();
             // A whole slot is never the one that the part before is arriving in.
-            let staged = self.claim(if arriving.is_some() { SLOT } else { bytes })?;
+            let staged = self.claim(if arriving.is_some() { self.slot_bytes } else { bytes })?;
+            let driver = self.gpu.bind()?;
             // SAFETY: the span and the claim hold these bytes.
-            unsafe { sys::cuMemcpyDtoHAsync_v2(staged.cast(), part.at(), bytes, queue) }
-                .result()
+            unsafe { (driver.cuMemcpyDtoHAsync_v2)(staged, part.at(), bytes, self.queue) }
                 .doing("cannot copy from the GPU")?;
-            if let Some(before) = arriving.replace(slice_from_raw_parts(staged.cast(), part.len()))
-            {
+            let items = ptr::slice_from_raw_parts(staged.cast(), part.len());
+            if let Some(before) = arriving.replace(items) {
                 self.wait_for(self.slot ^ 1)?;
                 // SAFETY: its copy is done, and its slot has not been claimed from since.
-                items.extend_from_slice(unsafe { &*before });
+                sink(unsafe { &*before })?;
             }
         }
         if let Some(last) = arriving {
             self.finish()?;
-            // SAFETY: every copy is done, and nothing has been claimed since this one.
-            items.extend_from_slice(unsafe { &*last });
             self.claimed = 0;
+            // SAFETY: every copy is done, and nothing has been claimed since this one.
+            sink(unsafe { &*last })?;
         }
         Ok(())
     }
@@ -128,79 +182,79 @@ impl Stream {
     }
 
     pub fn zero<T: Pod>(&self, span: Span<T>) -> Result<()> {
-        self.gpu.bind()?;
+        let bytes = span.len() * size_of::<T>();
+        if bytes == 0 {
+            return Ok(());
+        }
+        let driver = self.gpu.bind()?;
         // SAFETY: the span holds this many bytes.
-        unsafe { result::memset_d8_async(span.at(), 0, span.len() * size_of::<T>(), self.queue.0) }
+        unsafe { (driver.cuMemsetD8Async)(span.at(), 0, bytes, self.queue) }
             .doing("cannot clear GPU memory")
     }
 
     /// Queues a copy to the start of `to`, which must not overlap `from`.
     pub fn copy<T: Pod>(&self, from: Span<T>, to: Span<T>) -> Result<()> {
-        self.gpu.bind()?;
-        let (to, bytes) = (to.span(0..from.len()).at(), from.len() * size_of::<T>());
+        let to = to.span(0..from.len());
+        let bytes = from.len() * size_of::<T>();
+        if bytes == 0 {
+            return Ok(());
+        }
+        let driver = self.gpu.bind()?;
         // SAFETY: both spans hold this many bytes.
-        unsafe { result::memcpy_dtod_async(to, from.at(), bytes, self.queue.0) }
+        unsafe { (driver.cuMemcpyDtoDAsync_v2)(to.at(), from.at(), bytes, self.queue) }
             .doing("cannot copy on the GPU")
     }
 
-    /// Queues a kernel, unless there are no blocks. An argument of fewer than 64 bits is read from
-    /// the low bits of its number.
+    /// Queues a kernel. The functions that `kernels!` declares call this.
     ///
     /// # Safety
-    /// The arguments must be those of the kernel, and each address must have room for all that the
-    /// kernel reads or writes there.
-    pub unsafe fn launch(
+    /// The arguments must point to those of the kernel, and each address among them must have room
+    /// for all that the kernel reads or writes there.
+    pub(crate) unsafe fn launch(
         &self,
         module: &Module,
         name: &str,
-        blocks: usize,
-        threads: usize,
-        arguments: &[u64],
+        grid: Grid,
+        arguments: &[*const c_void],
     ) -> Result<()> {
-        if blocks == 0 {
+        if grid.blocks == 0 {
             return Ok(());
         }
-        self.gpu.bind()?;
+        let launch = self.gpu.bind()?.cuLaunchKernel;
         let function = self.gpu.function(module, name)?;
-        let mut pointers: Vec<*mut c_void> =
-            arguments.iter().map(|value| (&raw const *value).cast_mut().cast()).collect();
-        let (grid, block) = ((blocks.try_into().unwrap_or(u32::MAX), 1, 1), (threads as u32, 1, 1));
+        // The driver refuses a grid that is too large.
+        let blocks = grid.blocks.try_into().unwrap_or(u32::MAX);
+        let threads = grid.threads as u32;
+        let arguments = arguments.as_ptr();
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        unsafe { result::launch_kernel(function, grid, block, 0, self.queue.0, &mut pointers) }
-            .doing(format_args!("cannot launch kernel {name}"))
-    }
-
-    /// Queues a kernel with a thread for each item, and some more to fill the last block.
-    ///
-    /// # Safety
-    /// As for `launch`.
-    pub unsafe fn launch_each(
-        &self,
-        module: &Module,
-        name: &str,
-        items: usize,
-        arguments: &[u64],
-    ) -> Result<()> {
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { self.launch(module, name, items.div_ceil(256), 256, arguments) }
+        unsafe {
+            launch(function, blocks, 1, 1, threads, 1, 1, 0, self.queue, arguments, ptr::null())
+        }
+        .doing(format_args!("cannot launch kernel {name}"))
     }
 
     /// Waits for everything in the queue.
     pub fn finish(&self) -> Result<()> {
-        self.gpu.bind()?;
+        let driver = self.gpu.bind()?;
         // SAFETY: the queue lives as long as `self`.
-        unsafe { stream::synchronize(self.queue.0) }.doing("the GPU failed")
+        unsafe { (driver.cuStreamSynchronize)(self.queue) }.doing(FAILED)
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if self.finish().is_ok() {
-            // SAFETY: the queue is idle, and nothing uses these handles again.
-            unsafe {
-                self.left.iter().for_each(|left| _ = event::destroy(left.0));
-                _ = stream::destroy(self.queue.0);
-                _ = result::free_host(self.pinned.0);
+        if !self.queue.is_some() || self.finish().is_err() {
+            return;
+        }
+        let driver = self.gpu.card.driver;
+        // SAFETY: the queue is idle, and nothing uses these handles again.
+        unsafe {
+            for event in self.left.into_iter().filter(|event| event.is_some()) {
+                _ = (driver.cuEventDestroy_v2)(event);
+            }
+            _ = (driver.cuStreamDestroy_v2)(self.queue);
+            if !self.pinned.is_null() {
+                _ = (driver.cuMemFreeHost)(self.pinned);
             }
         }
     }

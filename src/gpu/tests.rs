@@ -41,6 +41,34 @@ fn copies_of_any_size_arrive_whole_while_others_are_queued() {
     assert!(found == items);
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn a_short_fill_ends_an_upload_and_slots_come_back_in_order() {
+    let mut stream = Stream::with_slots(gpu(), 1000).unwrap();
+    let buffer = Buffer::new(gpu(), 5000).unwrap();
+    let bytes = Vec::from_iter((0..6000).map(|at| (at % 251) as u8));
+    for length in [0, 1, 1024, 2048, 3333, 5000, 6000] {
+        let mut source = &bytes[..length];
+        let read = |slot: &mut [u8]| Ok(std::io::Read::read(&mut source, slot).unwrap());
+        let sent = stream.upload_with(buffer.all(), read).unwrap();
+        assert_eq!(sent, length.min(5000));
+        let mut found = Vec::new();
+        let keep = |slot: &[u8]| {
+            found.extend_from_slice(slot);
+            Ok(())
+        };
+        stream.download_with(buffer.span(0..sent), keep).unwrap();
+        assert_eq!(found, bytes[..sent]);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_buffer_that_does_not_fit_is_told_from_a_failure() {
+    assert!(Buffer::<u8>::try_new(gpu(), 2 * gpu().card.memory).unwrap().is_none());
+    assert!(Buffer::<u8>::try_new(gpu(), 1000).unwrap().is_some());
+}
+
 fn check_scan<T: Summand + PartialEq + std::fmt::Debug>(
     mut random: impl FnMut() -> T,
     add: fn(T, T) -> T,

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::values::Carrier;
 use super::{Draw, Job, Values, cpu, gpu};
 use crate::error::{Error, Result};
-use crate::gpu::{Buffer, Device, Frame, Reduce, Scan, Sort, Stream, Sums};
+use crate::gpu::{Buffer, Device, Frame, Grid, Reduce, Scan, Sort, Stream, Sums};
 use crate::system;
 
 /// The values that a thread takes at a time.
@@ -126,22 +126,19 @@ impl Sample {
                 let (on_card, counts) = (card.grid.fit(points)?, card.counts.fit(points)?);
                 stream.upload(&grid, on_card)?;
                 stream.zero(counts)?;
-                let arguments = [
-                    values.at(),
-                    values.len() as u64,
-                    on_card.at(),
-                    points as u64,
-                    scale.to_bits(),
-                    counts.at(),
-                ];
+                let blocks = Grid::new(stream.gpu.blocks_for(values.len()), 256);
+                let count = values.len() as u64;
                 // SAFETY: there is a count for each point, and no value lies beyond the last.
                 unsafe {
-                    stream.launch(
-                        &gpu::KERNELS,
-                        "count_on_grid",
-                        stream.gpu.blocks_for(values.len()),
-                        256,
-                        &arguments,
+                    gpu::count_on_grid(
+                        stream,
+                        blocks,
+                        values,
+                        count,
+                        on_card,
+                        points as u32,
+                        scale,
+                        counts,
                     )
                 }?;
                 card.scan.run(stream, counts, counts, Sums::Inclusive)?;

@@ -1,10 +1,29 @@
 //! The statistical kernels on the GPU.
 
-use super::{Block, Draw, Normal, Summary};
+use super::{Block, Draw, Normal, Random, Summary};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Module, Reduce, Scan, Span, Stream, Sums, module};
+use crate::gpu::{Buffer, Gpu, Grid, Reduce, Scan, Span, Stream, Sums, kernels};
 
-pub(super) const KERNELS: Module = module!("numeric");
+kernels! {
+    const MODULES = ["numeric"];
+    fn draw_pairs(distribution: u32, seed: u64, first_pair: u64, count: u64, values: Span<f64>);
+    fn normal_densities(
+        values: Span<f64>,
+        results: Span<f64>,
+        count: u64,
+        mu: f64,
+        precision: f64,
+        log_peak: f64,
+    );
+    pub(super) fn count_on_grid(
+        values: Span<f64>,
+        count: u64,
+        points: Span<f64>,
+        point_count: u32,
+        scale: f64,
+        counts: Span<u64>,
+    );
+}
 
 pub(super) struct Engine {
     stream: Stream,
@@ -72,15 +91,20 @@ impl super::Engine for Engine {
 /// Queues the generation of random values.
 pub fn draw(stream: &Stream, draw: Draw, values: Span<f64>) -> Result<()> {
     let values = values.span(0..draw.count);
-    let arguments = [
-        draw.random.distribution as u64,
-        draw.random.seed,
-        draw.first / 2,
-        draw.count as u64,
-        values.at(),
-    ];
+    let grid = Grid::each(draw.count.div_ceil(2));
+    let Random { distribution, seed } = draw.random;
     // SAFETY: the span has room for the values.
-    unsafe { stream.launch_each(&KERNELS, "draw", draw.count.div_ceil(2), &arguments) }
+    unsafe {
+        draw_pairs(
+            stream,
+            grid,
+            distribution as u32,
+            seed,
+            draw.first / 2,
+            draw.count as u64,
+            values,
+        )
+    }
 }
 
 /// Queues the densities of `values` into `results`, which may be the same span.
@@ -90,16 +114,21 @@ pub fn densities(
     results: Span<f64>,
     normal: Normal,
 ) -> Result<()> {
-    let [mu, precision, log_peak] =
-        [normal.mu, normal.sigma.recip(), normal.log_peak()].map(f64::to_bits);
-    let arguments = [
-        values.at(),
-        results.span(0..values.len()).at(),
-        values.len() as u64,
-        mu,
-        precision,
-        log_peak,
-    ];
+    let results = results.span(0..values.len());
+    let grid = Grid::each(values.len().div_ceil(4));
+    let count = values.len() as u64;
+    let precision = normal.sigma.recip();
     // SAFETY: both spans hold this many values.
-    unsafe { stream.launch_each(&KERNELS, "densities", values.len().div_ceil(4), &arguments) }
+    unsafe {
+        normal_densities(
+            stream,
+            grid,
+            values,
+            results,
+            count,
+            normal.mu,
+            precision,
+            normal.log_peak(),
+        )
+    }
 }

@@ -3,10 +3,41 @@
 use super::Run;
 use crate::dna::{Batch, Params};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Module, Scan, Span, Stream, module};
+use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, constant, kernels};
 
-/// For ranks of 32 and of 64 bits, with the threads of a block.
-const KERNELS: [(Module, usize); 2] = [(module!("split_32"), 256), (module!("split_64"), 128)];
+kernels! {
+    pub(crate) const MODULES = ["split_32", "split_64"];
+    fn split(
+        packed: Span<u8>,
+        breaks: Span<u64>,
+        words: u32,
+        k: u32,
+        m: u32,
+        order: u32,
+        forward: bool,
+        states: Span<u64>,
+        runs: Span<Run>,
+        capacity: u32,
+        total: Span<u32>,
+    ) = ["split_32", "split_64"][variant(m as usize)];
+}
+
+/// The threads of a block, for each variant of the kernel.
+const THREADS: [usize; 2] =
+    [constant!("split_32.cu", BLOCK_THREADS), constant!("split_64.cu", BLOCK_THREADS)];
+
+/// 0 for ranks of 32 bits, and 1 for ranks of 64.
+fn variant(m: usize) -> usize {
+    usize::from(m > 16)
+}
+
+/// The result of a split, and the stream that it is queued on.
+pub(crate) struct Runs<'a> {
+    pub stream: &'a mut Stream,
+    pub runs: Span<'a, Run>,
+    /// The bases that the runs point into.
+    pub packed: Span<'a, u8>,
+}
 
 /// Splits what its buffers hold: one batch, or several back to back.
 pub struct Engine {
@@ -58,7 +89,7 @@ impl Engine {
 
     /// Returns the number of runs.
     pub fn split(&mut self, params: Params) -> Result<usize> {
-        let (ref module, threads) = KERNELS[usize::from(params.m > 16)];
+        let threads = THREADS[variant(params.m)];
         let blocks = self.words.div_ceil(threads - params.window().div_ceil(16));
         // Random sequence has a run every (window + 1) / 2 k-mers. If there are more, try again.
         let mut expected = 16 * self.words * 2 / (params.window() + 1);
@@ -66,18 +97,27 @@ impl Engine {
             self.runs.fit(expected)?;
             let states = self.states.fit(1 + blocks * Scan::STATE)?;
             self.stream.zero(states)?;
-            let batch = [self.packed.all().at(), self.breaks.all().at(), self.words as u64];
-            let results = [
-                states.span(1..states.len()).at(),
-                self.runs.all().at(),
-                self.runs.len() as u64,
-                states.at(),
-            ];
-            let arguments = [&batch[..], &params.arguments(), &results].concat();
+            let total = states.cast::<u32>();
             // SAFETY: the batch's padding covers what threads read past `words`, there is a state
             // for each block, and no run is written past the capacity.
-            unsafe { self.stream.launch(module, module.name, blocks, threads, &arguments) }?;
-            self.count = self.stream.first(states)? as usize;
+            unsafe {
+                split(
+                    &self.stream,
+                    Grid::new(blocks, threads),
+                    self.packed.all(),
+                    self.breaks.all(),
+                    self.words as u32,
+                    params.k as u32,
+                    params.m as u32,
+                    params.order as u32,
+                    params.forward,
+                    states.span(1..states.len()),
+                    self.runs.all(),
+                    self.runs.len() as u32,
+                    total,
+                )
+            }?;
+            self.count = self.stream.first(total)? as usize;
             if self.count <= self.runs.len() {
                 return Ok(self.count);
             }
@@ -85,9 +125,13 @@ impl Engine {
         }
     }
 
-    /// The stream, and the runs of the last `split`.
-    pub(crate) fn runs(&mut self) -> (&mut Stream, Span<'_, Run>) {
-        (&mut self.stream, self.runs.span(0..self.count))
+    /// The runs of the last `split`.
+    pub(crate) fn runs(&mut self) -> Runs<'_> {
+        Runs {
+            stream: &mut self.stream,
+            runs: self.runs.span(0..self.count),
+            packed: self.packed.all(),
+        }
     }
 
     /// Replaces `runs` with those of the last `split`.

@@ -8,11 +8,23 @@ use bytemuck::{Pod, Zeroable};
 use super::{Engine, Job, Run, gpu};
 use crate::dna::{Batch, Params, Shape, load_bases};
 use crate::error::Result;
-use crate::gpu::{Buffer, Module, Scan, Sums, module};
+use crate::gpu::{Buffer, Grid, Scan, Span, Sums, kernels};
 use crate::input::Item;
 use crate::output::{Output, Piece, Text};
 
-const KERNELS: Module = module!("pick");
+kernels! {
+    const MODULES = ["pick"];
+    fn pick(
+        packed: Span<u8>,
+        runs: Span<Run>,
+        count: u32,
+        k: u32,
+        m: u32,
+        forward: bool,
+        places: Span<u32>,
+        picks: Option<Span<Pick>>,
+    );
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -78,26 +90,19 @@ impl Picker {
         params: Params,
         picks: &mut Vec<Pick>,
     ) -> Result<Option<Run>> {
-        let packed = engine.packed.all().at();
-        let (stream, runs) = engine.runs();
+        let gpu::Runs { stream, runs, packed } = engine.runs();
         let places = self.places.fit(runs.len())?;
-        let arguments =
-            [&[packed, runs.at(), runs.len() as u64][..], &params.arguments(), &[places.at()]]
-                .concat();
+        let grid = Grid::each(runs.len());
+        let count = runs.len() as u32;
+        let k = params.k as u32;
+        let m = params.m as u32;
         // SAFETY: there is a place for each run, and with no picks given none is written.
-        unsafe {
-            stream.launch_each(&KERNELS, "pick", runs.len(), &[&arguments[..], &[0]].concat())
-        }?;
+        unsafe { pick(stream, grid, packed, runs, count, k, m, params.forward, places, None) }?;
         let total = self.scan.run(stream, places, places, Sums::Exclusive)?;
         let found = self.picks.fit(stream.first(total)? as usize)?;
         // SAFETY: the first launch counted these picks.
         unsafe {
-            stream.launch_each(
-                &KERNELS,
-                "pick",
-                runs.len(),
-                &[&arguments[..], &[found.at()]].concat(),
-            )
+            pick(stream, grid, packed, runs, count, k, m, params.forward, places, Some(found))
         }?;
         stream.download(found, picks)?;
         (runs.len() > 0).then(|| stream.first(runs)).transpose()

@@ -14,17 +14,34 @@ use crate::count::sort::buckets;
 use crate::count::store::GROUPS_A_BIN;
 use crate::count::{Histogram, Task};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Module, Span, Stream, module};
+use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 
-/// For k-mers of one word, and of two.
-const KERNELS: [Module; 2] = [module!("count_1"), module!("count_2")];
-const THREADS: usize = 256;
+kernels! {
+    const MODULES = ["count_1", "count_2"];
+    fn count_slices<const W: usize>(
+        records: Span<Record<W>>,
+        starts: Span<u32>,
+        slices: u32,
+        k: u32,
+        forward: bool,
+        salt: u64,
+        lowest: u32,
+        highest: u32,
+        entries: Span<Entry<W>>,
+        deferred: Span<Record<W>>,
+        large: Span<u32>,
+        histogram: Span<u64>,
+        lengths: Span<Lengths>,
+    ) = ["count_1", "count_2"][W - 1];
+}
+
+const THREADS: usize = constant!("count.cuh", THREADS);
 /// The most records that one block takes. A heavier group is counted in parts.
 const SLICE: usize = 1 << 13;
 /// In a slice's start, this marks a part of a group.
-const PARTIAL: u32 = 1 << 31;
+const PARTIAL: u32 = constant!("count.cuh", PARTIAL) as u32;
 /// The kernel lists the counts from here on, instead of adding them to its histogram.
-const LARGE: usize = 1 << 16;
+const LARGE: usize = constant!("count.cuh", LARGE);
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -155,27 +172,28 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         let (stream, shape, kept) = (&mut self.stream, self.task.shape, &self.task.kept);
         stream.upload(&[self.filled], self.lengths.all())?;
         let starts = self.starts.span(slices.start..slices.end + 1);
-        let from = [self.grouper.grouped.all().at(), starts.at(), slices.len() as u64];
-        let how = [
-            shape.k as u64,
-            shape.forward.into(),
-            salt(pass),
-            (*kept.start()).into(),
-            (*kept.end()).into(),
-        ];
-        let to = [
-            self.entries.all().at(),
-            self.deferred.all().at(),
-            self.large.all().at(),
-            self.dense.all().at(),
-            self.lengths.all().at(),
-        ];
-        let (blocks, arguments) =
-            (slices.len().min(16 * stream.gpu.card.processors), [&from[..], &how, &to].concat());
-        let module = &KERNELS[usize::from(W > 1)];
+        let grid = Grid::new(slices.len().min(16 * stream.gpu.card.processors), THREADS);
         // SAFETY: the slices lie within the grouped records, and every list that may be written has
         // room for each of their k-mers.
-        unsafe { stream.launch(module, module.name, blocks, THREADS, &arguments) }?;
+        unsafe {
+            count_slices(
+                stream,
+                grid,
+                self.grouper.grouped.all(),
+                starts,
+                slices.len() as u32,
+                shape.k as u32,
+                shape.forward,
+                salt(pass),
+                *kept.start(),
+                *kept.end(),
+                self.entries.all(),
+                self.deferred.all(),
+                self.large.all(),
+                self.dense.all(),
+                self.lengths.all(),
+            )
+        }?;
         self.filled = stream.first(self.lengths.all())?;
         let mut counts = Vec::new();
         for large in

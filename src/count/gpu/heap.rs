@@ -7,10 +7,36 @@ use crate::count::record::Record;
 use crate::count::shelf::{Budget, Lease, Space};
 use crate::count::store::{BINS, GROUPS_A_BIN, Intake, Store};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Module, Scan, Span, Stream, Sums, module};
+use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, kernels};
 use crate::pipeline::lock;
+use crate::split::Run;
 
-pub(super) const KERNELS: Module = module!("records");
+kernels! {
+    const MODULES = ["records"];
+    pub(super) fn count_records(runs: Span<Run>, count: u32, k: u32, longest: u32, records: Span<u32>);
+    pub(super) fn pack<const W: usize>(
+        packed: Span<u8>,
+        weights: Option<Span<u32>>,
+        runs: Span<Run>,
+        firsts: Span<u32>,
+        run_count: u32,
+        k: u32,
+        longest: u32,
+        records: Span<Record<W>>,
+        count: u32,
+        kmers_read: Span<u64>,
+    ) = ["pack_1", "pack_2"][W - 1];
+    fn group<const W: usize>(
+        from: Span<Record<W>>,
+        count: u32,
+        lowest: u32,
+        span: u32,
+        scale: u64,
+        places: Span<u32>,
+        to: Option<Span<Record<W>>>,
+    ) = ["group_1", "group_2"][W - 1];
+}
+
 /// The bytes that are taken from the driver at a time, unless a list needs more.
 const SEGMENT: usize = 1 << 28;
 
@@ -60,22 +86,14 @@ impl<const W: usize> Grouper<W> {
         places: Span<u32>,
         to: Option<Span<Record<W>>>,
     ) -> Result<()> {
-        let (lowest, span) =
-            ((bins.start * GROUPS_A_BIN) as u64, (bins.len() * GROUPS_A_BIN) as u64);
-        let (scale, kernel) = (((places.len() as u64) << 32) / span, format!("group_{W}"));
-        lists.iter().try_for_each(|list| {
-            let arguments = [
-                list.at(),
-                list.len() as u64,
-                lowest,
-                span,
-                scale,
-                places.at(),
-                to.map_or(0, Span::at),
-            ];
+        let lowest = (bins.start * GROUPS_A_BIN) as u32;
+        let span = (bins.len() * GROUPS_A_BIN) as u32;
+        let scale = ((places.len() as u64) << 32) / u64::from(span);
+        lists.iter().try_for_each(|&list| {
+            let grid = Grid::each(list.len());
             // SAFETY: the scale rounds down, so every group has a place. `to` comes only with places
             // that were found by counting these same records.
-            unsafe { stream.launch_each(&KERNELS, &kernel, list.len(), &arguments) }
+            unsafe { group(stream, grid, list, list.len() as u32, lowest, span, scale, places, to) }
         })
     }
 }

@@ -1,12 +1,13 @@
 //! One thread's means of turning batches into records on the card.
 
 use super::gather::Gather;
-use super::heap::{Grouper, KERNELS, Pile};
+use super::heap::{Grouper, Pile, count_records, pack};
 use crate::count::record::Record;
 use crate::dna::{Packed, Params};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Scan, Sums};
-use crate::split::{Run, gpu::Engine};
+use crate::gpu::{Buffer, Gpu, Grid, Scan, Sums};
+use crate::split::Run;
+use crate::split::gpu::{Engine, Runs};
 
 /// The most positions that are gathered.
 const LARGEST: usize = 1 << 24;
@@ -87,27 +88,29 @@ impl<const W: usize> Packer<W> {
         }
         self.gather.flush(&mut self.split)?;
         self.split.split(self.params)?;
-        let (k, packed) = (self.params.k, self.split.packed.all().at());
-        let (weights, longest) = if self.is_weighted {
-            (self.weights.all().at(), 1)
-        } else {
-            (0, Record::<W>::longest(k))
-        };
-        let (stream, runs) = self.split.runs();
+        let k = self.params.k as u32;
+        let weights = self.is_weighted.then(|| self.weights.all());
+        let longest = if self.is_weighted { 1 } else { Record::<W>::longest(self.params.k) as u32 };
+        let Runs { stream, runs, packed } = self.split.runs();
+        let run_count = runs.len() as u32;
         let firsts = self.firsts.fit(runs.len())?;
-        let arguments = [runs.at(), runs.len() as u64, k as u64, longest as u64, firsts.at()];
         // SAFETY: there is a number for each run.
-        unsafe { stream.launch_each(&KERNELS, "count_records", runs.len(), &arguments) }?;
+        unsafe {
+            count_records(stream, Grid::each(runs.len()), runs, run_count, k, longest, firsts)
+        }?;
         let total = self.scan.run(stream, firsts, firsts, Sums::Exclusive)?;
         let records = self.records.fit(stream.first(total)? as usize)?;
         let kmers = self.kmers.span(usize::from(self.is_weighted)..2);
         self.weighted += u64::from(self.is_weighted) * records.len() as u64;
-        let from = [packed, weights, runs.at(), firsts.at(), runs.len() as u64];
-        let to = [k as u64, longest as u64, records.at(), records.len() as u64, kmers.at()];
+        let grid = Grid::each(records.len());
+        let count = records.len() as u32;
         // SAFETY: the scan counted these records, a batch's padding covers the bases read past a
         // run, and a batch with weights has one for each position of its rows.
         unsafe {
-            stream.launch_each(&KERNELS, &format!("pack_{W}"), records.len(), &[from, to].concat())
+            pack(
+                stream, grid, packed, weights, runs, firsts, run_count, k, longest, records, count,
+                kmers,
+            )
         }?;
         pile.add(stream, &mut self.grouper, records)
     }

@@ -4,9 +4,21 @@ use crate::count::merge::Sorted;
 use crate::count::record::Entry;
 use crate::count::shelf::{Shelf, Stored};
 use crate::error::Result;
-use crate::gpu::{Buffer, Module, Sort, Span, Stream, module};
+use crate::gpu::{Buffer, Grid, Sort, Span, Stream, kernels};
 
-const KERNELS: Module = module!("table");
+kernels! {
+    const MODULES = ["table"];
+    fn take_word(
+        entries: Span<u32>,
+        count: u32,
+        size: u32,
+        word: u32,
+        unused: u32,
+        order: Span<u32>,
+        keys: Span<u64>,
+    );
+    fn arrange(entries: Span<u32>, count: u32, size: u32, order: Span<u32>, sorted: Span<u32>);
+}
 
 /// The most memory that an entry takes, while it is sorted.
 pub(super) fn bytes_an_entry<const W: usize>() -> usize {
@@ -21,21 +33,39 @@ pub(super) fn sort<const W: usize>(
 ) -> Result<Buffer<Entry<W>>> {
     let (gpu, count, size) = (stream.gpu, entries.len(), 2 * W + 1);
     let (order, keys) = (Buffer::<u32>::new(gpu, count)?, Buffer::<u64>::new(gpu, count)?);
-    let (from, mut sort) = ([entries.at(), count as u64, size as u64], Sort::new(gpu));
+    let mut sort = Sort::new(gpu);
     for word in (0..W).rev() {
         let bits = (2 * k - 64 * word).min(64);
-        let arguments =
-            [&from[..], &[word as u64, 64 - bits as u64, order.all().at(), keys.all().at()]]
-                .concat();
         // SAFETY: there is a key and a place for each entry, and the first launch sets the places.
-        unsafe { stream.launch_each(&KERNELS, "take_word", count, &arguments) }?;
+        unsafe {
+            take_word(
+                stream,
+                Grid::each(count),
+                entries.cast(),
+                count as u32,
+                size as u32,
+                word as u32,
+                64 - bits as u32,
+                order.all(),
+                keys.all(),
+            )
+        }?;
         sort.run(stream, keys.all(), Some(order.all()), bits)?;
     }
     drop((sort, keys));
     let sorted = Buffer::new(gpu, count)?;
-    let arguments = [&from[..], &[order.all().at(), sorted.all().at()]].concat();
     // SAFETY: the order is a permutation of the entries, and `sorted` has room for them.
-    unsafe { stream.launch_each(&KERNELS, "arrange", count * size, &arguments) }?;
+    unsafe {
+        arrange(
+            stream,
+            Grid::each(count * size),
+            entries.cast(),
+            count as u32,
+            size as u32,
+            order.all(),
+            sorted.all().cast(),
+        )
+    }?;
     stream.finish().map(|()| sorted)
 }
 

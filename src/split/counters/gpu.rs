@@ -4,10 +4,37 @@
 use super::{Counter, Load, Measured, Wanted};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::Result;
-use crate::gpu::{Buffer, Frame, Gpu, Module, Reduce, Scan, Sort, Sums, module};
+use crate::gpu::{Buffer, Frame, Gpu, Grid, Reduce, Scan, Sort, Span, Sums, kernels};
 use crate::split::{Counts, Run, gpu};
 
-const KERNELS: Module = module!("counters");
+kernels! {
+    const MODULES = ["counters"];
+    fn measure_runs(
+        runs: Span<Run>,
+        count: u32,
+        k: u32,
+        lead: u32,
+        kmers: Span<u32>,
+        minimizers: Span<u64>,
+    );
+    fn count_rows(
+        runs: Span<Run>,
+        count: u32,
+        sums: Span<u32>,
+        row_ends: Span<u32>,
+        rows: u32,
+        per_row: Span<Counts>,
+    );
+    fn mark_last(minimizers: Span<u64>, count: u32, marks: Span<u32>);
+    fn gather_loads(
+        minimizers: Span<u64>,
+        stretches: Span<u32>,
+        sums: Span<u32>,
+        count: u32,
+        distinct: u32,
+        loads: Span<Load>,
+    );
+}
 
 pub(super) struct Engine {
     split: gpu::Engine,
@@ -41,22 +68,31 @@ impl Engine {
     }
 
     fn count_rows(&mut self, batch: &Batch, per_read: &mut Vec<Counts>) -> Result<()> {
-        let (stream, runs) = self.split.runs();
+        let gpu::Runs { stream, runs, .. } = self.split.runs();
         let (sums, rows) = (self.sums.fit(runs.len())?, batch.rows());
         self.scan.run(stream, self.kmers.span(0..runs.len()), sums, Sums::Inclusive)?;
         self.numbers.clear();
         self.numbers.extend((0..rows).map(|row| batch.row(row).end as u32));
         let (ends, counts) = (self.row_ends.fit(rows)?, self.per_read.fit(rows)?);
         stream.upload(&self.numbers, ends)?;
-        let arguments =
-            [runs.at(), runs.len() as u64, sums.at(), ends.at(), rows as u64, counts.at()];
         // SAFETY: there is a sum for each run, and an end and counts for each row.
-        unsafe { stream.launch_each(&KERNELS, "count_rows", rows, &arguments) }?;
+        unsafe {
+            count_rows(
+                stream,
+                Grid::each(rows),
+                runs,
+                runs.len() as u32,
+                sums,
+                ends,
+                rows as u32,
+                counts,
+            )
+        }?;
         stream.download(counts, per_read)
     }
 
     fn gather_loads(&mut self, params: Params, loads: &mut Vec<Load>) -> Result<()> {
-        let (stream, runs) = self.split.runs();
+        let gpu::Runs { stream, runs, .. } = self.split.runs();
         let count = runs.len();
         let (minimizers, kmers, sums) =
             (self.minimizers.span(0..count), self.kmers.span(0..count), self.sums.fit(count)?);
@@ -64,26 +100,22 @@ impl Engine {
         self.scan.run(stream, kmers, sums, Sums::Inclusive)?;
         let marks = kmers;
         // SAFETY: there is a minimizer and a mark for each run.
-        unsafe {
-            stream.launch_each(
-                &KERNELS,
-                "mark_last",
-                count,
-                &[minimizers.at(), count as u64, marks.at()],
-            )
-        }?;
+        unsafe { mark_last(stream, Grid::each(count), minimizers, count as u32, marks) }?;
         let distinct = self.scan.run(stream, marks, marks, Sums::Exclusive)?;
         let gathered = self.loads.fit(stream.first(distinct)? as usize)?;
-        let arguments = [
-            minimizers.at(),
-            marks.at(),
-            sums.at(),
-            count as u64,
-            gathered.len() as u64,
-            gathered.at(),
-        ];
         // SAFETY: as above, and there is a load for each mark that was set.
-        unsafe { stream.launch_each(&KERNELS, "gather_loads", gathered.len(), &arguments) }?;
+        unsafe {
+            gather_loads(
+                stream,
+                Grid::each(gathered.len()),
+                minimizers,
+                marks,
+                sums,
+                count as u32,
+                gathered.len() as u32,
+                gathered,
+            )
+        }?;
         stream.download(gathered, loads)
     }
 }
@@ -98,12 +130,21 @@ impl Counter for Engine {
     ) -> Result<Option<(Run, Run)>> {
         self.split.upload(batch)?;
         let count = self.split.split(params)?;
-        let (stream, runs) = self.split.runs();
+        let gpu::Runs { stream, runs, .. } = self.split.runs();
         let (kmers, minimizers) = (self.kmers.fit(count)?, self.minimizers.fit(count)?);
-        let arguments =
-            [runs.at(), count as u64, params.k as u64, LEAD as u64, kmers.at(), minimizers.at()];
         // SAFETY: both lists have room for every run.
-        unsafe { stream.launch_each(&KERNELS, "measure_runs", count, &arguments) }?;
+        unsafe {
+            measure_runs(
+                stream,
+                Grid::each(count),
+                runs,
+                count as u32,
+                params.k as u32,
+                LEAD as u32,
+                kmers,
+                minimizers,
+            )
+        }?;
         into.totals = Counts { kmers: 0, superkmers: count as u64 };
         let mut ends = None;
         if count > 0 {

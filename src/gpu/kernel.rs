@@ -1,0 +1,191 @@
+//! Typed declarations of kernels, and the test that holds each against its PTX.
+
+use std::ffi::c_void;
+
+use bytemuck::Pod;
+
+/// The kernels of one source file. The driver compiles them when the module is loaded.
+pub struct Module {
+    pub name: &'static str,
+    pub ptx: &'static str,
+}
+
+impl Module {
+    /// The module that is named after a kernel, or else the first.
+    pub(crate) fn with_kernel(modules: &'static [Self], kernel: &str) -> &'static Self {
+        modules.iter().find(|module| module.name == kernel).unwrap_or(&modules[0])
+    }
+}
+
+/// The blocks of a launch, and the threads of each. With no blocks, nothing is launched.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: usize,
+}
+
+impl Grid {
+    pub fn new(blocks: usize, threads: usize) -> Self {
+        Self { blocks, threads }
+    }
+
+    /// A thread for each item, and some more to fill the last block.
+    pub fn each(items: usize) -> Self {
+        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS);
+        Self::new(items.div_ceil(THREADS), THREADS)
+    }
+}
+
+/// Where the driver finds an argument's bytes.
+pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *const c_void {
+    std::ptr::from_ref(argument).cast()
+}
+
+/// Declares all kernels of some modules of `kernels/ptx`. A Rust module can have one such block.
+///
+/// ```text
+/// kernels! {
+///     const MODULES = ["records"];
+///     fn count_records(runs: Span<Run>, count: u32, records: Option<Span<u32>>);
+///     fn pack<const W: usize>(records: Span<Record<W>>, forward: bool) = ["pack_1", "pack_2"][W - 1];
+/// }
+/// ```
+///
+/// Each becomes `unsafe fn name(stream: &Stream, grid: Grid, ...) -> Result<()>`, which queues the
+/// kernel. Its caller vouches that each span has room for all that the kernel reads or writes there.
+/// `None` is a null pointer, a `bool` is a `u32`, and any `Pod` type is passed by value. Kernels with
+/// one signature share a declaration, which ends with their names and the index of the one to launch.
+/// A kernel is in the module of its own name, or else in the first.
+macro_rules! kernels {
+    (
+        $(#[$modules_meta:meta])*
+        $modules_visibility:vis const $modules:ident = [$($module:literal),+ $(,)?];
+        $(
+            $(#[$meta:meta])*
+            $visibility:vis fn $name:ident $(<$($generic:ident)+: $bound:ident>)?
+            ($($argument:ident: $kind:ident $(<$item:ty>)?),* $(,)?)
+            $(= [$($variant:literal),+ $(,)?][$index:expr])?;
+        )+
+    ) => {
+        $(#[$modules_meta])*
+        $modules_visibility const $modules: &[$crate::gpu::Module] = &[$($crate::gpu::Module {
+            name: $module,
+            ptx: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/ptx/", $module, ".ptx")),
+        }),+];
+
+        $(
+            $(#[$meta])*
+            #[allow(clippy::too_many_arguments, reason = "they are the kernel's")]
+            $visibility unsafe fn $name $(<$($generic)+: $bound>)? (
+                stream: &$crate::gpu::Stream,
+                grid: $crate::gpu::Grid,
+                $($argument: $kind $(<$item>)?),*
+            ) -> $crate::error::Result<()> {
+                let name = $crate::gpu::kernels!(@name $name $([$($variant),+][$index])?);
+                let module = $crate::gpu::Module::with_kernel($modules, name);
+                $(let $argument = $crate::gpu::kernels!(@value $kind $argument);)*
+                let arguments = [$($crate::gpu::kernel::pointer_to(&$argument)),*];
+                // SAFETY: a test holds the types against the PTX, and the caller vouches for the rest.
+                unsafe { stream.launch(module, name, grid, &arguments) }
+            }
+        )+
+
+        #[test]
+        fn kernels_are_declared_as_their_ptx_has_them() {
+            use $crate::gpu::kernel::check::{Declaration, Parameter, assert_agreement};
+            assert_agreement($modules, &[$(Declaration {
+                names: &$crate::gpu::kernels!(@names $name $([$($variant),+])?),
+                parameters: &[$($crate::gpu::kernels!(@parameter $kind)),*],
+            }),+]);
+        }
+    };
+    (@name $name:ident) => { stringify!($name) };
+    (@name $name:ident $variants:tt [$index:expr]) => {{
+        let index: usize = $index;
+        $variants[index]
+    }};
+    (@names $name:ident) => { [stringify!($name)] };
+    (@names $name:ident $variants:tt) => { $variants };
+    (@value Span $argument:ident) => { $argument.at() };
+    (@value Option $argument:ident) => { $argument.map_or(0, $crate::gpu::Span::at) };
+    (@value bool $argument:ident) => { u32::from($argument) };
+    (@value $kind:ident $argument:ident) => { $argument };
+    (@parameter Span) => { Parameter::Bytes(8) };
+    (@parameter Option) => { Parameter::Bytes(8) };
+    (@parameter bool) => { Parameter::Bytes(4) };
+    (@parameter f64) => { Parameter::Double };
+    (@parameter $kind:ident) => { Parameter::Bytes(size_of::<$kind>()) };
+}
+
+pub(crate) use kernels;
+
+#[cfg(test)]
+pub(crate) mod check {
+    use std::collections::BTreeMap;
+    use std::fs;
+    use std::path::Path;
+
+    use super::Module;
+
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub enum Parameter {
+        Double,
+        Bytes(usize),
+    }
+
+    pub struct Declaration<'a> {
+        pub names: &'a [&'static str],
+        pub parameters: &'a [Parameter],
+    }
+
+    /// Reads `.param .u32 NAME` or `.param .align 4 .b8 NAME[12]`.
+    fn parameter(text: &str) -> Parameter {
+        let words = Vec::from_iter(text.split([' ', '[', ']']));
+        match words[1..] {
+            [".f64", _] => Parameter::Double,
+            [".align", _, ".b8", _, bytes, _] => Parameter::Bytes(bytes.parse().unwrap()),
+            [kind, _] => Parameter::Bytes(kind[2..].parse::<usize>().unwrap() / 8),
+            _ => panic!("{text} is no parameter"),
+        }
+    }
+
+    /// Fails unless the modules have just these kernels, with just these parameters.
+    pub fn assert_agreement(modules: &'static [Module], declarations: &[Declaration]) {
+        let mut compiled = BTreeMap::new();
+        for module in modules {
+            for entry in module.ptx.split(".entry ").skip(1) {
+                let (name, rest) = entry.split_once('(').unwrap();
+                let parameters = rest.split_once(')').unwrap().0.split(',').map(str::trim);
+                compiled.insert((module.name, name), Vec::from_iter(parameters.map(parameter)));
+            }
+        }
+        for declaration in declarations {
+            for &name in declaration.names {
+                let found = compiled.remove(&(Module::with_kernel(modules, name).name, name));
+                assert_eq!(found.as_deref(), Some(declaration.parameters), "kernel {name}");
+            }
+        }
+        assert!(compiled.is_empty(), "not declared: {:?}", compiled.keys());
+    }
+
+    /// The first statement of each `kernels!` block under a path.
+    fn module_lists(path: &Path) -> String {
+        if path.is_dir() {
+            let entries = fs::read_dir(path).unwrap();
+            return entries.map(|entry| module_lists(&entry.unwrap().path())).collect();
+        }
+        let source = fs::read_to_string(path).unwrap();
+        let blocks = source.split("\nkernels! {").skip(1);
+        blocks.map(|block| block.split_once("];").unwrap().0).collect()
+    }
+
+    #[test]
+    fn every_module_is_declared_once() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let declared = module_lists(&root.join("src"));
+        for entry in fs::read_dir(root.join("kernels/ptx")).unwrap() {
+            let quoted = format!("{:?}", entry.unwrap().path().file_stem().unwrap());
+            assert_eq!(declared.matches(&quoted).count(), 1, "module {quoted}");
+        }
+    }
+}
