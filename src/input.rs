@@ -9,11 +9,13 @@ mod chunk;
 mod clean;
 mod cut;
 mod decode;
+mod gzip;
 pub(crate) mod numbers;
 mod paths;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod probe;
 mod reader;
+mod sniff;
 mod strict;
 #[cfg(test)]
 mod tests;
@@ -22,17 +24,20 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use paths::Source;
+pub(crate) use sniff::foreign;
 
 use crate::dna::{Batch, Tail};
 use crate::error::{Error, Result};
 use crate::pipeline::{Pipeline, lock};
 use chunk::{Chunk, Content};
-use cut::Cutter;
+use cut::{Cutter, Format};
 use reader::Reader;
 use strict::Parser;
 
 const MAX_HEADER: usize = 1 << 20;
 const MAX_READ: usize = 1 << 28;
+const NO_END_BLOCK: &str = "the BGZF end block is missing; the last record is whole, but check \
+                            that the file is complete";
 
 #[derive(Clone)]
 pub(crate) struct Options {
@@ -157,8 +162,7 @@ impl Reads {
                 outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
             }
             batch.link(tail, needs.overlap);
-            file.add(chunk, batch, &self.totals);
-            Ok(())
+            file.add(chunk, batch, &self.totals)
         })
     }
 
@@ -175,12 +179,21 @@ struct FileTotals {
 }
 
 impl FileTotals {
-    fn add(&mut self, chunk: &Chunk, batch: &Batch, totals: &Mutex<Totals>) {
+    fn add(&mut self, chunk: &Chunk, batch: &Batch, totals: &Mutex<Totals>) -> Result<()> {
+        // Some sequencers write FASTQ so. Unlike FASTA, it shows almost any cut by a broken record.
+        if chunk.lacks_end_block && chunk.format != Format::Fastq {
+            return Err(Error::input(&chunk.file, gzip::Fault::NoEndBlock));
+        }
+        for warning in
+            chunk.warning.into_iter().chain(chunk.lacks_end_block.then_some(NO_END_BLOCK))
+        {
+            lock(totals).warnings.push(format!("{}: {warning}", chunk.file));
+        }
         self.reads += (batch.rows() - usize::from(batch.is_resumed())) as u64;
         self.letters += batch.length() as u64;
         self.bases += batch.bases() as u64;
         if !chunk.last {
-            return;
+            return Ok(());
         }
         let (file, mut totals) = (std::mem::take(self), lock(totals));
         totals.reads += file.reads;
@@ -193,5 +206,6 @@ impl FileTotals {
                 chunk.file, file.bases, file.letters
             ));
         }
+        Ok(())
     }
 }

@@ -220,13 +220,14 @@ impl Batch {
         &self.headers
     }
 
-    /// A row's header up to the first space or tab.
+    /// The first word of a row's header. Spaces and tabs separate words.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
         let header = match (row, &self.resumed) {
             (0, Some((name, _))) => return name,
             (0, None) => &self.headers[..self.header_ends[0]],
             _ => &self.headers[self.header_ends[row - 1]..self.header_ends[row]],
         };
+        let header = &header[header.iter().take_while(|byte| b" \t".contains(byte)).count()..];
         &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]
     }
 

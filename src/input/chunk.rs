@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::cut::{Format, Seam};
+use super::gzip::Fault;
 use super::strict::Parser;
 use super::{bam, clean};
 use crate::dna::Batch;
@@ -30,6 +31,10 @@ pub(super) struct Chunk {
     pub content: Content,
     /// Whether the input ends here.
     pub last: bool,
+    /// Whether it is BGZF text that ends here without its end block.
+    pub lacks_end_block: bool,
+    /// A doubt about the whole input, without its name.
+    pub warning: Option<&'static str>,
     pub format: Format,
     pub begins: Seam,
     pub ends: Seam,
@@ -58,17 +63,23 @@ impl Chunk {
 
     /// Reads `size` bytes, or all that are left. Returns whether the stream has ended.
     pub fn read(&mut self, stream: &mut impl Read, size: usize) -> io::Result<bool> {
+        let mut lacks_end_block = false;
         let mut room = self.make_room(size);
         while !room.is_empty() {
             match stream.read(room) {
                 Ok(0) => break,
                 Ok(count) => room = &mut room[count..],
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if Fault::of(&error) == Some(Fault::NoEndBlock) => {
+                    lacks_end_block = true;
+                    break;
+                }
                 Err(error) => return Err(error),
             }
         }
         let missing = room.len();
         self.end -= missing;
+        self.lacks_end_block = lacks_end_block;
         Ok(missing > 0)
     }
 

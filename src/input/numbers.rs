@@ -148,7 +148,11 @@ struct Reader {
 impl Reader {
     fn open(source: &Source, options: &Options) -> Result<Self> {
         let (start, mut stream) = peek(stream(source, options)?).in_file(&source.name)?;
-        let array = (start == NPY_MAGIC)
+        if let Some(refusal) = super::foreign(&start) {
+            return Err(Error::input(&source.name, refusal));
+        }
+        let array = start
+            .starts_with(NPY_MAGIC)
             .then(|| array_header(&mut stream))
             .transpose()
             .in_file(&source.name)?;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Error, InFile, Result};
+
+/// The longest line of an `@` list.
+const MAX_LINE: usize = 1 << 16;
 
 /// A file, a pipe or standard input, known to exist.
 #[derive(Clone)]
@@ -55,14 +58,19 @@ impl Source {
 
     fn listed(&self) -> Result<Vec<Self>> {
         let mut sources = Vec::new();
-        let lines = super::stream(self, &super::Options::default())?.split(b'\n');
-        for (index, line) in lines.enumerate() {
-            let line = line.in_file(&self.name)?;
-            if !line.trim_ascii().is_empty() {
+        let mut stream = super::stream(self, &super::Options::default())?;
+        for number in 1_u64.. {
+            let mut line = Vec::new();
+            let mut limited = stream.by_ref().take(MAX_LINE as u64 + 2);
+            if limited.read_until(b'\n', &mut line).in_file(&self.name)? == 0 {
+                break;
+            }
+            let at_line = |cause| Error::input(&self.name, format!("line {number}: {cause}"));
+            if line.iter().filter(|byte| !b"\r\n".contains(byte)).count() > MAX_LINE {
+                return Err(at_line("the line is longer than the limit of 64 KiB".into()));
+            } else if !line.trim_ascii().is_empty() {
                 let source = Self::new(OsStr::from_bytes(line.trim_ascii()).as_ref());
-                let place =
-                    |error| Error::input(&self.name, format!("line {}: {error}", index + 1));
-                sources.push(source.map_err(place)?);
+                sources.push(source.map_err(|error| at_line(error.to_string()))?);
             }
         }
         if sources.is_empty() {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
 use super::decode::{Stream, decode, peek};
+use super::sniff::{self, Kind, PREFIX};
 use super::{Needs, Options, Sizing, Source, bam};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
@@ -43,20 +44,24 @@ impl Open {
 
 pub(super) struct Reader {
     current: Option<(Arc<str>, Open)>,
+    /// The start of the current input, until its first chunk is read.
+    prefix: Option<Vec<u8>>,
     waiting: std::vec::IntoIter<Source>,
     options: Options,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader = Self { current: None, waiting: sources.into_iter(), options };
+        let mut reader =
+            Self { current: None, prefix: None, waiting: sources.into_iter(), options };
         reader.open_next()?;
         Ok(reader)
     }
 
     fn open_next(&mut self) -> Result<()> {
         if let Some(source) = self.waiting.next() {
-            let open = recognise(source.open()?, &self.options).in_file(&source.name)?;
+            let (prefix, open) = recognise(&source, &self.options)?;
+            self.prefix = Some(prefix);
             self.current = Some((source.name, open));
         }
         Ok(())
@@ -82,6 +87,12 @@ impl Reader {
         let size = open.chunk_size(self.options.chunk_size, needs.sizing);
         (chunk.file, chunk.content) = (name.clone(), Content::Text);
         chunk.weights.clear();
+        chunk.lacks_end_block = false;
+        chunk.warning = match (self.prefix.take(), &mut *open) {
+            (None, _) | (_, Open::Bam(..)) => None,
+            (_, Open::Kff(reader)) => table_warning(reader, needs).in_file(&name)?,
+            (Some(prefix), _) => sniff::warning(&prefix, self.options.min_quality > 0),
+        };
         chunk.last = match open {
             Open::Plain(file, left, _) => {
                 let size = (left.end - left.start).min(size as u64);
@@ -111,26 +122,58 @@ impl Reader {
     }
 }
 
-fn recognise(mut file: File, options: &Options) -> io::Result<Open> {
-    let metadata = file.metadata()?;
-    if metadata.is_file() {
-        let (start, mut first) = (file.stream_position()?, [0]);
-        if start < metadata.len()
-            && file.read_at(&mut first, start)? == 1
-            && matches!(&first, b">" | b"@")
-        {
-            let end = file.seek(SeekFrom::End(0))?;
-            return Ok(Open::Plain(Arc::new(file), start..end.max(start), Format::of(&first)));
-        }
+/// Opens an input as what its first bytes show, and returns those too.
+fn recognise(source: &Source, options: &Options) -> Result<(Vec<u8>, Open)> {
+    let name = &source.name;
+    let kind = |prefix: &[u8]| {
+        sniff::recognise(prefix, name).map_err(|refusal| Error::input(name, refusal))
+    };
+    let mut file = source.open()?;
+    if let Some((prefix, range)) = plain_text(&mut file).in_file(name)? {
+        kind(&prefix)?;
+        let open = Open::Plain(Arc::new(file), range, Format::of(&prefix));
+        return Ok((prefix, open));
     }
-    let (start, mut stream) = peek(decode(file, options)?)?;
-    Ok(if start.starts_with(bam::MAGIC) {
-        bam::skip_header(&mut stream)?;
-        Open::Bam(stream, 0)
-    } else if start.starts_with(kff::MAGIC) {
-        Open::Kff(Box::new(kff::Reader::new(stream)?))
+    let (prefix, mut stream) = decode(file, options).and_then(peek).in_file(name)?;
+    let open = match kind(&prefix)? {
+        Kind::Text(format) => Open::Text(stream, format),
+        Kind::Bam => bam::skip_header(&mut stream).map(|()| Open::Bam(stream, 0)).in_file(name)?,
+        Kind::Kff => Open::Kff(Box::new(kff::Reader::new(stream).in_file(name)?)),
+    };
+    Ok((prefix, open))
+}
+
+/// The first bytes and the extent of a regular file that begins with a header, which uses it up.
+fn plain_text(file: &mut File) -> io::Result<Option<(Vec<u8>, Range<u64>)>> {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Ok(None);
+    }
+    let start = file.stream_position()?;
+    let mut prefix = vec![0; metadata.len().saturating_sub(start).min(PREFIX as u64) as usize];
+    if file.read_exact_at(&mut prefix, start).is_err() || !matches!(prefix[..], [b'>' | b'@', ..]) {
+        return Ok(None);
+    }
+    let end = file.seek(SeekFrom::End(0))?;
+    Ok(Some((prefix, start..end.max(start))))
+}
+
+/// What is lost when a table is read as sequences.
+fn table_warning(
+    reader: &mut kff::Reader<Stream>,
+    needs: Needs,
+) -> io::Result<Option<&'static str>> {
+    let has_counts = reader.section()?.is_some_and(|section| section.data_size > 0);
+    let is_forward_table = !reader.is_canonical() && (has_counts || reader.is_unique());
+    Ok(if has_counts && !needs.weights {
+        Some(
+            "this command drops the table's counts, and takes each k-mer once; `superk count` \
+             keeps them",
+        )
+    } else if is_forward_table && needs.weights && !needs.strands {
+        Some("the table's two strands are added together; --forward keeps them apart")
     } else {
-        Open::Text(stream, None)
+        None
     })
 }
 

@@ -15,6 +15,10 @@ pub(super) fn is_quality(byte: u8) -> bool {
     byte.wrapping_sub(b'!') <= b'~' - b'!'
 }
 
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
 /// `Iterator::all` in a form that compiles to vector code.
 #[inline(always)]
 pub(super) fn all(bytes: &[u8], test: impl Fn(u8) -> bool) -> bool {
@@ -43,6 +47,8 @@ enum Phase {
 pub(super) struct Parser {
     phase: Phase,
     mid_line: bool,
+    /// The first of the blanks that a FASTQ line has ended with so far.
+    blank: Option<u8>,
     /// Line ends so far: in all, since the record began, and since its qualities began.
     lines: usize,
     record_lines: usize,
@@ -129,9 +135,6 @@ impl Parser {
                     self.header.clear();
                 }
                 (Format::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
-                (Format::Fastq, Phase::Sequence, b'@') if self.header.starts_with(b"HD\tVN:") => {
-                    return Err("this is SAM; convert it with `samtools view -b`".into());
-                }
                 (Format::Fastq, Phase::Sequence, b'@') => {
                     return Err("the record before has no `+` line".into());
                 }
@@ -151,14 +154,27 @@ impl Parser {
                 batch.push(part);
                 Ok(())
             }
-            (Phase::Sequence, Format::Fasta) => {
-                part.split(|&byte| byte == b' ' || byte == b'\t').try_for_each(|word| {
-                    check(word, is_sequence_byte, "a sequence").map(|()| batch.push(word))
-                })
-            }
-            (Phase::Sequence, Format::Fastq) => self.take_read(part),
-            (Phase::Quality, _) => self.take_qualities(part),
+            (Phase::Sequence, Format::Fasta) => part.split(is_blank).try_for_each(|word| {
+                check(word, is_sequence_byte, "a sequence").map(|()| batch.push(word))
+            }),
+            (Phase::Sequence, Format::Fastq) => self.take_trimmed(part, Self::take_read),
+            (Phase::Quality, _) => self.take_trimmed(part, Self::take_qualities),
         }
+    }
+
+    /// Holds back blanks at the end, which are only passed on if more of the line follows.
+    fn take_trimmed(
+        &mut self,
+        part: &[u8],
+        take: impl Fn(&mut Self, &[u8]) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let length = part.iter().rposition(|byte| !is_blank(byte)).map_or(0, |last| last + 1);
+        if length > 0 {
+            self.blank.map_or(Ok(()), |blank| take(self, &[blank]))?;
+            take(self, &part[..length])?;
+        }
+        self.blank = self.blank.or(part.get(length).copied());
+        Ok(())
     }
 
     fn take_header(&mut self, part: &[u8]) -> Result<(), String> {
@@ -231,6 +247,7 @@ impl Parser {
             self.phase = Phase::Between;
         }
         self.mid_line = false;
+        self.blank = None;
         self.lines += 1;
         self.record_lines += 1;
     }
@@ -263,7 +280,7 @@ fn check(bytes: &[u8], allowed: impl Fn(u8) -> bool + Copy, place: &str) -> Resu
 }
 
 fn check_blank(part: &[u8], format: Format) -> Result<(), String> {
-    match (part.iter().find(|&&byte| byte != b' ' && byte != b'\t'), format) {
+    match (part.iter().find(|byte| !is_blank(byte)), format) {
         (None, _) => Ok(()),
         (Some(b'\r'), _) => Err(STRAY_CR.into()),
         (Some(byte), Format::Fasta) => Err(format!(

@@ -11,6 +11,7 @@ use crate::testing::{self, chunks_of};
 fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
     let (is_fastq, is_odd) = (rng.bool(), rng.bool());
     let end: &[u8] = if rng.bool() { b"\r\n" } else { b"\n" };
+    let blanks: &[u8] = if is_odd && rng.bool() { b" \t" } else { b"" };
     let width = if is_odd { rng.usize(1..90) } else { 1000 };
     let mut text = if is_odd && rng.bool() { b"\xef\xbb\xbf".to_vec() } else { Vec::new() };
     let mut records = Vec::new();
@@ -20,17 +21,18 @@ fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
             (format!("r{number}>@+"), testing::dna(rng, length, b"ACGTACGTacgtUN.-*"));
         text.extend(end.repeat(if is_odd { rng.usize(..3) } else { 0 }));
         text.extend(
-            [if is_fastq { b"@" } else { b">" }, name.as_bytes(), b" \xff\0note", end].concat(),
+            [if is_fastq { b"@" } else { b">" }, blanks, name.as_bytes(), b" \xff\0note", end]
+                .concat(),
         );
         for line in bases.chunks(width) {
-            text.extend([line, if is_odd && !is_fastq { b" \t" } else { b"" }, end].concat());
+            text.extend([line, blanks, end].concat());
         }
         if is_fastq {
             let blank = end.repeat(usize::from(length == 0));
             text.extend([&blank, &b"+other"[..if is_odd { 6 } else { 1 }], end, &blank].concat());
             testing::dna(rng, length, b"@+>I!~")
                 .chunks(width)
-                .for_each(|line| text.extend([line, end].concat()));
+                .for_each(|line| text.extend([line, blanks, end].concat()));
         }
         records.push((name.into_bytes(), fold(&bases)));
     }
@@ -150,7 +152,9 @@ fn gzip_decoded_in_parallel_matches_one_thread() {
 #[test]
 fn errors_give_the_line_and_the_cause() {
     let long_header = [b">a\nA\n>".to_vec(), vec![b'x'; MAX_HEADER + 1]].concat();
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 11] = [
+        (b"@a\nAC GT\n+\nIIII\n", "line 2: ' ' is not allowed in a sequence"),
+        (b"@a\nACGT\n+\nII\tI\n", "line 4: '\\t' is not allowed in a quality line"),
         (b">a\nACGT\nAC1T\n", "line 3: '1' is not allowed in a sequence"),
         (b">a\rACGT\r", "line 1: a carriage return"),
         (b">a\nACGT\n@b\nACGT\n+\nIIII\n", "line 3: the format changes"),
@@ -165,6 +169,28 @@ fn errors_give_the_line_and_the_cause() {
         let error = read_in_chunks(text, 1 << 16).unwrap_err();
         assert!(error.starts_with(&format!("input: {cause}")), "{error}");
     }
+}
+
+#[test]
+fn bgzf_without_its_end_block_is_read_only_as_whole_fastq_records() {
+    let pool = crate::pipeline::pool(2).unwrap();
+    let warnings = |text: &[u8], threads| {
+        let reads = probe::reads(&gzip::tests::bgzf(text), Options { threads, ..chunks_of(8) })?;
+        reads.batches::<()>(Needs::default()).run(&pool).map(|()| reads.totals().warnings)
+    };
+    for (records, threads) in [(3, 1), (3, 4), (5000, 1)] {
+        let fastq = b"@a\nACGT\n+\nIIII\n".repeat(records);
+        assert_eq!(warnings(&fastq, threads).unwrap(), [format!("input: {NO_END_BLOCK}")]);
+        for cut in [&fastq[..fastq.len() - 3], &b">a\nACGT\n".repeat(records)] {
+            assert!(warnings(cut, threads).unwrap_err().to_string().contains("truncated"));
+        }
+    }
+}
+
+#[test]
+fn a_list_with_an_endless_line_is_refused() {
+    let error = Source::resolve(&["@/dev/zero".into()]).err().unwrap().to_string();
+    assert_eq!(error, "/dev/zero: line 1: the line is longer than the limit of 64 KiB");
 }
 
 #[test]

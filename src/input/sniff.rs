@@ -1,0 +1,215 @@
+//! All that is decided by looking at an input: pure functions of its first decompressed bytes.
+
+use std::collections::BTreeSet;
+
+use super::bam;
+use super::cut::Format;
+use super::decode::Codec;
+use crate::dna::MAX_K;
+use crate::kff;
+
+/// The bytes that are looked at, after any byte-order mark. Fewer are the whole input.
+pub(super) const PREFIX: usize = 1 << 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// With no format if the prefix is blank. The parser refuses what is neither.
+    Text(Option<Format>),
+    Bam,
+    Kff,
+}
+
+/// What the input called `name` holds, or why it cannot be read as sequences and what to do.
+pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<Kind, String> {
+    if prefix.starts_with(bam::MAGIC) {
+        Ok(Kind::Bam)
+    } else if let Some(refusal) = foreign(prefix) {
+        Err(refusal.into())
+    } else if lines(prefix).find(|line| !line.is_empty()).is_some_and(is_path) {
+        Err(format!("this looks like a list of paths; to read the files in it, write @{name}"))
+    } else if prefix.starts_with(kff::MAGIC) {
+        Ok(Kind::Kff)
+    } else {
+        Ok(Kind::Text(Format::of(prefix)))
+    }
+}
+
+/// The name of a format that no command reads, with the way to convert it.
+pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
+    let begins = |magic: &[u8]| prefix.starts_with(magic);
+    Some(if is_sam(prefix) {
+        "this is SAM; convert it with `samtools fastq`"
+    } else if begins(b">") || begins(b"@") {
+        return None;
+    } else if is_tar(prefix) {
+        "this is a tar archive; unpack it, or pipe its files in with `tar -xOf`"
+    } else if matches!(prefix, [b'C', b'R', b'A', b'M', 1..=9, ..]) {
+        "this is CRAM; convert it with `samtools fastq`"
+    } else if begins(b"KMCP") || begins(b"KMCS") {
+        "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`"
+    } else if is_jellyfish(prefix) {
+        "this is a Jellyfish database; convert it with `jellyfish dump -c DB | superk import`"
+    } else if begins(b"PK\x03\x04") {
+        "this is a zip archive; unpack it, or pipe its files in with `unzip -p`"
+    } else if begins(b"NCBI.sra") {
+        "this is an SRA archive; convert it with `fasterq-dump`"
+    } else if Codec::of(prefix).is_some() {
+        "the file is compressed twice; decompress it once"
+    } else {
+        return None;
+    })
+}
+
+/// A doubt about text that is read all the same. `masks` says that qualities are used.
+pub(super) fn warning(prefix: &[u8], masks: bool) -> Option<&'static str> {
+    match Format::of(prefix)? {
+        Format::Fastq if masks && is_phred_64(prefix) => Some(
+            "the qualities look like Phred+64, but are read as Phred+33; add 31 to --min-quality",
+        ),
+        Format::Fasta if is_dump(prefix) => Some(
+            "this looks like a dump of counts, but each k-mer is read as a record, without its \
+             count; `superk import` keeps the counts",
+        ),
+        _ => None,
+    }
+}
+
+/// Without blanks at their ends. The last may be cut short.
+fn lines(prefix: &[u8]) -> impl Iterator<Item = &[u8]> {
+    prefix.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end)
+}
+
+fn is_number(word: &[u8]) -> bool {
+    !word.is_empty() && word.iter().all(u8::is_ascii_digit)
+}
+
+fn is_sam(prefix: &[u8]) -> bool {
+    let is_header = |line: &[u8]| {
+        [b"@HD\t", b"@SQ\t", b"@RG\t", b"@PG\t", b"@CO\t"].iter().any(|tag| line.starts_with(*tag))
+    };
+    let is_alignment = |line: &[u8]| {
+        let fields = Vec::from_iter(line.split(|&byte| byte == b'\t').take(10));
+        // The flag, the position and the mapping quality.
+        fields.len() == 10 && [1, 3, 4].iter().all(|&field| is_number(fields[field]))
+    };
+    let mut lines = lines(prefix);
+    match lines.next() {
+        // A FASTQ header may be spelled like SAM's, but bases follow it.
+        Some(first) if is_header(first) => match lines.next() {
+            Some(second) => second.starts_with(b"@") || is_alignment(second),
+            None => prefix.len() < PREFIX,
+        },
+        None | Some([b'>' | b'@', ..]) => false,
+        Some(first) => is_alignment(first),
+    }
+}
+
+fn is_tar(prefix: &[u8]) -> bool {
+    let magic = prefix.get(257..).unwrap_or_default();
+    magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0")
+}
+
+/// Version 2 begins with the length of a JSON header, in nine digits.
+fn is_jellyfish(prefix: &[u8]) -> bool {
+    let has_header = |(length, rest): (&[u8], &[u8])| is_number(length) && rest.starts_with(b"{");
+    prefix.starts_with(b"JFLISTDN") || prefix.split_at_checked(9).is_some_and(has_header)
+}
+
+fn is_path(line: &[u8]) -> bool {
+    const EXTENSIONS: [&str; 12] =
+        ["fa", "fas", "fasta", "fna", "fq", "fastq", "bam", "kff", "gz", "bz2", "xz", "zst"];
+    let text = String::from_utf8_lossy(line).to_lowercase();
+    let has_extension = text.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
+    let has_folder = ["/", "./", "../"].iter().any(|start| text.starts_with(start));
+    (has_extension || has_folder)
+        && !text.trim_start().starts_with(['>', '@', ';', '#'])
+        && !text.contains(char::is_control)
+}
+
+/// Phred+64 runs from `;` (Solexa's -5) to about `j`. Phred+33 has lower letters, or else stays
+/// below `T` (Q51) for short reads and reaches `~` for HiFi reads.
+fn is_phred_64(prefix: &[u8]) -> bool {
+    let lines = Vec::from_iter(lines(prefix).filter(|line| !line.is_empty()));
+    let records = lines.chunks_exact(4).take_while(|record| record[2].starts_with(b"+"));
+    let letters = BTreeSet::from_iter(records.flat_map(|record| record[3].iter().copied()));
+    matches!((letters.first(), letters.last()), (Some(b';'..), Some(b'T'..=b'n')))
+}
+
+/// Records of one length under bare numbers, which repeat more than the serials of pairs do.
+fn is_dump(prefix: &[u8]) -> bool {
+    let mut lines = Vec::from_iter(lines(prefix));
+    if prefix.len() >= PREFIX {
+        lines.pop();
+    }
+    let records = lines.as_chunks::<2>().0;
+    let [[_, first], _, ..] = records else { return false };
+    let is_entry = |[header, kmer]: &[&[u8]; 2]| {
+        header.strip_prefix(b">").is_some_and(is_number) && kmer.len() == first.len()
+    };
+    let counts = BTreeSet::from_iter(records.iter().map(|[header, _]| header));
+    (1..=MAX_K).contains(&first.len())
+        && records.iter().all(is_entry)
+        && 2 * counts.len() < records.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_formats_are_named() {
+        let tar = [&b"reads.fa"[..], &[0; 249], b"ustar\x0000"].concat();
+        let cases: [(&[u8], &str); 13] = [
+            (b"@HD\tVN:1.6\n@SQ\tSN:a\tLN:9\n", "SAM"),
+            (b"@PG\tID:bwa\n", "SAM"),
+            (b"@SQ\tSN:a\tLN:9\nr\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\n", "SAM"),
+            (b"r\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\n", "SAM"),
+            (b"CRAM\x03\x01", "CRAM"),
+            (b"KMCS\0\0", "kmc_tools"),
+            (b"000001327{\"alignment\":8", "Jellyfish"),
+            (&tar, "tar"),
+            (b"\x1f\x8b\x08", "twice"),
+            (b"\x28\xb5\x2f\xfd", "twice"),
+            (b"\nmy reads.FQ.gz\r\nb.fq\n", "@list"),
+            (b"KFF/a.kff\n", "@list"),
+            (b"/data/reads", "@list"),
+        ];
+        for (prefix, word) in cases {
+            let refusal = recognise(prefix, "list").unwrap_err();
+            assert!(refusal.contains(word), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn no_header_is_taken_for_another_format() {
+        let like_tar = [&b">"[..], &[b'x'; 256], b"ustar\0\nACGT\n"].concat();
+        for (prefix, format) in [
+            (&b"@SQ\tSN:a\nACGT\n+\nIIII\n"[..], Format::Fastq),
+            (b"@r\t4\t*\t0\t0\t*\t*\t0\t0\tx\nACGT\n+\nIIII\n", Format::Fastq),
+            (b"\n>data/a.fa\nACGT\n", Format::Fasta),
+            (&like_tar, Format::Fasta),
+        ] {
+            assert_eq!(recognise(prefix, ""), Ok(Kind::Text(Some(format))));
+        }
+    }
+
+    #[test]
+    fn only_phred_64_is_doubted_and_only_when_it_masks() {
+        let doubts = |qualities: &str, masks| {
+            warning(format!("@a\nACG\n+\n{qualities}\n@b\nAC").as_bytes(), masks).is_some()
+        };
+        assert!(doubts("hhB", true) && doubts(";Zh", true));
+        assert!(!doubts("hhB", false));
+        assert!(["III", "FF#", "~~h", "h#h"].iter().all(|qualities| !doubts(qualities, true)));
+    }
+
+    #[test]
+    fn a_dump_is_told_from_numbered_reads() {
+        let doubts = |number: fn(usize) -> usize| {
+            let text = String::from_iter((0..9000).map(|at| format!(">{}\nACGTA\n", number(at))));
+            warning(&text.as_bytes()[..PREFIX], false).is_some()
+        };
+        assert!(doubts(|_| 2) && doubts(|at| at * at % 97));
+        assert!(!doubts(|at| at) && !doubts(|at| at / 2));
+    }
+}
