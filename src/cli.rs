@@ -12,6 +12,7 @@ mod flags;
 mod loglik;
 mod minimizers;
 mod partition;
+mod plot;
 mod query;
 mod reduce;
 mod scan;

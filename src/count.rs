@@ -1,4 +1,4 @@
-//! Bins of super-k-mers, exact k-mer counts, and the tables that hold them.
+//! Reads to sorted tables of exact k-mer counts.
 //!
 //! Counting reads its input once, on either device:
 //!
@@ -9,21 +9,12 @@
 //!    weighted records, grouped by their own hash, and go through step 2 again.
 //! 4. Sort the k-mers that are kept into tables, and merge those.
 
-mod combine;
+mod bins;
 mod cpu;
-mod early;
-mod format;
 mod gpu;
-mod histogram;
 mod memory;
-mod merge;
-mod partition;
-mod query;
+mod read_ahead;
 mod record;
-mod shelf;
-mod sort;
-mod store;
-mod table;
 #[cfg(test)]
 mod tests;
 
@@ -33,14 +24,8 @@ use std::time::Instant;
 
 use rayon::ThreadPool;
 
-pub(crate) use combine::{Combination, Operation};
-pub(crate) use early::Early;
-pub(crate) use format::Format;
-
-pub(crate) use histogram::Histogram;
 pub(crate) use memory::Memory;
-pub(crate) use partition::{Bins, Partition};
-pub(crate) use table::Table;
+pub(crate) use read_ahead::ReadAhead;
 
 use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};
@@ -48,8 +33,9 @@ use crate::gpu::Device;
 use crate::input::Reads;
 use crate::output::Output;
 use crate::pipeline::pool;
-use merge::{Merge, Sorted};
-use shelf::{Shelf, Space};
+use crate::spill::{SpillFile, SpillPolicy};
+use crate::table::merge::{self, Merge, Sorted};
+use crate::table::{Format, Histogram};
 
 /// The longest k-mer that a GPU counts.
 pub(crate) const GPU_K: usize = 64;
@@ -60,7 +46,7 @@ pub(crate) const GPU_SAVING: f64 = 16.0;
 pub(crate) struct Job<'a> {
     pub reads: &'a Reads,
     /// What has been taken from the reads already.
-    pub early: Early,
+    pub read_ahead: ReadAhead,
     pub k: usize,
     pub forward: bool,
     /// The counts of the k-mers that are written.
@@ -90,7 +76,7 @@ struct Task<'a, const W: usize> {
     shape: Shape<W>,
     kept: RangeInclusive<u32>,
     memory: Memory,
-    space: &'a Space<'a>,
+    spill: &'a SpillPolicy<'a>,
     pool: &'a ThreadPool,
 }
 
@@ -108,12 +94,13 @@ impl<const W: usize> Task<'_, W> {
     /// Visits every batch with its weights, on all threads of a pool and in any order.
     fn read(
         &self,
-        early: Early,
+        read_ahead: ReadAhead,
         pool: &ThreadPool,
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
-        pool.install(|| early.drain(&visit))?;
-        let batches = self.reads.batches::<()>(early::needs(self.params.k, self.params.forward));
+        pool.install(|| read_ahead.drain(&visit))?;
+        let batches =
+            self.reads.batches::<()>(read_ahead::needs(self.params.k, self.params.forward));
         batches.parallel(|item| visit(item.batch.view(), item.weights())).run(pool)
     }
 }
@@ -136,21 +123,23 @@ impl Job<'_> {
     fn run_with<const W: usize>(self, table: Option<(Format, &mut Output)>) -> Result<Totals> {
         let Self { reads, k, forward, memory, folder, .. } = self;
         let (started, pool) = (Instant::now(), &pool(memory.threads)?);
-        let space = &Space::new(memory.held, folder);
+        let spill = &SpillPolicy::new(memory.held, folder);
         let (params, shape) = (
             Params::new(k, minimizer_length(k), Order::Hash)?.forward(forward),
             Shape::new(k, forward),
         );
         let kept = if table.is_some() { self.kept } else { RangeInclusive::new(1, 0) };
-        let task = Task::<W> { reads, params, shape, kept, memory, space, pool };
+        let task = Task::<W> { reads, params, shape, kept, memory, spill, pool };
         let Counted { kmers, histogram, mut tables, read } = match self.device {
-            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, self.early, gpu)?,
+            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => {
+                gpu::count(&task, self.read_ahead, gpu)?
+            }
             Device::Gpu(_) => unreachable!("a GPU is not chosen above k={GPU_K}"),
-            Device::Cpu => cpu::count(&task, self.early)?,
+            Device::Cpu => cpu::count(&task, self.read_ahead)?,
         };
         if histogram.saturated() == 0 && histogram.kmers() != kmers {
             let counted = histogram.kmers();
-            return Err(Error::Device(format!(
+            return Err(Error::Internal(format!(
                 "{kmers} k-mers were read, but {counted} were counted on {}: the hardware or superk is at fault",
                 self.device
             )));
@@ -160,10 +149,10 @@ impl Job<'_> {
         let (counted, mut written) = (Instant::now(), 0);
         if let Some((format, output)) = table {
             let known = Some(histogram.distinct(task.kept));
-            merge::condense(&mut tables, &Shelf::new(space), pool)?;
+            merge::condense(&mut tables, &SpillFile::new(spill), pool)?;
             written = Merge { shape, format, known, folder, pool }.write(tables, |_| (), output)?;
             stages.push(("write", counted.elapsed().as_secs_f64()));
         }
-        Ok(Totals { kmers, histogram, written, spilled: space.spilled(), stages })
+        Ok(Totals { kmers, histogram, written, spilled: spill.spilled(), stages })
     }
 }

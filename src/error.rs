@@ -27,9 +27,27 @@ pub enum Error {
         /// What the system or the decompressor reported.
         cause: io::Error,
     },
-    /// The machine cannot do what was asked: it has no usable GPU, or too little memory.
+    /// There is no usable GPU, or it failed.
     #[error("{0}")]
     Device(String),
+    /// The work does not fit the memory that there is, or that is allowed.
+    #[error("{0}")]
+    OutOfMemory(String),
+    /// The system refused to start threads.
+    #[error("cannot start {threads} threads: {cause}")]
+    #[non_exhaustive]
+    Threads {
+        /// How many were asked for.
+        threads: usize,
+        /// What the system reported.
+        cause: String,
+    },
+    /// The caller asked for the work to stop.
+    #[error("cancelled")]
+    Cancelled,
+    /// A result failed superk's own check: the hardware or superk is at fault.
+    #[error("{0}")]
+    Internal(String),
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

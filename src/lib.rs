@@ -17,8 +17,13 @@
 //! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+// Much serves only the command. The default build finds what is really unused.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "cli")]
 mod bench;
+mod buckets;
+#[cfg(feature = "cli")]
 mod cli;
 mod count;
 mod dna;
@@ -32,8 +37,10 @@ mod numeric;
 mod output;
 mod pipeline;
 mod simd;
+mod spill;
 mod split;
 mod system;
+mod table;
 #[cfg(test)]
 mod testing;
 
@@ -44,7 +51,9 @@ pub use split::{SuperKmer, SuperKmers, superkmers};
 /// What this package's binary and benchmarks need. It is not part of the API.
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(feature = "cli")]
     pub use crate::bench::{median, seconds};
+    #[cfg(feature = "cli")]
     pub use crate::cli::{Allocator, main};
     pub use crate::dna::Batch;
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};

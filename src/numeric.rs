@@ -33,7 +33,7 @@ struct Block {
 }
 
 /// One thread's means of computing. `load` comes first for each block.
-trait Engine: Send {
+trait Calculator: Send {
     fn load(&mut self, block: &mut Block) -> Result<()>;
     fn summarize(&mut self, block: &Block) -> Result<Summary>;
     /// Replaces the integers with their wrapping inclusive sums, and likewise the floats.
@@ -51,9 +51,9 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn engine(self) -> Result<Box<dyn Engine>> {
+    fn engine(self) -> Result<Box<dyn Calculator>> {
         Ok(match self.device {
-            Device::Cpu => Box::new(cpu::Engine),
+            Device::Cpu => Box::new(cpu::CpuCalculator),
             Device::Gpu(gpu) => Box::new(gpu::Engine::new(gpu)?),
         })
     }

@@ -1,7 +1,6 @@
 //! Where results go: files that appear only when complete, pipes and standard output.
 
 mod destination;
-pub(crate) mod plot;
 mod scratch;
 mod text;
 mod unfinished;
@@ -14,7 +13,9 @@ use std::path::{Path, PathBuf};
 pub(crate) use destination::Destination;
 pub(crate) use scratch::{ScratchIn, scratch_file};
 pub(crate) use text::{DIGITS, Line, SLACK, Text};
-pub(crate) use unfinished::{Unfinished, remove_all, remove_on_signals};
+#[cfg(feature = "cli")]
+pub(crate) use unfinished::remove_on_signals;
+pub(crate) use unfinished::{Unfinished, remove_all};
 
 use crate::error::{InFile, Result};
 use crate::system;
@@ -112,6 +113,10 @@ impl Output {
             length: 0,
             reserved: 0,
         }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn codec(&self) -> Codec {

@@ -28,17 +28,17 @@ pub(crate) fn available_threads() -> usize {
 
 pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|error| Error::Device(format!("cannot start {threads} threads: {error}")))
+    pool.map_err(|error| Error::Threads { threads, cause: error.to_string() })
 }
 
 /// The scratch states of a parallel stage, as many as are used at once.
-pub(crate) struct Crew<'a, S> {
+pub(crate) struct ScratchStates<'a, S> {
     make: Box<dyn Fn() -> Result<S> + Sync + 'a>,
     /// With the thread that used each last, in whose cache it may still be.
     idle: Mutex<Vec<(thread::ThreadId, Box<S>)>>,
 }
 
-impl<'a, S: Send> Crew<'a, S> {
+impl<'a, S: Send> ScratchStates<'a, S> {
     pub fn new(make: impl Fn() -> Result<S> + Sync + 'a) -> Self {
         Self { make: Box::new(make), idle: Mutex::default() }
     }
@@ -112,8 +112,8 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         make: impl Fn() -> Result<S> + Sync + 'a,
         work: impl Fn(&mut S, &mut T) -> Result<()> + Sync + 'a,
     ) -> Self {
-        let crew = Crew::new(make);
-        self.parallel(move |item| crew.lend(|scratch| work(scratch, item)))
+        let states = ScratchStates::new(make);
+        self.parallel(move |item| states.lend(|scratch| work(scratch, item)))
     }
 
     fn then(mut self, ordered: bool, work: impl Fn(&mut T) -> Result<bool> + Sync + 'a) -> Self {

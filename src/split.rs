@@ -8,6 +8,7 @@ pub(crate) mod counters;
 pub(crate) mod cpu;
 mod format;
 pub(crate) mod gpu;
+pub(crate) mod partition;
 mod picks;
 #[cfg(test)]
 pub(crate) mod reference;
@@ -73,12 +74,12 @@ pub(crate) fn gpu_saving(params: Params) -> f64 {
 }
 
 /// One thread's means of splitting.
-enum Engine {
+enum Splitter {
     Cpu(Level),
     Gpu(Box<gpu::Engine>),
 }
 
-impl Engine {
+impl Splitter {
     fn new(device: Device) -> Result<Self> {
         Ok(match device {
             Device::Cpu => Self::Cpu(Level::best()),
@@ -168,7 +169,7 @@ impl<'a> Job<'a> {
             matches!(self.device, Device::Gpu(_)) && self.pool.current_num_threads() > 4;
         self.batches::<Split<T>>(if is_queueing { 2 } else { 1 })
             .parallel_with(
-                move || Engine::new(self.device),
+                move || Splitter::new(self.device),
                 move |engine, Item { batch, work: split, .. }| {
                     engine.split(batch, self.params, &mut split.runs)?;
                     let repeated = u64::from(Parts::of(batch, &split.runs, k).continued.is_some());

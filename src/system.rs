@@ -38,7 +38,7 @@ pub(crate) fn close(file: File) -> io::Result<()> {
 /// The bytes of memory that the machine has, or that this process's control group or `ulimit` allows.
 pub(crate) fn memory() -> Result<usize> {
     let mut system = sysinfo::System::new()
-        .map_err(|error| Error::Device(format!("cannot tell the size of memory: {error}")))?;
+        .map_err(|error| Error::OutOfMemory(format!("cannot tell the size of memory: {error}")))?;
     system.refresh_memory();
     let own = sysinfo::get_current_pid().ok().and_then(|id| {
         system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), false);

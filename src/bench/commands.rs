@@ -15,6 +15,7 @@ use crate::gpu::Device;
 use crate::input::{Options, Reads, Source};
 use crate::output::{Destination, Output};
 use crate::split::{self, Counts};
+use crate::table;
 
 const K: usize = 31;
 
@@ -99,7 +100,7 @@ impl Trial<'_> {
             Memory::divide(self.memory, self.options.threads, matches!(device, Device::Gpu(_)));
         let job = count::Job {
             reads,
-            early: count::Early::default(),
+            read_ahead: count::ReadAhead::default(),
             k: K,
             forward: false,
             kept: 2..=u32::MAX,
@@ -107,7 +108,7 @@ impl Trial<'_> {
             memory,
             folder,
         };
-        let stages = job.run(Some((count::Format::Kff, output)))?.stages;
+        let stages = job.run(Some((table::Format::Kff, output)))?.stages;
         Ok(std::array::from_fn(|stage| stages[stage].1))
     }
 }

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::context::{Context, Summary};
 use super::device::Choice;
 use super::flags::{self, Common, Scratch, between};
+use super::plot::{self, Chart, Mark, Scale};
 use crate::bench::commands::{Command, Trial};
 use crate::bench::kernels::{self, Kernel};
 use crate::bench::simulate::{Set, Simulation};
 use crate::error::{Error, InFile, Result};
 use crate::gpu::{Device, Gpu};
 use crate::input::{Options, Source};
-use crate::output::plot::{self, Chart, Mark, Scale};
 use crate::output::{Output, ScratchIn, scratch_file};
 use crate::system;
 
@@ -143,7 +143,7 @@ fn line(text: String) -> Result<()> {
 }
 
 fn disagreement(what: String) -> Error {
-    Error::Device(format!("the devices disagree on {what}"))
+    Error::Internal(format!("the devices disagree on {what}"))
 }
 
 impl Board<'_> {

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::context::{Context, Summary};
 use super::count::warn_of_saturation;
 use super::flags::{self, Common, Scratch, TableOutput};
-use crate::count::{Combination, Operation, Table};
 use crate::error::Result;
 use crate::system;
+use crate::table::{Combination, Operation, Table};
 
 #[derive(Args)]
 pub(super) struct Arguments {

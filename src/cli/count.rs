@@ -11,14 +11,15 @@ use serde_json::json;
 use super::context::{Context, Summary};
 use super::device::{Choice, LEAST_MEMORY};
 use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
-use crate::count::{Early, Format, GPU_K, GPU_SAVING, Histogram, Job, Memory};
+use super::plot::{self, Chart, Mark, Scale};
+use crate::count::{GPU_K, GPU_SAVING, Job, Memory, ReadAhead};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
 use crate::input::{Options, Reads};
 use crate::output::Output;
-use crate::output::plot::{self, Chart, Mark, Scale};
 use crate::pipeline::pool;
 use crate::system;
+use crate::table::{Format, Histogram};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -130,17 +131,18 @@ impl Counting {
         }
         let suits_gpu = k <= GPU_K && total >= Memory::least(true);
         let saving = if suits_gpu { context.expected_bases() * GPU_SAVING } else { 0.0 };
-        let (device, early) = if context.wants_gpu(saving) {
+        let (device, read_ahead) = if context.wants_gpu(saving) {
             let readers = pool(Memory::divide(total, threads, true).threads)?;
             thread::scope(|scope| {
                 let starting = scope.spawn(|| context.device(saving));
-                let early = Early::read(&reads, (k, forward), total / 16, &readers, || {
-                    starting.is_finished()
-                });
-                Ok((starting.join().expect("starting a GPU does not panic")?, early?))
+                let read_ahead =
+                    ReadAhead::read(&reads, (k, forward), total / 16, &readers, || {
+                        starting.is_finished()
+                    });
+                Ok((starting.join().expect("starting a GPU does not panic")?, read_ahead?))
             })?
         } else {
-            (context.device(saving)?, Early::default())
+            (context.device(saving)?, ReadAhead::default())
         };
         let on_gpu = matches!(device, Device::Gpu(_));
         if total < Memory::least(on_gpu) {
@@ -155,7 +157,8 @@ impl Counting {
         };
         let kept = wanted.as_ref().map_or(1..=u32::MAX, |wanted| wanted.kept.clone());
         let parameters = json!({"k": k, "forward": forward, "min_count": kept.start(), "max_count": kept.end(), "memory": total});
-        let job = Job { reads: &reads, early, k, forward, kept, device, memory, folder: &folder };
+        let job =
+            Job { reads: &reads, read_ahead, k, forward, kept, device, memory, folder: &folder };
         let found = job.run(wanted.map(|wanted| wanted.format).zip(table.as_mut()))?;
 
         if let Some(output) = &mut rows {

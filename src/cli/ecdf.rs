@@ -7,10 +7,10 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use super::flags::{Common, between, float_in};
+use super::plot::{self, Chart, Mark, Scale};
 use super::values::Source;
 use crate::error::Result;
 use crate::output::Text;
-use crate::output::plot::{self, Chart, Mark, Scale};
 
 /// The points of a plot, whatever is printed.
 const DRAWN: usize = 2000;

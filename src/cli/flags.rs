@@ -8,10 +8,10 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::device::Choice;
-use crate::count;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::Result;
 use crate::output::{Codec, scratch_file};
+use crate::table;
 
 const DEFAULT_K: usize = 31;
 
@@ -153,11 +153,11 @@ pub(super) struct TableOutput {
     pub output: Option<PathBuf>,
     /// The output format [default: by the extension, else tsv]
     #[arg(long)]
-    format: Option<count::Format>,
+    format: Option<table::Format>,
 }
 
 impl TableOutput {
-    pub fn format(&self) -> count::Format {
+    pub fn format(&self) -> table::Format {
         format(self.format, self.output.as_deref())
     }
 }

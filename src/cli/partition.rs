@@ -6,9 +6,9 @@ use clap::{Args, ValueEnum};
 
 use super::context::Context;
 use super::flags::{Common, Inputs, Minimizers, between};
-use crate::count::{Bins, Partition};
 use crate::error::{Error, Result};
 use crate::split::Format;
+use crate::split::partition::{Bins, Partition};
 
 const DEFAULT_M: usize = 11;
 /// The largest m with a file for each minimizer.

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
-use crate::count::Table;
 use crate::dna::{Batch, is_sequence_byte};
 use crate::error::{Error, Result};
 use crate::input::{Reads, Source};
 use crate::output::{Output, Text};
+use crate::table::Table;
 
 #[derive(Args)]
 pub(super) struct Arguments {

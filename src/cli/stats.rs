@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use super::context::{Context, label};
 use super::flags::{Common, Inputs};
+use super::plot::{self, Chart, Mark, Scale};
 use super::split::Splitting;
 use crate::dna::Params;
 use crate::error::Result;
-use crate::output::plot::{self, Chart, Mark, Scale};
 use crate::output::{Output, Text};
 use crate::split::counters::Counters;
 

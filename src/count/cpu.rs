@@ -6,41 +6,42 @@ mod tally;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use super::merge::shelved;
+use super::bins::{BINS, BinCollector, BinnedRecords, Part, RecordBuffer};
 use super::record::{Record, salt};
-use super::shelf::Shelf;
-use super::store::{BINS, Filler, Intake, Part, Store};
-use super::{Counted, Early, Histogram, Task};
+use super::{Counted, ReadAhead, Task};
 use crate::dna::{load_bases, mix};
 use crate::error::Result;
-use crate::pipeline::{Crew, Pipeline, lock, pool};
+use crate::pipeline::{Pipeline, ScratchStates, lock, pool};
 use crate::simd::Level;
+use crate::spill::SpillFile;
 use crate::split::{self, Run};
+use crate::table::Histogram;
+use crate::table::merge::stored_run;
 use counter::{Counter, Pass};
 
 pub(super) fn count<'a, const W: usize>(
     task: &Task<'a, W>,
-    early: Early,
+    read_ahead: ReadAhead,
 ) -> Result<Counted<'a, W>> {
-    let (store, kmers) = read(task, early)?;
+    let (binned, kmers) = read(task, read_ahead)?;
     let read = Instant::now();
     // Fewer threads are faster than bins that do not fit.
-    let typical = store.sizes().iter().sum::<usize>() / BINS * size_of::<Record<W>>();
+    let typical = binned.sizes().iter().sum::<usize>() / BINS * size_of::<Record<W>>();
     let threads = (task.memory.working / (3 * typical).max(1)).clamp(1, task.memory.threads);
-    let (shelf, share) = (Shelf::new(task.space), task.memory.working / threads);
+    let (spill_file, share) = (SpillFile::new(task.spill), task.memory.working / threads);
     let passes = Passes {
         task,
-        counters: Crew::new(|| Ok(Counter::new(task, &shelf, share))),
+        counters: ScratchStates::new(|| Ok(Counter::new(task, &spill_file, share))),
         capacity: Counter::<W>::capacity(share),
         pool: pool(threads)?,
     };
-    passes.run(store, 0)?;
+    passes.run(binned, 0)?;
     let found = Mutex::new((Histogram::default(), Vec::new()));
     passes.counters.each(&passes.pool, |counter| {
         counter.finish_table()?;
         let (histogram, tables) = &mut *lock(&found);
         counter.histogram.rows().for_each(|(count, kmers)| histogram.add(count, kmers));
-        tables.extend(counter.tables.drain(..).map(|table| shelved(vec![table])));
+        tables.extend(counter.tables.drain(..).map(|table| stored_run(vec![table])));
         Ok(())
     })?;
     let (histogram, tables) = std::mem::take(&mut *lock(&found));
@@ -50,7 +51,7 @@ pub(super) fn count<'a, const W: usize>(
 /// One thread's means of turning batches into records.
 struct Packer<const W: usize> {
     runs: Vec<Run>,
-    filler: Filler<W>,
+    outgoing: RecordBuffer<W>,
     kmers: u64,
 }
 
@@ -61,7 +62,7 @@ impl<const W: usize> Packer<W> {
         packed: &[u8],
         weights: Option<&[u32]>,
         k: usize,
-        intake: &Intake<W>,
+        collector: &BinCollector<W>,
     ) -> Result<()> {
         let longest = Record::<W>::longest(k);
         for run in &self.runs {
@@ -71,7 +72,7 @@ impl<const W: usize> Packer<W> {
                 for start in (start..end).filter(|&start| weights[start] > 0) {
                     let mut kmer = [0; W];
                     load_bases(packed, start, k, &mut kmer);
-                    self.filler.push(Record::weighted(kmer, weights[start], hash), intake)?;
+                    self.outgoing.push(Record::weighted(kmer, weights[start], hash), collector)?;
                     self.kmers += u64::from(weights[start]);
                 }
                 continue;
@@ -79,7 +80,7 @@ impl<const W: usize> Packer<W> {
             self.kmers += run.kmers(k);
             while start < end {
                 let kmers = longest.min(end - start);
-                self.filler.push(Record::run(packed, start, k, kmers, hash), intake)?;
+                self.outgoing.push(Record::run(packed, start, k, kmers, hash), collector)?;
                 start += kmers;
             }
         }
@@ -88,53 +89,57 @@ impl<const W: usize> Packer<W> {
 }
 
 /// All input as records, and the number of its k-mers.
-fn read<'a, const W: usize>(task: &Task<'a, W>, early: Early) -> Result<(Store<'a, W>, u64)> {
-    let (intake, level) = (Intake::new(task.space), Level::best());
+fn read<'a, const W: usize>(
+    task: &Task<'a, W>,
+    read_ahead: ReadAhead,
+) -> Result<(BinnedRecords<'a, W>, u64)> {
+    let (collector, level) = (BinCollector::new(task.spill), Level::best());
     let share = task.memory.working / task.memory.threads;
-    let packers =
-        Crew::new(|| Ok(Packer { runs: Vec::new(), filler: Filler::new(share / 2), kmers: 0 }));
-    task.read(early, task.pool, |batch, weights| {
+    let packers = ScratchStates::new(|| {
+        Ok(Packer { runs: Vec::new(), outgoing: RecordBuffer::new(share / 2), kmers: 0 })
+    });
+    task.read(read_ahead, task.pool, |batch, weights| {
         packers.lend(|packer| {
             split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(
                 #[inline(always)]
-                || packer.pack(batch.bases, weights, task.params.k, &intake),
+                || packer.pack(batch.bases, weights, task.params.k, &collector),
             )
         })
     })?;
-    let kmers =
-        packers.each(task.pool, |packer| packer.filler.flush(&intake).map(|()| packer.kmers))?;
-    Ok((intake.close(), kmers.iter().sum()))
+    let kmers = packers
+        .each(task.pool, |packer| packer.outgoing.flush(&collector).map(|()| packer.kmers))?;
+    Ok((collector.close(), kmers.iter().sum()))
 }
 
 struct Passes<'a, 'b, const W: usize> {
     task: &'b Task<'a, W>,
-    counters: Crew<'b, Counter<'a, 'b, W>>,
+    counters: ScratchStates<'b, Counter<'a, 'b, W>>,
     /// The most records that a counter takes at once.
     capacity: usize,
     pool: rayon::ThreadPool,
 }
 
 impl<'a, const W: usize> Passes<'a, '_, W> {
-    /// Counts a store, and whatever that defers.
-    fn run(&self, store: Store<W>, number: usize) -> Result<()> {
-        let sizes = store.sizes();
+    /// Counts these records, and whatever that defers.
+    fn run(&self, binned: BinnedRecords<W>, number: usize) -> Result<()> {
+        let sizes = binned.sizes();
         // A bin that would keep one thread busy long after the others is shared among all.
         let fair = sizes.iter().sum::<usize>() / self.pool.current_num_threads().min(64);
         let limit = self.capacity.min(fair.max(1 << 16));
         let (heavy, mut ordinary): (Vec<_>, Vec<_>) =
             (0..BINS).filter(|&bin| sizes[bin] > 0).partition(|&bin| sizes[bin] > limit);
         for bin in heavy {
-            let loads = store.loads(bin..bin + 1, limit.min(1 << 18));
+            let loads = binned.loads(bin..bin + 1, limit.min(1 << 18));
             self.run(self.count(loads.into_iter(), number, false)?, number + 1)?;
         }
         if ordinary.is_empty() {
             return Ok(());
         }
         ordinary.sort_by_key(|&bin| std::cmp::Reverse(sizes[bin]));
-        let loads = ordinary.into_iter().flat_map(|bin| store.loads(bin..bin + 1, limit));
+        let loads = ordinary.into_iter().flat_map(|bin| binned.loads(bin..bin + 1, limit));
         let deferred = self.count(loads, number, true)?;
-        drop(store);
+        drop(binned);
         self.run(deferred, number + 1)
     }
 
@@ -144,15 +149,15 @@ impl<'a, const W: usize> Passes<'a, '_, W> {
         mut loads: impl Iterator<Item = Vec<Part<'c, W>>> + Send,
         number: usize,
         is_whole: bool,
-    ) -> Result<Store<'a, W>> {
-        let deferred = Intake::new(self.task.space);
+    ) -> Result<BinnedRecords<'a, W>> {
+        let deferred = BinCollector::new(self.task.spill);
         let pass = Pass { deferred: &deferred, salt: salt(number), is_whole };
         Pipeline::new(|load: &mut Vec<Part<W>>| {
             Ok(loads.next().map(|next| *load = next).is_some())
         })
         .parallel(|load| self.counters.lend(|counter| counter.count(load, pass)))
         .run(&self.pool)?;
-        self.counters.each(&self.pool, |counter| counter.filler.flush(&deferred))?;
+        self.counters.each(&self.pool, |counter| counter.outgoing.flush(&deferred))?;
         Ok(deferred.close())
     }
 }

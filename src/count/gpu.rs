@@ -3,24 +3,24 @@
 
 mod counter;
 mod gather;
-mod heap;
 mod packer;
+mod records;
 mod table;
 
 use std::ops::Range;
 use std::time::Instant;
 
+use super::bins::{BINS, Part};
 use super::record::Record;
-use super::shelf::{Budget, Shelf};
-use super::store::{BINS, Part};
-use super::{Counted, Early, Task};
+use super::{Counted, ReadAhead, Task};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span};
-use crate::pipeline::{Crew, pool};
+use crate::pipeline::{ScratchStates, pool};
+use crate::spill::{Budget, SpillFile};
 
 use counter::{Counter, Pass};
-use heap::{Heap, Pile};
 use packer::Packer;
+use records::{PassCollector, PassRecords};
 
 /// The bytes of the card that a thread may need for one batch.
 const PACKER: usize = 16 << 20;
@@ -54,31 +54,31 @@ impl Room {
 
 pub(super) fn count<'a, const W: usize>(
     task: &Task<'a, W>,
-    early: Early,
+    read_ahead: ReadAhead,
     gpu: &'static Gpu,
 ) -> Result<Counted<'a, W>> {
     let room = Room::of(gpu.free_memory()?.min(task.memory.card));
     let (budget, threads) =
         (Budget::new(room.held), (room.working / PACKER).clamp(1, task.memory.threads));
-    let pile = Pile::new(&budget, task.space, task.memory.working / threads);
-    let packers = Crew::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.read(early, &pool(threads)?, |batch, weights| {
-        packers.lend(|packer| packer.add(batch, weights, &pile))
+    let collector = PassCollector::new(&budget, task.spill, task.memory.working / threads);
+    let packers = ScratchStates::new(|| Packer::new(gpu, task.params, room.working / threads));
+    task.read(read_ahead, &pool(threads)?, |batch, weights| {
+        packers.lend(|packer| packer.add(batch, weights, &collector))
     })?;
-    let packed = packers.each(task.pool, |packer| packer.finish(&pile))?;
+    let packed = packers.each(task.pool, |packer| packer.finish(&collector))?;
     let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
     drop(packers);
     let read = Instant::now();
 
-    let shelf = Shelf::new(task.space);
+    let spill_file = SpillFile::new(task.spill);
     let mut passes = Passes {
         task,
         budget: &budget,
-        counter: Counter::new(task, gpu, &shelf, room, positions)?,
+        counter: Counter::new(task, gpu, &spill_file, room, positions)?,
         staged: Buffer::empty(gpu),
         capacity: (room.working / 2 / size_of::<Record<W>>()).clamp(1 << 10, 1 << 30),
     };
-    passes.run(pile.close(), 0, positions)?;
+    passes.run(collector.close(), 0, positions)?;
     drop(passes.staged);
     let (histogram, tables) = passes.counter.finish()?;
     Ok(Counted { kmers, histogram, tables, read })
@@ -95,25 +95,29 @@ struct Passes<'a, 'b, const W: usize> {
 }
 
 impl<'b, const W: usize> Passes<'_, 'b, W> {
-    /// Counts a heap that holds at most `kmers` k-mers, weights aside, and whatever that defers.
-    fn run(&mut self, heap: Heap<W>, number: usize, kmers: u64) -> Result<()> {
-        let records = heap.len();
+    /// Counts records that hold at most `kmers` k-mers, weights aside, and whatever that defers.
+    fn run(&mut self, pending: PassRecords<W>, number: usize, kmers: u64) -> Result<()> {
+        let records = pending.len();
         if records == 0 {
             return Ok(());
         }
         let kmers_a_record = if number == 0 { kmers as f64 / records as f64 } else { 1.0 };
-        let resident = heap.resident();
+        let resident = pending.resident();
         let rounds = if records <= self.capacity {
             vec![(0..BINS, records)]
         } else {
-            rounds(&heap.sizes(&mut self.counter.grouper, &mut self.counter.stream)?, self.capacity)
+            rounds(
+                &pending.sizes(&mut self.counter.grouper, &mut self.counter.stream)?,
+                self.capacity,
+            )
         };
         for (bins, size) in rounds {
-            let deferred = Pile::new(self.budget, self.task.space, self.task.memory.working);
+            let deferred =
+                PassCollector::new(self.budget, self.task.spill, self.task.memory.working);
             let is_whole = size <= self.capacity;
             let pass =
                 Pass { bins: bins.clone(), number, kmers_a_record, is_whole, deferred: &deferred };
-            let mut loads = heap.store.loads(bins, self.capacity).into_iter();
+            let mut loads = pending.host.loads(bins, self.capacity).into_iter();
             if is_whole {
                 self.count(&resident, &loads.next().unwrap_or_default(), size, &pass)?;
             } else {

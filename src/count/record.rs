@@ -1,4 +1,4 @@
-//! What is counted, and what comes of it. `kernels/record.cuh` has the same layouts.
+//! What is counted. `kernels/record.cuh` has the same layout.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -65,11 +65,4 @@ impl<const W: usize> Record<W> {
 /// What sets the hash of one pass apart from that of the next. The first pass is number 0.
 pub(super) fn salt(pass: usize) -> u64 {
     mix(pass as u64)
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, packed)]
-pub(super) struct Entry<const W: usize> {
-    pub kmer: Kmer<W>,
-    pub count: u32,
 }

@@ -6,7 +6,8 @@ use super::record::salt;
 use super::*;
 use crate::dna::{Batch, spell_word};
 use crate::input::{Options, Source};
-use crate::split::{self, reference};
+use crate::split::reference;
+use crate::table::{Combination, Entry, Operation, Table};
 use crate::{kff, testing};
 
 type Counts = BTreeMap<String, u64>;
@@ -55,10 +56,11 @@ impl Trial {
         let reads = &Reads::open(sources, testing::chunks_of(self.chunk_size)).unwrap();
         let (folder, mut totals) = (tempfile::tempdir().unwrap(), Totals::default());
         // The first few batches are read ahead.
-        let early = Early::read(reads, (k, forward), 20_000, &pool(2).unwrap(), || false).unwrap();
+        let read_ahead =
+            ReadAhead::read(reads, (k, forward), 20_000, &pool(2).unwrap(), || false).unwrap();
         let job = Job {
             reads,
-            early,
+            read_ahead,
             k,
             forward,
             kept: self.kept.clone(),
@@ -142,15 +144,15 @@ fn a_very_long_read_counts_between_short_ones(device: Device) {
 fn very_many_tables_are_condensed_without_loss() {
     let (folder, pool) = (tempfile::tempdir().unwrap(), pool(3).unwrap());
     // A window looks ahead in 361 tables of these entries.
-    let entry = |count: u32| record::Entry { kmer: [u64::from(count) << 40; 8], count };
+    let entry = |count: u32| Entry { kmer: [u64::from(count) << 40; 8], count };
     for (number, held) in [(361, 0), (362, 0), (2000, 0), (2000, 1 << 20)] {
-        let space = Space::new(held, folder.path());
-        let shelf = Shelf::new(&space);
+        let spill = SpillPolicy::new(held, folder.path());
+        let spill_file = SpillFile::new(&spill);
         let mut tables = Vec::from_iter((0..number).map(|first| {
             let mut entries = (first..40 * number).step_by(number as usize).map(entry).collect();
-            merge::shelved(vec![shelf.put(&mut entries).unwrap()])
+            merge::stored_run(vec![spill_file.put(&mut entries).unwrap()])
         }));
-        merge::condense(&mut tables, &shelf, &pool).unwrap();
+        merge::condense(&mut tables, &spill_file, &pool).unwrap();
         assert_eq!(tables.len(), 361);
         let mut counts = Vec::new();
         for table in &mut tables {
@@ -166,11 +168,11 @@ fn very_many_tables_are_condensed_without_loss() {
 
 #[test]
 fn a_shelved_table_reads_across_its_parts() {
-    let space = Space::new(100, Path::new("."));
-    let (shelf, entry) = (Shelf::new(&space), |count| record::Entry { kmer: [0], count });
+    let spill = SpillPolicy::new(100, Path::new("."));
+    let (spill_file, entry) = (SpillFile::new(&spill), |count| Entry { kmer: [0], count });
     let parts =
-        [0..3, 3..4, 4..8].map(|counts| shelf.put(&mut counts.map(entry).collect()).unwrap());
-    let (mut table, mut entries) = (merge::shelved(parts.into()), Vec::new());
+        [0..3, 3..4, 4..8].map(|counts| spill_file.put(&mut counts.map(entry).collect()).unwrap());
+    let (mut table, mut entries) = (merge::stored_run(parts.into()), Vec::new());
     for (count, length) in [(2, 2), (3, 5), (9, 8), (1, 8)] {
         table.read(count, &mut entries).unwrap();
         assert!(entries.iter().map(|entry| entry.count).eq(0..length));
@@ -303,52 +305,11 @@ fn profiles_match_the_reference_wherever_reads_are_cut() {
     }
 }
 
-fn bins_hold_each_superkmer_once_and_in_order(device: Device) {
-    let (sequences, pool, params) =
-        (testing::awkward(13), &pool(3).unwrap(), Params::new(21, 3, Order::Signature).unwrap());
-    let all = Vec::from_iter(sequences.iter().flat_map(|sequence| {
-        let found = reference::superkmers(sequence, params).into_iter();
-        found.map(|(at, minimizer)| (minimizer, reference::fold(&sequence[at])))
-    }));
-    for (bins, chunk_size) in [(Bins::Even(7), 100), (Bins::ByMinimizer, 1 << 20)] {
-        let folder = tempfile::tempdir().unwrap();
-        let reads =
-            &testing::reads(&testing::fasta(&sequences), testing::chunks_of(chunk_size)).unwrap();
-        let partition =
-            Partition::create(folder.path(), params, bins, split::Format::Fasta).unwrap();
-        Output::finish([partition.fill(split::Job { reads, params, device, pool }).unwrap().1])
-            .unwrap();
-        partition.keep();
-        let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
-        let (manifest, mut seen) = (read("manifest.json").parse::<serde_json::Value>().unwrap(), 0);
-        for (index, bin) in manifest["bins"].as_array().unwrap().iter().enumerate() {
-            let name = bin["file"].as_str().unwrap();
-            let own = Vec::from_iter((1..).zip(&all).filter(|(_, (minimizer, _))| {
-                let value = if minimizer == "NNN" { 64 } else { reference::value(minimizer) };
-                let even = (u128::from(crate::dna::mix(value)) * 7) >> 64 == index as u128;
-                if bins == Bins::ByMinimizer { name.starts_with(minimizer) } else { even }
-            }));
-            let records = own
-                .iter()
-                .map(|(serial, (minimizer, bases))| format!(">{serial} {minimizer}\n{bases}\n"));
-            assert!(read(name) == records.collect::<String>(), "{name}");
-            assert_eq!(bin["superkmers"], own.len());
-            assert_eq!(
-                bin["kmers"],
-                own.iter().map(|(_, (_, bases))| bases.len() - 20).sum::<usize>()
-            );
-            seen += own.len();
-        }
-        assert_eq!(seen, all.len());
-    }
-}
-
 testing::on_both_devices!(
     counts_match_the_reference,
     skew_and_scant_memory_change_nothing,
     more_kmers_than_one_table_holds_are_merged,
     a_very_long_read_counts_between_short_ones,
     the_kmer_that_marks_a_vacant_slot_is_counted,
-    tables_are_weights_and_counts_saturate,
-    bins_hold_each_superkmer_once_and_in_order
+    tables_are_weights_and_counts_saturate
 );

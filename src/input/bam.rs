@@ -2,8 +2,10 @@
 
 use std::io::{self, BufRead, Read};
 
+use bio::alphabets::dna::revcomp;
+
 use super::MAX_READ;
-use crate::dna::{Batch, complement};
+use crate::dna::Batch;
 
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
 /// The bytes of a record before its name.
@@ -120,8 +122,7 @@ pub(super) fn parse(
                 .extend(record.quality_scores().iter().map(|score| score.saturating_add(b'!')));
         }
         if flags.is_reverse_complemented() {
-            letters.reverse();
-            letters.iter_mut().for_each(|letter| *letter = complement(*letter));
+            letters = revcomp(&letters);
             qualities.reverse();
         }
         batch.begin_row(record.name().map_or(b"*", |name| name));

@@ -9,9 +9,9 @@ use crate::simd::Level;
 /// Floats are summed in groups of this many, which keeps the chains of rounding short.
 const GROUP: usize = 512;
 
-pub(super) struct Engine;
+pub(super) struct CpuCalculator;
 
-impl super::Engine for Engine {
+impl super::Calculator for CpuCalculator {
     fn load(&mut self, block: &mut Block) -> Result<()> {
         if let Some(draw) = block.draw {
             block.numbers.floats.resize(draw.count, 0.0);

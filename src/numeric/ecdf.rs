@@ -41,7 +41,7 @@ impl Card {
 }
 
 fn too_many(count: u64, place: &str) -> Error {
-    Error::Device(format!("ecdf holds all values, and {count} do not fit in {place}"))
+    Error::OutOfMemory(format!("ecdf holds all values, and {count} do not fit in {place}"))
 }
 
 impl Job<'_> {

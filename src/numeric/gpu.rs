@@ -51,7 +51,7 @@ fn lengths(block: &Block) -> (usize, usize) {
     (block.numbers.integers.len(), block.draw.map_or(block.numbers.floats.len(), |draw| draw.count))
 }
 
-impl super::Engine for Engine {
+impl super::Calculator for Engine {
     fn load(&mut self, block: &mut Block) -> Result<()> {
         let (integers, floats) = lengths(block);
         self.stream.upload(&block.numbers.integers, self.integers.fit(integers)?)?;

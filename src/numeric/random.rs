@@ -7,7 +7,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use crate::simd::Level;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Distribution {
     Uniform,
     Normal,

@@ -10,7 +10,8 @@ use crate::input::{Item, Needs, Options, Reads, Source, numbers};
 use crate::pipeline::Pipeline;
 use crate::split::counters::{Carry, Measured, Wanted};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum Measure {
     ReadLength,
     /// G+C over A+C+G+T, for reads that have any

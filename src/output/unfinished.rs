@@ -6,8 +6,6 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{fs, io, mem, ptr, thread};
 
-use signal_hook::consts::signal::*;
-
 use crate::pipeline::lock;
 
 static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -64,7 +62,10 @@ pub(crate) fn remove_all() {
 }
 
 /// Has the signals that end a process remove every unfinished file first.
+#[cfg(feature = "cli")]
 pub(crate) fn remove_on_signals() -> io::Result<()> {
+    use signal_hook::consts::signal::*;
+
     // With SIGXFSZ caught, a write past the file size limit fails like any other.
     let caught = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ];
     let caught = caught.into_iter().filter(|&signal| !is_ignored(signal));

@@ -96,7 +96,7 @@ impl<'a> Job<'a> {
             .parallel_with(
                 move || -> Result<Box<dyn Counter>> {
                     Ok(match self.device {
-                        Device::Cpu => Box::<cpu::Engine>::default(),
+                        Device::Cpu => Box::<cpu::CpuCounter>::default(),
                         Device::Gpu(gpu) => Box::new(gpu::Engine::new(gpu)?),
                     })
                 },

@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Engine, Job, Run, gpu};
+use super::{Job, Run, Splitter, gpu};
 use crate::dna::{Batch, Params, Shape, load_bases};
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Scan, Span, Sums, kernels};
@@ -132,15 +132,15 @@ impl Job<'_> {
         let (params, codec, mut total) = (self.params, output.codec(), 0);
         self.batches::<Picked>(1)
             .parallel_with(
-                || Ok((Engine::new(self.device)?, None)),
+                || Ok((Splitter::new(self.device)?, None)),
                 |(engine, picker), Item { batch, work: Picked { runs, picks, piece }, .. }| {
                     let first = match engine {
-                        Engine::Cpu(level) => {
+                        Splitter::Cpu(level) => {
                             super::cpu::split(*level, batch.view(), params, runs);
                             pick_on_cpu(batch, params, runs, picks);
                             runs.first().copied()
                         }
-                        Engine::Gpu(engine) => {
+                        Splitter::Gpu(engine) => {
                             let gpu = engine.stream.gpu;
                             let (places, found) = (Buffer::empty(gpu), Buffer::empty(gpu));
                             engine.upload(batch)?;

@@ -33,7 +33,7 @@ fn sweep() -> impl Iterator<Item = Params> {
     orders.flatten().flat_map(|params| [params, params.forward(true)])
 }
 
-fn engines_match_the_reference(mut engines: Vec<Engine>) {
+fn engines_match_the_reference(mut engines: Vec<Splitter>) {
     let sequences = testing::awkward(1);
     let batch = Batch::of(sequences.iter().map(Vec::as_slice)).unwrap();
     let mut runs = Vec::new();
@@ -56,13 +56,13 @@ fn engines_match_the_reference(mut engines: Vec<Engine>) {
 
 #[test]
 fn every_cpu_level_matches_the_reference() {
-    engines_match_the_reference(Level::available().map(Engine::Cpu).collect());
+    engines_match_the_reference(Level::available().map(Splitter::Cpu).collect());
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_gpu_matches_the_reference() {
-    engines_match_the_reference(vec![Engine::new(testing::on_gpu()).unwrap()]);
+    engines_match_the_reference(vec![Splitter::new(testing::on_gpu()).unwrap()]);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn the_gpu_matches_the_cpu_over_many_blocks() {
         testing::dna(rng, 99_999, b"ACGTACGTACGTACGTN"),
     ];
     let batch = Batch::of(sequences.iter().map(Vec::as_slice)).unwrap();
-    let mut engine = Engine::new(testing::on_gpu()).unwrap();
+    let mut engine = Splitter::new(testing::on_gpu()).unwrap();
     let (mut on_gpu, mut on_cpu) = (Vec::new(), Vec::new());
     for params in sweep().step_by(5) {
         engine.split(&batch, params, &mut on_gpu).unwrap();

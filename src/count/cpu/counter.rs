@@ -3,21 +3,22 @@
 use bytemuck::Zeroable;
 
 use super::tally::Tally;
-use crate::count::record::{Entry, Record};
-use crate::count::shelf::{Shelf, Stored};
-use crate::count::sort::{buckets, scatter, sizes_to_starts, sort};
-use crate::count::store::{Filler, GROUPS_A_BIN, Intake, Part};
-use crate::count::{Histogram, Task};
+use crate::buckets::{buckets, scatter, sizes_to_starts};
+use crate::count::Task;
+use crate::count::bins::{BinCollector, GROUPS_A_BIN, Part, RecordBuffer};
+use crate::count::record::Record;
 use crate::dna::Kmer;
 use crate::error::Result;
 use crate::simd::Level;
+use crate::spill::{SpillFile, SpillableList};
+use crate::table::{Entry, Histogram, sort};
 
 /// The records in a typical group.
 const GROUP: usize = 384;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a, 'b, const W: usize> {
-    pub deferred: &'b Intake<'a, W>,
+    pub deferred: &'b BinCollector<'a, W>,
     pub salt: u64,
     /// Whether a load has every record of its groups.
     pub is_whole: bool,
@@ -25,7 +26,7 @@ pub(super) struct Pass<'a, 'b, const W: usize> {
 
 pub(super) struct Counter<'a, 'b, const W: usize> {
     task: &'b Task<'a, W>,
-    shelf: &'b Shelf<'a>,
+    spill_file: &'b SpillFile<'a>,
     buffer: Vec<Record<W>>,
     grouped: Vec<Record<W>>,
     /// Overlapping reads repeat whole records, and each is expanded only once.
@@ -36,9 +37,9 @@ pub(super) struct Counter<'a, 'b, const W: usize> {
     entries: Vec<Entry<W>>,
     kept: usize,
     sorted: Vec<Entry<W>>,
-    pub filler: Filler<W>,
+    pub outgoing: RecordBuffer<W>,
     pub histogram: Histogram,
-    pub tables: Vec<Stored<'a, Entry<W>>>,
+    pub tables: Vec<SpillableList<'a, Entry<W>>>,
 }
 
 impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
@@ -47,12 +48,12 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         (share / 2 / size_of::<Record<W>>()).clamp(1, u32::MAX as usize)
     }
 
-    pub fn new(task: &'b Task<'a, W>, shelf: &'b Shelf<'a>, share: usize) -> Self {
+    pub fn new(task: &'b Task<'a, W>, spill_file: &'b SpillFile<'a>, share: usize) -> Self {
         let kmers = Tally::new((share / 16).min(W << 22));
         let entries = (share / 8 / size_of::<Entry<W>>()).min(1 << 21).max(kmers.capacity() + 1);
         Self {
             task,
-            shelf,
+            spill_file,
             buffer: Vec::new(),
             grouped: Vec::new(),
             records: Tally::new((share / 32).min(W << 21)),
@@ -61,7 +62,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             entries: bytemuck::zeroed_vec(entries),
             kept: 0,
             sorted: Vec::new(),
-            filler: Filler::new(share / 8),
+            outgoing: RecordBuffer::new(share / 8),
             histogram: Histogram::default(),
             tables: Vec::new(),
         }
@@ -140,7 +141,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             kmers.drain(|kmer, count| {
                 if outcome.is_ok() {
                     outcome =
-                        self.filler.push(Record::deferred(kmer, count, pass.salt), pass.deferred);
+                        self.outgoing.push(Record::deferred(kmer, count, pass.salt), pass.deferred);
                 }
             });
             return outcome;
@@ -165,7 +166,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         self.sorted.reserve_exact(entries.len().saturating_sub(self.sorted.len()));
         self.sorted.resize(entries.len(), Entry::zeroed());
         sort(entries, &mut self.sorted);
-        self.tables.push(self.shelf.put(&mut self.sorted)?);
+        self.tables.push(self.spill_file.put(&mut self.sorted)?);
         Ok(())
     }
 }

@@ -5,16 +5,17 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::Room;
-use super::heap::{Grouper, Pile};
+use super::records::{Grouper, PassCollector};
 use super::table;
-use crate::count::merge::{Sorted, shelved};
-use crate::count::record::{Entry, Record, salt};
-use crate::count::shelf::Shelf;
-use crate::count::sort::buckets;
-use crate::count::store::GROUPS_A_BIN;
-use crate::count::{Histogram, Task};
+use crate::buckets::buckets;
+use crate::count::Task;
+use crate::count::bins::GROUPS_A_BIN;
+use crate::count::record::{Record, salt};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
+use crate::spill::SpillFile;
+use crate::table::merge::{Sorted, stored_run};
+use crate::table::{Entry, Histogram};
 
 kernels! {
     const MODULES = ["count_1", "count_2"];
@@ -57,12 +58,12 @@ pub(super) struct Pass<'a, 'b, const W: usize> {
     pub kmers_a_record: f64,
     /// Whether a load has every record of its bins.
     pub is_whole: bool,
-    pub deferred: &'b Pile<'a, W>,
+    pub deferred: &'b PassCollector<'a, W>,
 }
 
 pub(super) struct Counter<'a, 'b, const W: usize> {
     task: &'b Task<'a, W>,
-    shelf: &'b Shelf<'a>,
+    spill_file: &'b SpillFile<'a>,
     pub stream: Stream,
     pub grouper: Grouper<W>,
     /// Sorts deferred records that go to the host, while `grouper` holds a round's.
@@ -86,7 +87,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
     pub fn new(
         task: &'b Task<'a, W>,
         gpu: &'static Gpu,
-        shelf: &'b Shelf<'a>,
+        spill_file: &'b SpillFile<'a>,
         room: Room,
         kmers: u64,
     ) -> Result<Self> {
@@ -102,7 +103,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         stream.zero(dense.all())?;
         Ok(Self {
             task,
-            shelf,
+            spill_file,
             stream,
             grouper: Grouper::new(gpu),
             spare_grouper: Grouper::new(gpu),
@@ -145,7 +146,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
     }
 
     /// Empties the lists that are nearly full. Returns the room in each, which is `least` or more.
-    fn make_room(&mut self, least: usize, deferred: &Pile<W>) -> Result<usize> {
+    fn make_room(&mut self, least: usize, deferred: &PassCollector<W>) -> Result<usize> {
         if self.filled.deferred as usize > self.deferred.len() / 2 {
             self.hand_over(deferred)?;
         }
@@ -157,13 +158,13 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         {
             let entries = self.entries.span(0..std::mem::take(&mut self.filled.entries) as usize);
             let sorted = table::sort(&self.stream, entries, self.task.shape.k)?;
-            let stored = table::shelve(
+            let stored = table::move_to_host(
                 &mut self.stream,
                 sorted.all(),
-                self.shelf,
+                self.spill_file,
                 self.task.memory.working,
             )?;
-            self.tables.push(shelved(stored));
+            self.tables.push(stored_run(stored));
         }
         Ok(room.min(self.entries.len() - self.filled.entries as usize))
     }
@@ -205,10 +206,10 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         Ok(())
     }
 
-    /// Moves the records that were deferred so far to their pile.
-    pub fn hand_over(&mut self, pile: &Pile<W>) -> Result<()> {
+    /// Moves the records that were deferred so far to their collector.
+    pub fn hand_over(&mut self, collector: &PassCollector<W>) -> Result<()> {
         let records = self.deferred.span(0..std::mem::take(&mut self.filled.deferred) as usize);
-        pile.add(&mut self.stream, &mut self.spare_grouper, records)
+        collector.add(&mut self.stream, &mut self.spare_grouper, records)
     }
 
     /// The last table stays on the card.

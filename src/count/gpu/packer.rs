@@ -1,7 +1,7 @@
 //! One thread's means of turning batches into records on the card.
 
 use super::gather::Gather;
-use super::heap::{Grouper, Pile, count_records, pack};
+use super::records::{Grouper, PassCollector, count_records, pack};
 use crate::count::record::Record;
 use crate::dna::{Packed, Params};
 use crate::error::Result;
@@ -52,9 +52,14 @@ impl<const W: usize> Packer<W> {
         })
     }
 
-    pub fn add(&mut self, batch: Packed, weights: Option<&[u32]>, pile: &Pile<W>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        batch: Packed,
+        weights: Option<&[u32]>,
+        collector: &PassCollector<W>,
+    ) -> Result<()> {
         if !self.gather.has_room(&self.split, batch) || weights.is_some() != self.is_weighted {
-            self.pack(pile)?;
+            self.pack(collector)?;
             self.is_weighted = weights.is_some();
             self.gather.clear(&mut self.split, self.size.max(batch.positions()))?;
             self.weights.fit(if self.is_weighted { self.split.room() } else { 0 })?;
@@ -65,7 +70,7 @@ impl<const W: usize> Packer<W> {
         }
         if batch.positions() > LARGEST {
             // One very long read must not leave the buffers as large as it was.
-            self.pack(pile)?;
+            self.pack(collector)?;
             self.split.stream.finish()?;
             let gpu = self.split.stream.gpu;
             (self.split, self.grouper) = (Engine::new(gpu)?, Grouper::new(gpu));
@@ -76,13 +81,13 @@ impl<const W: usize> Packer<W> {
     }
 
     /// Returns the k-mers read, with their weights and without.
-    pub fn finish(&mut self, pile: &Pile<W>) -> Result<(u64, u64)> {
-        self.pack(pile)?;
+    pub fn finish(&mut self, collector: &PassCollector<W>) -> Result<(u64, u64)> {
+        self.pack(collector)?;
         let [plain, weights]: [u64; 2] = self.split.stream.first(self.kmers.all().cast())?;
         Ok((plain + weights, plain + self.weighted))
     }
 
-    fn pack(&mut self, pile: &Pile<W>) -> Result<()> {
+    fn pack(&mut self, collector: &PassCollector<W>) -> Result<()> {
         if self.split.words == 0 {
             return Ok(());
         }
@@ -112,6 +117,6 @@ impl<const W: usize> Packer<W> {
                 kmers,
             )
         }?;
-        pile.add(stream, &mut self.grouper, records)
+        collector.add(stream, &mut self.grouper, records)
     }
 }

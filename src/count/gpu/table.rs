@@ -1,10 +1,10 @@
 //! Sorts entries on the card, and brings them to the host.
 
-use crate::count::merge::Sorted;
-use crate::count::record::Entry;
-use crate::count::shelf::{Shelf, Stored};
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Sort, Span, Stream, kernels};
+use crate::spill::{SpillFile, SpillableList};
+use crate::table::Entry;
+use crate::table::merge::Sorted;
 
 kernels! {
     const MODULES = ["table"];
@@ -69,19 +69,19 @@ pub(super) fn sort<const W: usize>(
     stream.finish().map(|()| sorted)
 }
 
-/// Puts a sorted table on a shelf, in parts that pass through at most `bytes` of the host.
-pub(super) fn shelve<'a, const W: usize>(
+/// Moves a sorted table to the host, in parts that pass through at most `bytes` of the host.
+pub(super) fn move_to_host<'a, const W: usize>(
     stream: &mut Stream,
     sorted: Span<Entry<W>>,
-    shelf: &Shelf<'a>,
+    spill_file: &SpillFile<'a>,
     bytes: usize,
-) -> Result<Vec<Stored<'a, Entry<W>>>> {
-    let shelve = |part: Span<Entry<W>>| {
+) -> Result<Vec<SpillableList<'a, Entry<W>>>> {
+    let download = |part: Span<Entry<W>>| {
         let mut entries = Vec::with_capacity(part.len());
         stream.download(part, &mut entries)?;
-        shelf.put(&mut entries)
+        spill_file.put(&mut entries)
     };
-    sorted.chunks((bytes / 2 / size_of::<Entry<W>>()).max(1)).map(shelve).collect()
+    sorted.chunks((bytes / 2 / size_of::<Entry<W>>()).max(1)).map(download).collect()
 }
 
 pub(super) struct OnCard<const W: usize> {

@@ -9,12 +9,12 @@ use crate::simd::Level;
 use crate::split::{Counts, Run, cpu};
 
 #[derive(Default)]
-pub(super) struct Engine {
+pub(super) struct CpuCounter {
     runs: Vec<Run>,
     loads: FxHashMap<u64, Counts>,
 }
 
-impl Counter for Engine {
+impl Counter for CpuCounter {
     fn count(
         &mut self,
         batch: &Batch,

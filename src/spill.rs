@@ -14,10 +14,10 @@ use crate::output::{ScratchIn, scratch_file};
 use crate::pipeline::lock;
 
 /// The bytes that are still free of some memory.
-pub(super) struct Budget(AtomicUsize);
+pub(crate) struct Budget(AtomicUsize);
 
 /// Bytes that return to their budget when this is dropped.
-pub(super) struct Lease<'a>(&'a Budget, usize);
+pub(crate) struct Lease<'a>(&'a Budget, usize);
 
 impl Budget {
     pub fn new(bytes: usize) -> Self {
@@ -36,14 +36,14 @@ impl Drop for Lease<'_> {
     }
 }
 
-/// The memory and the folder that all shelves of a run share.
-pub(super) struct Space<'a> {
+/// The memory and the folder that all spill files of a run share.
+pub(crate) struct SpillPolicy<'a> {
     budget: Budget,
     folder: &'a Path,
     spilled: AtomicU64,
 }
 
-impl<'a> Space<'a> {
+impl<'a> SpillPolicy<'a> {
     pub fn new(bytes: usize, folder: &'a Path) -> Self {
         Self { budget: Budget::new(bytes), folder, spilled: 0.into() }
     }
@@ -55,27 +55,27 @@ impl<'a> Space<'a> {
 }
 
 /// Its lists share one scratch file, which goes when the last of them does.
-pub(super) struct Shelf<'a> {
-    space: &'a Space<'a>,
+pub(crate) struct SpillFile<'a> {
+    spill: &'a SpillPolicy<'a>,
     /// With its length.
     file: Mutex<Option<(Arc<File>, u64)>>,
 }
 
-pub(super) enum Stored<'a, T> {
+pub(crate) enum SpillableList<'a, T> {
     Held { items: Vec<T>, _lease: Lease<'a> },
     Spilled { file: Arc<File>, offset: u64, len: usize, folder: &'a Path },
 }
 
-impl<'a> Shelf<'a> {
-    pub fn new(space: &'a Space<'a>) -> Self {
-        Self { space, file: Mutex::default() }
+impl<'a> SpillFile<'a> {
+    pub fn new(spill: &'a SpillPolicy<'a>) -> Self {
+        Self { spill, file: Mutex::default() }
     }
 
     /// Takes the list if it stays in memory, and otherwise leaves it to be reused.
-    pub fn put<T: Pod>(&self, items: &mut Vec<T>) -> Result<Stored<'a, T>> {
-        let Space { budget, folder, spilled } = self.space;
+    pub fn put<T: Pod>(&self, items: &mut Vec<T>) -> Result<SpillableList<'a, T>> {
+        let SpillPolicy { budget, folder, spilled } = self.spill;
         if let Some(_lease) = budget.lease(items.capacity() * size_of::<T>()) {
-            return Ok(Stored::Held { items: std::mem::take(items), _lease });
+            return Ok(SpillableList::Held { items: std::mem::take(items), _lease });
         }
         let bytes: &[u8] = bytemuck::cast_slice(items);
         let mut shared = lock(&self.file);
@@ -85,11 +85,11 @@ impl<'a> Shelf<'a> {
         drop(shared);
         file.write_all_at(bytes, offset).in_file(ScratchIn(folder))?;
         spilled.fetch_add(bytes.len() as u64, Relaxed);
-        Ok(Stored::Spilled { file, offset, len: items.len(), folder })
+        Ok(SpillableList::Spilled { file, offset, len: items.len(), folder })
     }
 }
 
-impl<T: Pod> Stored<'_, T> {
+impl<T: Pod> SpillableList<'_, T> {
     pub fn len(&self) -> usize {
         match self {
             Self::Held { items, .. } => items.len(),

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN};
 use crate::count::record::Record;
-use crate::count::shelf::{Budget, Lease, Space};
-use crate::count::store::{BINS, GROUPS_A_BIN, Intake, Store};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, kernels};
 use crate::pipeline::lock;
+use crate::spill::{Budget, Lease, SpillPolicy};
 use crate::split::Run;
 
 kernels! {
@@ -104,20 +104,20 @@ struct Segment<'a, const W: usize> {
     _lease: Lease<'a>,
 }
 
-/// A heap that is being filled, by any number of threads.
-pub(super) struct Pile<'a, const W: usize> {
+/// Takes the records of a pass from any number of threads.
+pub(super) struct PassCollector<'a, const W: usize> {
     budget: &'a Budget,
     segments: Mutex<Vec<Segment<'a, W>>>,
-    intake: Intake<'a, W>,
+    host: BinCollector<'a, W>,
     /// The most records that a thread brings to the host at once.
     slab: usize,
 }
 
-impl<'a, const W: usize> Pile<'a, W> {
+impl<'a, const W: usize> PassCollector<'a, W> {
     /// A thread may use `share` bytes of the host.
-    pub fn new(budget: &'a Budget, space: &'a Space<'a>, share: usize) -> Self {
+    pub fn new(budget: &'a Budget, spill: &'a SpillPolicy<'a>, share: usize) -> Self {
         let slab = ((share / 2).min(32 << 20) / size_of::<Record<W>>()).max(1);
-        Self { budget, segments: Mutex::default(), intake: Intake::new(space), slab }
+        Self { budget, segments: Mutex::default(), host: BinCollector::new(spill), slab }
     }
 
     /// Copies records. They are safe from other streams once this one has finished.
@@ -134,7 +134,7 @@ impl<'a, const W: usize> Pile<'a, W> {
             let ends = grouper.run(stream, &[part], 0..BINS, BINS)?;
             let mut slab = Vec::with_capacity(part.len());
             stream.download(grouper.grouped.span(0..part.len()), &mut slab)?;
-            self.intake.add(&mut slab, ends)?;
+            self.host.add(&mut slab, ends)?;
         }
         Ok(())
     }
@@ -158,19 +158,19 @@ impl<'a, const W: usize> Pile<'a, W> {
         Ok(true)
     }
 
-    pub fn close(self) -> Heap<'a, W> {
-        Heap { segments: std::mem::take(&mut lock(&self.segments)), store: self.intake.close() }
+    pub fn close(self) -> PassRecords<'a, W> {
+        PassRecords { segments: std::mem::take(&mut lock(&self.segments)), host: self.host.close() }
     }
 }
 
-pub(super) struct Heap<'a, const W: usize> {
+pub(super) struct PassRecords<'a, const W: usize> {
     segments: Vec<Segment<'a, W>>,
-    pub store: Store<'a, W>,
+    pub host: BinnedRecords<'a, W>,
 }
 
-impl<const W: usize> Heap<'_, W> {
+impl<const W: usize> PassRecords<'_, W> {
     pub fn len(&self) -> usize {
-        self.segments.iter().map(|segment| segment.filled).chain(self.store.sizes()).sum()
+        self.segments.iter().map(|segment| segment.filled).chain(self.host.sizes()).sum()
     }
 
     /// The lists on the card, each with records of any bin.
@@ -182,7 +182,7 @@ impl<const W: usize> Heap<'_, W> {
     pub fn sizes(&self, grouper: &mut Grouper<W>, stream: &mut Stream) -> Result<Vec<usize>> {
         let resident = grouper.sizes(stream, &self.resident())?;
         Ok(self
-            .store
+            .host
             .sizes()
             .iter()
             .zip(resident)

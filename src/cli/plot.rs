@@ -4,8 +4,8 @@ use indicatif::HumanCount;
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
-use super::Output;
 use crate::error::{Error, Result};
+use crate::output::Output;
 
 const PANEL: (u32, u32) = (820, 460);
 /// Told apart by readers with any common colour blindness.
@@ -98,7 +98,7 @@ pub(crate) fn write(charts: &[Chart], output: &mut Output) -> Result<()> {
     let mut points = charts.iter().flat_map(|chart| &chart.series).flat_map(|series| &series.1);
     // plotters never finds the ticks of an axis whose length overflows.
     if points.any(|point| point.0.abs() > 1e300) {
-        return Err(Error::input(&output.name, "cannot draw values beyond ±1e300"));
+        return Err(Error::input(output.name(), "cannot draw values beyond ±1e300"));
     }
     let mut svg = String::new();
     let drawn = {
@@ -113,7 +113,7 @@ pub(crate) fn write(charts: &[Chart], output: &mut Output) -> Result<()> {
             })
             .and_then(|()| page.present())
     };
-    drawn.map_err(|error| Error::input(&output.name, format!("cannot draw the plot: {error}")))?;
+    drawn.map_err(|error| Error::input(output.name(), format!("cannot draw the plot: {error}")))?;
     output.write(svg.as_bytes())
 }
 

@@ -9,15 +9,15 @@ use std::path::Path;
 use bytemuck::Zeroable;
 use rayon::ThreadPool;
 
+use super::Entry;
 use super::Format;
-use super::record::Entry;
-use super::shelf::{Shelf, Stored};
 use super::sort::sort;
 use crate::dna::Shape;
 use crate::error::Result;
 use crate::kff::TableFrame;
 use crate::output::{Output, Piece};
 use crate::pipeline::Pipeline;
+use crate::spill::{SpillFile, SpillableList};
 
 /// The bytes of entries in a window, unless there are very many tables.
 const WINDOW: usize = 3 << 18;
@@ -25,21 +25,21 @@ const WINDOW: usize = 3 << 18;
 const LEAST: (usize, usize) = (32, 256);
 
 /// Entries whose k-mers strictly rise.
-pub(super) trait Sorted<const W: usize>: Send {
+pub(crate) trait Sorted<const W: usize>: Send {
     /// Appends the next `count` entries, or all that are left.
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()>;
 }
 
-/// The parts of a table on a shelf, and how much of the first has been read.
-struct Shelved<'a, const W: usize>(VecDeque<Stored<'a, Entry<W>>>, usize);
+/// The parts of a table in memory or spilled, and how much of the first has been read.
+struct StoredRun<'a, const W: usize>(VecDeque<SpillableList<'a, Entry<W>>>, usize);
 
-pub(super) fn shelved<'a, const W: usize>(
-    parts: Vec<Stored<'a, Entry<W>>>,
+pub(crate) fn stored_run<'a, const W: usize>(
+    parts: Vec<SpillableList<'a, Entry<W>>>,
 ) -> Box<dyn Sorted<W> + 'a> {
-    Box::new(Shelved(parts.into(), 0))
+    Box::new(StoredRun(parts.into(), 0))
 }
 
-impl<const W: usize> Sorted<W> for Shelved<'_, W> {
+impl<const W: usize> Sorted<W> for StoredRun<'_, W> {
     fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
         let (Self(parts, taken), goal) = (self, entries.len() + count);
         while let Some(part) = parts.front().filter(|_| entries.len() < goal) {
@@ -119,25 +119,25 @@ fn windows<'a, const W: usize>(tables: Vec<Box<dyn Sorted<W> + 'a>>) -> Pipeline
     })
 }
 
-/// Merges tables onto a shelf until one window can look ahead in all that are left. Without this,
+/// Merges tables into a spill file until one window can look ahead in all that are left. Without this,
 /// memory would grow with their number.
-pub(super) fn condense<'a, const W: usize>(
+pub(crate) fn condense<'a, const W: usize>(
     tables: &mut Vec<Box<dyn Sorted<W> + 'a>>,
-    shelf: &Shelf<'a>,
+    spill_file: &SpillFile<'a>,
     pool: &ThreadPool,
 ) -> Result<()> {
     let most = WINDOW / size_of::<Entry<W>>() / LEAST.0;
     while tables.len() > most {
         let (count, mut parts) = (most.min(tables.len() - most + 1), Vec::new());
         windows(tables.drain(..count).collect())
-            .ordered(|window| shelf.put(&mut window.entries).map(|part| parts.push(part)))
+            .ordered(|window| spill_file.put(&mut window.entries).map(|part| parts.push(part)))
             .run(pool)?;
-        tables.push(shelved(parts));
+        tables.push(stored_run(parts));
     }
     Ok(())
 }
 
-pub(super) struct Merge<'a, const W: usize> {
+pub(crate) struct Merge<'a, const W: usize> {
     pub shape: Shape<W>,
     pub format: Format,
     /// The entries that will be written, if that is known beforehand.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::dna::Packed;
 use crate::error::Result;
 use crate::input::{Item, Needs, Reads};
-use crate::pipeline::{Crew, lock};
+use crate::pipeline::{ScratchStates, lock};
 
 /// The words in a block, unless a batch needs more.
 const BLOCK: usize = 1 << 20;
@@ -26,14 +26,14 @@ struct Block {
 }
 
 #[derive(Default)]
-pub(crate) struct Early(Vec<Block>);
+pub(crate) struct ReadAhead(Vec<Block>);
 
 /// What counting needs of batches, so that every k-mer lies in one.
 pub(super) fn needs(k: usize, forward: bool) -> Needs {
     Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, ..Needs::default() }
 }
 
-impl Early {
+impl ReadAhead {
     /// Reads until `is_ready`, or until it has taken about `room` bytes.
     pub fn read(
         reads: &Reads,
@@ -43,7 +43,7 @@ impl Early {
         is_ready: impl Fn() -> bool + Sync,
     ) -> Result<Self> {
         let (taken, full) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let blocks = Crew::new(|| Ok(Block::default()));
+        let blocks = ScratchStates::new(|| Ok(Block::default()));
         let size = BLOCK.min(room / 16 / pool.current_num_threads());
         let keep = |block: &mut Block, item: &Item<()>| {
             let Packed { bases, breaks, end } = item.batch.view();

@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::ThreadPool;
 
+use super::Entry;
 use super::merge::{Merge, Sorted};
-use super::record::Entry;
 use super::{Format, Table};
 use crate::dna::{Shape, with_words};
 use crate::error::{Error, Result};
 use crate::output::Output;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum Operation {
     /// Every k-mer, with the sum of its counts
     Union,

@@ -1,10 +1,11 @@
 //! Counted k-mers as TSV, FASTA or KFF.
 
-use super::record::Entry;
+use super::Entry;
 use crate::dna::{Kmer, spell_word};
 use crate::output::{Line, Text};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum Format {
     #[default]
     Tsv,

@@ -1,5 +1,8 @@
 //! Distributes super-k-mers over the files of a folder.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -9,13 +12,13 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::sort::{buckets, distribute};
+use super::{Counts, Format, Job, Parts, Run, Seam, Split};
+use crate::buckets::{buckets, distribute};
 use crate::dna::{Batch, Params, mix};
 use crate::error::{Error, InFile, Result};
 use crate::input::Item;
 use crate::output::{Destination, Output, Text, Unfinished};
 use crate::pipeline::lock;
-use crate::split::{Counts, Format, Job, Parts, Run, Seam, Split};
 use crate::system;
 
 const MANIFEST_VERSION: u32 = 1;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::ThreadPool;
 
 use super::Table;
-use super::table::Section;
+use super::file::Section;
 use crate::dna::{Batch, Kmer, Shape, load_bases, with_words};
 use crate::error::Result;
 use crate::input::{Item, Needs, Reads, Sizing};

@@ -18,7 +18,7 @@ impl Default for Histogram {
 
 impl Histogram {
     #[inline(always)]
-    pub(super) fn add(&mut self, count: u32, kmers: u64) {
+    pub(crate) fn add(&mut self, count: u32, kmers: u64) {
         match self.small.get_mut(count as usize) {
             Some(small) => *small += kmers,
             None if kmers > 0 => *self.large.entry(count).or_default() += kmers,
@@ -42,7 +42,7 @@ impl Histogram {
     }
 
     /// The sum of all counts.
-    pub(super) fn kmers(&self) -> u64 {
+    pub(crate) fn kmers(&self) -> u64 {
         self.rows().map(|(count, kmers)| u64::from(count) * kmers).sum()
     }
 }

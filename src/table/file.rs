@@ -7,8 +7,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Entry;
 use super::merge::Sorted;
-use super::record::Entry;
 use crate::dna::drop_bases;
 use crate::error::{Error, InFile, Result};
 use crate::input::{self, Options, Source};

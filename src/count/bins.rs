@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::record::{GROUP_BITS, Record};
-use super::shelf::{Shelf, Space, Stored};
-use super::sort::distribute;
+use crate::buckets::distribute;
 use crate::error::Result;
 use crate::pipeline::lock;
+use crate::spill::{SpillFile, SpillPolicy, SpillableList};
 
 pub(super) const BINS: usize = 1024;
 pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
@@ -15,7 +15,7 @@ pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
 const PART: usize = 1 << 18;
 
 struct Slab<'a, const W: usize> {
-    records: Stored<'a, Record<W>>,
+    records: SpillableList<'a, Record<W>>,
     /// Where each bin ends.
     ends: Vec<u32>,
 }
@@ -27,37 +27,37 @@ impl<const W: usize> Slab<'_, W> {
     }
 }
 
-/// A store that is being filled, by any number of threads.
-pub(super) struct Intake<'a, const W: usize> {
-    shelf: Shelf<'a>,
+/// Takes records from any number of threads.
+pub(super) struct BinCollector<'a, const W: usize> {
+    spill_file: SpillFile<'a>,
     slabs: Mutex<Vec<Slab<'a, W>>>,
 }
 
-impl<'a, const W: usize> Intake<'a, W> {
-    pub fn new(space: &'a Space<'a>) -> Self {
-        Self { shelf: Shelf::new(space), slabs: Mutex::default() }
+impl<'a, const W: usize> BinCollector<'a, W> {
+    pub fn new(spill: &'a SpillPolicy<'a>) -> Self {
+        Self { spill_file: SpillFile::new(spill), slabs: Mutex::default() }
     }
 
     /// Adds records that are sorted by bin. The list may be taken.
     pub fn add(&self, records: &mut Vec<Record<W>>, ends: Vec<u32>) -> Result<()> {
-        let records = self.shelf.put(records)?;
+        let records = self.spill_file.put(records)?;
         lock(&self.slabs).push(Slab { records, ends });
         Ok(())
     }
 
-    pub fn close(self) -> Store<'a, W> {
-        Store { slabs: std::mem::take(&mut lock(&self.slabs)) }
+    pub fn close(self) -> BinnedRecords<'a, W> {
+        BinnedRecords { slabs: std::mem::take(&mut lock(&self.slabs)) }
     }
 }
 
-/// One thread's records on their way to an intake.
-pub(super) struct Filler<const W: usize> {
+/// One thread's records on their way to a collector.
+pub(super) struct RecordBuffer<const W: usize> {
     pending: Vec<Record<W>>,
     slab: Vec<Record<W>>,
     size: usize,
 }
 
-impl<const W: usize> Filler<W> {
+impl<const W: usize> RecordBuffer<W> {
     /// It takes at most this many bytes.
     pub fn new(bytes: usize) -> Self {
         let size = ((bytes / 2).min(16 << 20) / size_of::<Record<W>>()).max(1);
@@ -65,12 +65,12 @@ impl<const W: usize> Filler<W> {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, record: Record<W>, intake: &Intake<W>) -> Result<()> {
+    pub fn push(&mut self, record: Record<W>, collector: &BinCollector<W>) -> Result<()> {
         self.pending.push(record);
-        if self.pending.len() == self.size { self.flush(intake) } else { Ok(()) }
+        if self.pending.len() == self.size { self.flush(collector) } else { Ok(()) }
     }
 
-    pub fn flush(&mut self, intake: &Intake<W>) -> Result<()> {
+    pub fn flush(&mut self, collector: &BinCollector<W>) -> Result<()> {
         if self.pending.is_empty() {
             return Ok(());
         }
@@ -82,16 +82,16 @@ impl<const W: usize> Filler<W> {
             record.group() / GROUPS_A_BIN
         });
         self.pending.clear();
-        intake.add(&mut self.slab, ends)
+        collector.add(&mut self.slab, ends)
     }
 }
 
-pub(super) struct Store<'a, const W: usize> {
+pub(super) struct BinnedRecords<'a, const W: usize> {
     slabs: Vec<Slab<'a, W>>,
 }
 
 /// Some records of one slab.
-pub(super) struct Part<'a, const W: usize>(&'a Stored<'a, Record<W>>, Range<usize>);
+pub(super) struct Part<'a, const W: usize>(&'a SpillableList<'a, Record<W>>, Range<usize>);
 
 impl<const W: usize> Part<'_, W> {
     pub fn len(&self) -> usize {
@@ -103,7 +103,7 @@ impl<const W: usize> Part<'_, W> {
     }
 }
 
-impl<const W: usize> Store<'_, W> {
+impl<const W: usize> BinnedRecords<'_, W> {
     /// The records in each bin.
     pub fn sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; BINS];
