@@ -20,13 +20,13 @@ entries = g++ -E -P -x c++ '-D__launch_bounds__(...)=' $(1) | tr '\n' ' ' \
 vpath %.cu $(KERNELS)
 
 .PHONY: all
-all: $(BUILD)/libcuda.so.1 $(BUILD)/stand_in_self_test
+all: $(BUILD)/libcuda.so.1 $(BUILD)/self_test
 
 # The folder's own time changes when a kernel's file is removed.
 $(BUILD)/libcuda.so.1: $(DRIVER) $(MODULES) $(KERNELS)
 	g++ -shared $(SANITIZE) $(DRIVER) $(MODULES) -o $@
 
-$(BUILD)/stand_in_self_test: $(BUILD)/self_test.o $(BUILD)/kernels/self_test.o $(DRIVER)
+$(BUILD)/self_test: $(BUILD)/self_test.o $(BUILD)/kernels/self_test.o $(DRIVER)
 	g++ $(SANITIZE) $^ -o $@
 
 $(BUILD)/%.o: %.cpp Makefile

@@ -62,6 +62,17 @@ int explain(int code, const char *Explanation::*field, const char **words) {
   return *words == nullptr ? INVALID_VALUE : SUCCESS;
 }
 
+// A program that was built from other kernels would pass them the wrong arguments.
+void check_parameters(const Kernel &kernel, const std::string &declaration) {
+  size_t declared = 0;
+  for (size_t at = 0; (at = declaration.find(".param ", at)) != declaration.npos; at++)
+    declared++;
+  if (declared != kernel.parameters) {
+    fprintf(stderr, "stand-in driver: the program's PTX for kernel %s is stale\n", kernel.name);
+    abort();
+  }
+}
+
 } // namespace
 
 std::mutex stand_in::driver_lock;
@@ -182,9 +193,11 @@ EXPORT cuModuleGetFunction(Function **function, Module *module, const char *name
     const std::string &ptx = module->ptx;
     size_t entry = ptx.find(".entry " + std::string(name) + "(");
     REQUIRE(entry != ptx.npos && kernels().count(name) == 1, NOT_FOUND);
+    std::string declaration = ptx.substr(entry, ptx.find('{', entry) - entry);
+    check_parameters(kernels()[name], declaration);
     unsigned most_threads = 1024;
-    if (size_t bound = ptx.find(".maxntid", entry); bound < ptx.find('{', entry))
-      sscanf(&ptx[bound], ".maxntid %u", &most_threads);
+    if (size_t bound = declaration.find(".maxntid"); bound != declaration.npos)
+      sscanf(&declaration[bound], ".maxntid %u", &most_threads);
     module->functions[name] = {&kernels()[name], most_threads};
   }
   *function = &module->functions[name];
@@ -200,7 +213,7 @@ EXPORT cuLaunchKernel(Function *function, unsigned blocks, unsigned grid_y, unsi
   REQUIRE(threads > 0 && threads <= function->most_threads, INVALID_VALUE);
   const Kernel &kernel = *function->kernel;
   std::vector<std::string> values;
-  for (size_t at = 0; kernel.sizes[at] != 0; at++)
+  for (size_t at = 0; at < kernel.parameters; at++)
     values.emplace_back(arguments[at], kernel.sizes[at]);
   Grid grid = {blocks, threads, current_card->processors};
   return enqueue(stream, [&kernel, grid, values]() mutable {

@@ -22,9 +22,9 @@ template <class T> T read_argument(const void *address) {
 
 template <auto FUNCTION, class... Parameters, size_t... AT>
 void add(const char *name, std::index_sequence<AT...>) {
-  static const size_t sizes[] = {sizeof(Parameters)..., 0};
+  static const size_t sizes[] = {sizeof(Parameters)...};
   auto call = [](void *const *arguments) { FUNCTION(read_argument<Parameters>(arguments[AT])...); };
-  add_kernel({name, call, sizes, SHARED_START, SHARED_END});
+  add_kernel({name, call, sizeof...(Parameters), sizes, SHARED_START, SHARED_END});
 }
 
 template <auto FUNCTION, class... Parameters> void add(const char *name, void (*)(Parameters...)) {

@@ -17,7 +17,7 @@ int cuStreamSynchronize(void *);
 int main(int count, char **words) {
   if (count != 2)
     return 2;
-  std::string ptx = std::string(".entry ") + words[1] + "(";
+  std::string ptx = std::string(".entry ") + words[1] + "(.param .u64 words)";
   void *context, *stream, *memory, *module, *kernel;
   void *arguments[] = {&memory};
   return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||

@@ -19,7 +19,8 @@ struct Kernel {
   const char *name;
   // Calls the kernel, given the address of each argument.
   void (*call)(void *const *arguments);
-  // The size of each argument, and then 0.
+  size_t parameters;
+  // The bytes of each.
   const size_t *sizes;
   // The shared memory of all kernels in its module.
   char *shared_start, *shared_end;
