@@ -1,8 +1,8 @@
 // A stable radix sort of 64-bit keys, a byte a pass, lowest byte first.
 //
 // One kernel counts the digits of all passes. Each pass then reads and writes the keys once: a
-// block sorts its tile in shared memory, and thread d looks back for the keys with digit d in the
-// blocks before.
+// block sorts a tile in shared memory, and thread d looks back for the keys with digit d in the
+// tiles before. Blocks take tiles by ticket, so a tile that is waited for has a block that runs.
 #pragma once
 #include "look_back.cuh"
 
@@ -24,13 +24,13 @@ __device__ inline u32 lanes_with(u32 digit) {
   return lanes;
 }
 
-// A state is `status << 30 | count`, for each block and digit.
+// A state is `status << 30 | count`, for each tile and digit.
 constexpr u32 COUNT_BITS = 30;
 
-__device__ inline u32 keys_in_earlier_blocks(const volatile u32 *states) {
+__device__ inline u32 keys_in_earlier_tiles(const volatile u32 *states, u32 tile) {
   constexpr int DEPTH = 4;
   u32 earlier = 0;
-  for (int nearest = int(blockIdx.x) - 1;; nearest -= DEPTH) {
+  for (int nearest = int(tile) - 1;; nearest -= DEPTH) {
     u32 seen[DEPTH];
 #pragma unroll
     for (int step = 0; step < DEPTH; step++)
@@ -47,14 +47,20 @@ __device__ inline u32 keys_in_earlier_blocks(const volatile u32 *states) {
 }
 
 // Moves a portion of fewer than 2^30 keys. Digit d goes to `starts[d]` and on, and the next
-// portion's starts are left in `next_starts`.
+// portion's starts are left in `next_starts`. The host zeroes `states` and `tickets`.
 template <bool VALUES>
 __device__ void sort_pass(const u64 *keys, const u32 *values, u32 count, u64 *keys_out,
                           u32 *values_out, u32 pass, const u64 *starts, u64 *next_starts,
-                          u32 *states) {
+                          u32 *states, u32 *tickets) {
   __shared__ u64 staged[TILE], targets[DIGITS];
   __shared__ u32 places[THREADS / WARP][DIGITS];
-  u32 tile = blockIdx.x * TILE, size = min(count - tile, TILE);
+  __shared__ u32 ticket;
+  if (threadIdx.x == 0)
+    ticket = take_place(tickets);
+  __syncthreads();
+  u32 tile = ticket;
+  u32 origin = tile * TILE;
+  u32 size = min(count - origin, TILE);
   u32 first = warp() * ITEMS * WARP + lane();
 
   // 1. Rank each key among its warp's keys with that digit. Padding sorts last.
@@ -62,7 +68,7 @@ __device__ void sort_pass(const u64 *keys, const u32 *values, u32 count, u64 *ke
   u32 ranks[ITEMS];
 #pragma unroll
   for (u32 item = 0; item < ITEMS; item++)
-    own[item] = first + item * WARP < size ? keys[tile + first + item * WARP] : ~0ull;
+    own[item] = first + item * WARP < size ? keys[origin + first + item * WARP] : ~0ull;
   for (u32 digit = lane(); digit < DIGITS; digit += WARP)
     places[warp()][digit] = 0;
 #pragma unroll
@@ -82,7 +88,7 @@ __device__ void sort_pass(const u64 *keys, const u32 *values, u32 count, u64 *ke
 #pragma unroll
   for (u32 other = 0; other < THREADS / WARP; other++)
     with_digit += places[other][threadIdx.x];
-  own_states[blockIdx.x * DIGITS] = OWN_SUM << COUNT_BITS | with_digit;
+  own_states[tile * DIGITS] = OWN_SUM << COUNT_BITS | with_digit;
   u32 start = block_scan<THREADS>(with_digit, all);
 #pragma unroll
   for (u32 other = 0, place = start; other < THREADS / WARP; other++) {
@@ -99,13 +105,13 @@ __device__ void sort_pass(const u64 *keys, const u32 *values, u32 count, u64 *ke
   u32 own_values[ITEMS];
 #pragma unroll
   for (u32 item = 0; VALUES && item < ITEMS; item++)
-    own_values[item] = first + item * WARP < size ? values[tile + first + item * WARP] : 0;
+    own_values[item] = first + item * WARP < size ? values[origin + first + item * WARP] : 0;
 
   // 3. And where they go in the output.
-  u32 earlier = keys_in_earlier_blocks(own_states);
-  own_states[blockIdx.x * DIGITS] = COMPLETE << COUNT_BITS | (earlier + with_digit);
+  u32 earlier = keys_in_earlier_tiles(own_states, tile);
+  own_states[tile * DIGITS] = COMPLETE << COUNT_BITS | (earlier + with_digit);
   targets[threadIdx.x] = starts[threadIdx.x] + earlier - start;
-  if (blockIdx.x == gridDim.x - 1)
+  if (tile == gridDim.x - 1)
     next_starts[threadIdx.x] = starts[threadIdx.x] + earlier + with_digit;
   __syncthreads();
 
@@ -135,7 +141,7 @@ __device__ void sort_pass(const u64 *keys, const u32 *values, u32 count, u64 *ke
 #define SORT_PASS(name, VALUES)                                                                    \
   KERNEL __launch_bounds__(THREADS, 3)                                                             \
       name(const u64 *keys, const u32 *values, u32 count, u64 *keys_out, u32 *values_out,          \
-           u32 pass, const u64 *starts, u64 *next_starts, u32 *states) {                           \
+           u32 pass, const u64 *starts, u64 *next_starts, u32 *states, u32 *tickets) {             \
     sort_pass<VALUES>(keys, values, count, keys_out, values_out, pass, starts, next_starts,        \
-                      states);                                                                     \
+                      states, tickets);                                                            \
   }

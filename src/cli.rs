@@ -5,7 +5,6 @@ mod bench;
 mod combine;
 mod context;
 mod count;
-mod device;
 mod devices;
 mod ecdf;
 mod flags;

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod card;
+mod choice;
 mod constant;
 mod driver;
 pub(crate) mod kernel;
@@ -19,6 +20,7 @@ use std::sync::{Arc, Mutex};
 
 pub use buffer::{Buffer, Span};
 pub(crate) use card::Card;
+pub(crate) use choice::{Choice, LEAST_MEMORY};
 pub(crate) use constant::{constant, read_constant};
 pub(crate) use kernel::kernels;
 pub use kernel::{Grid, Module};
@@ -42,7 +44,8 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Starts the card of this number, or the first that works.
+    /// Starts the card of this number. Without one, it takes a card that this process has started
+    /// already, or else the one with the most free memory.
     pub fn open(number: Option<usize>) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&Gpu>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
@@ -50,20 +53,41 @@ impl Gpu {
         if let Some(gpu) = open.iter().find(|gpu| is_wanted(&gpu.card)) {
             return Ok(gpu);
         }
-        let cards = Card::all()?;
-        let mut failure =
-            Error::Device(format!("there is no such GPU: the last is gpu:{}", cards.len() - 1));
-        for card in cards.into_iter().filter(is_wanted) {
-            match Self::start(card) {
-                Ok(gpu) => {
-                    let gpu = &*Box::leak(Box::new(gpu));
-                    open.push(gpu);
-                    return Ok(gpu);
+        let mut cards = Card::all()?;
+        let last = cards.len() - 1;
+        cards.retain(is_wanted);
+        let gpu = match cards.len() {
+            0 => Err(Error::Device(format!("there is no such GPU: the last is gpu:{last}"))),
+            1 => Self::start(cards.remove(0)),
+            _ => Self::start_emptiest(cards),
+        }?;
+        let gpu = &*Box::leak(Box::new(gpu));
+        open.push(gpu);
+        Ok(gpu)
+    }
+
+    /// The card with the most free memory, or the first one's failure if none starts.
+    ///
+    /// Only a card that has been started tells its free memory, and that takes long. So a card is
+    /// passed over if it cannot have clearly more than the best so far.
+    fn start_emptiest(cards: Vec<Card>) -> Result<Self> {
+        let mut best = None;
+        let mut most_free = 0;
+        let mut failure = None;
+        for card in cards {
+            if best.is_some() && card.most_free_memory() <= most_free {
+                continue;
+            }
+            match Self::start(card).and_then(|gpu| Ok((gpu.free_memory()?, gpu))) {
+                Ok((free, gpu)) if best.is_none() || free > most_free => {
+                    best = Some(gpu);
+                    most_free = free;
                 }
-                Err(error) => failure = error,
+                Ok(_) => {}
+                Err(error) => failure = failure.or(Some(error)),
             }
         }
-        Err(failure)
+        best.ok_or_else(|| failure.expect("each card has started or failed"))
     }
 
     fn start(card: Card) -> Result<Self> {

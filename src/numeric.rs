@@ -54,7 +54,7 @@ impl Job<'_> {
     fn engine(self) -> Result<Box<dyn Calculator>> {
         Ok(match self.device {
             Device::Cpu => Box::new(cpu::CpuCalculator),
-            Device::Gpu(gpu) => Box::new(gpu::Engine::new(gpu)?),
+            Device::Gpu(gpu) => Box::new(gpu::GpuCalculator::new(gpu)?),
         })
     }
 }

@@ -7,14 +7,13 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::context::{Context, Summary};
-use super::device::Choice;
 use super::flags::{self, Common, Scratch, between};
 use super::plot::{self, Chart, Mark, Scale};
 use crate::bench::commands::{Command, Trial};
 use crate::bench::kernels::{self, Kernel};
 use crate::bench::simulate::{Set, Simulation};
 use crate::error::{Error, InFile, Result};
-use crate::gpu::{Device, Gpu};
+use crate::gpu::{Choice, Device, Gpu};
 use crate::input::{Options, Source};
 use crate::output::{Output, ScratchIn, scratch_file};
 use crate::system;

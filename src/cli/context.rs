@@ -10,12 +10,11 @@ use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::ThreadPool;
 use serde_json::{Map, Value, json};
 
-use super::device::Choice;
 use super::flags::{Common, Inputs};
 use super::{say, warn};
 use crate::dna::Params;
 use crate::error::Result;
-use crate::gpu::Device;
+use crate::gpu::{Choice, Device};
 use crate::input::{Options, Reads, Source};
 use crate::output::{Destination, Output};
 use crate::pipeline::{self, available_threads};
@@ -117,12 +116,15 @@ impl Context {
 
     /// `saving` is the processor time, in nanoseconds on one thread, that a GPU takes over.
     pub fn wants_gpu(&self, saving: f64) -> bool {
-        self.choice.wants_gpu(saving * 1e-9 / self.options.threads.min(available_threads()) as f64)
+        self.choice.wants_gpu(saving, self.options.threads)
     }
 
     /// Starts the GPU if it is wanted.
     pub fn device(&self, saving: f64) -> Result<Device> {
-        if self.wants_gpu(saving) { self.choice.start_gpu() } else { Ok(Device::Cpu) }
+        match self.wants_gpu(saving) {
+            true => self.choice.start(|warning| self.warn(warning)),
+            false => Ok(Device::Cpu),
+        }
     }
 
     /// The device of a command that has no use for a GPU.

@@ -9,12 +9,11 @@ use indicatif::{BinaryBytes, HumanCount};
 use serde_json::json;
 
 use super::context::{Context, Summary};
-use super::device::{Choice, LEAST_MEMORY};
 use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
 use crate::count::{GPU_K, GPU_SAVING, Job, Memory, ReadAhead};
 use crate::error::{Error, Result};
-use crate::gpu::Device;
+use crate::gpu::{Choice, Device, LEAST_MEMORY};
 use crate::input::{Options, Reads};
 use crate::output::Output;
 use crate::pipeline::pool;

@@ -7,9 +7,9 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::device::Choice;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::Result;
+use crate::gpu::Choice;
 use crate::output::{Codec, scratch_file};
 use crate::table;
 

@@ -64,6 +64,11 @@ impl Card {
         })
     }
 
+    /// What it has free, within a few percent, when it is started and no other program uses it.
+    pub(super) fn most_free_memory(&self) -> usize {
+        self.memory - self.memory / 20
+    }
+
     /// Fails if the kernels cannot run on this card.
     pub fn check(&self) -> Result<()> {
         let (major, minor) = self.capability;

@@ -49,6 +49,8 @@ pub(super) struct Status(c_int);
 impl Status {
     const SUCCESS: Self = Self(0);
     pub const OUT_OF_MEMORY: Self = Self(2);
+    const STUB_LIBRARY: Self = Self(34);
+    const NO_DEVICE: Self = Self(100);
 
     /// Turns a failure into an error that says what was being done.
     pub fn doing(self, what: impl fmt::Display) -> Result<()> {
@@ -158,6 +160,13 @@ impl Driver {
             Self::find_in(Box::leak(Box::new(library)))
         });
         loaded.as_ref().map_err(|reason| Error::Device(reason.clone()))
+    }
+
+    /// Whether the machine lacks a driver or a card, as opposed to having one that fails.
+    pub fn has_no_card() -> bool {
+        let Ok(driver) = Self::get() else { return true };
+        // SAFETY: the call may be repeated, from any thread.
+        matches!(unsafe { (driver.cuInit)(0) }, Status::NO_DEVICE | Status::STUB_LIBRARY)
     }
 
     /// A driver that is recent enough and has been initialised.

@@ -20,6 +20,7 @@ kernels! {
         starts: Span<u64>,
         next_starts: Span<u64>,
         states: Span<u32>,
+        tickets: Span<u32>,
     ) = ["sort_keys", "sort_pairs"][values.is_some().into()];
 }
 
@@ -29,19 +30,31 @@ const TILE: usize = constant!("sort.cuh", ITEMS) * DIGITS;
 /// The keys that one launch moves, so that a count fits a look-back state.
 const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS) - 1);
 
+/// Keys, and the values that move with them.
+#[derive(Clone, Copy)]
+struct Pairs<'a> {
+    keys: Span<'a, u64>,
+    values: Span<'a, u32>,
+}
+
 /// It keeps a spare copy of the keys and values.
 pub struct Sort {
     keys: Buffer<u64>,
     values: Buffer<u32>,
     /// Where each digit starts, for each pass and then for one portion.
     starts: Buffer<u64>,
+    /// A state for each tile and digit, then the tickets that have been taken.
     states: Buffer<u32>,
 }
 
 impl Sort {
     pub fn new(gpu: &'static Gpu) -> Self {
-        let (keys, values) = (Buffer::empty(gpu), Buffer::empty(gpu));
-        Self { keys, values, starts: Buffer::empty(gpu), states: Buffer::empty(gpu) }
+        Self {
+            keys: Buffer::empty(gpu),
+            values: Buffer::empty(gpu),
+            starts: Buffer::empty(gpu),
+            states: Buffer::empty(gpu),
+        }
     }
 
     /// Queues a sort in place of keys below 2^`bits`. Each value moves with its key.
@@ -53,7 +66,8 @@ impl Sort {
         bits: usize,
     ) -> Result<()> {
         assert!(bits <= 64);
-        let (count, passes) = (keys.len(), bits.div_ceil(8));
+        let count = keys.len();
+        let passes = bits.div_ceil(8);
         let starts = self.starts.fit((passes + 1) * DIGITS)?;
         stream.zero(starts)?;
         let grid = Grid::new(stream.gpu.blocks_for(count), DIGITS);
@@ -64,17 +78,19 @@ impl Sort {
         }
 
         let moved = values.map_or(0, |_| count);
-        let mut to = (self.keys.fit(count)?, self.values.fit(moved)?);
-        let mut from = (keys, values.unwrap_or(to.1).span(0..moved));
+        let mut to = Pairs { keys: self.keys.fit(count)?, values: self.values.fit(moved)? };
+        let mut from = Pairs { keys, values: values.unwrap_or(to.values).span(0..moved) };
         let row = |row: usize| starts.span(row * DIGITS..(row + 1) * DIGITS);
         for pass in 0..passes {
-            let (mut own, mut next) = (row(pass), row(passes));
+            let mut own = row(pass);
+            let mut next = row(passes);
             for first in (0..count).step_by(PORTION) {
-                let portion = from.0.span(first..count.min(first + PORTION));
-                let values = values.map(|_| from.1.span(first..count));
+                let portion = from.keys.span(first..count.min(first + PORTION));
+                let values = values.map(|_| from.values.span(first..count));
                 let blocks = portion.len().div_ceil(TILE);
-                let states = self.states.fit(blocks * DIGITS)?;
+                let states = self.states.fit(blocks * DIGITS + 1)?;
                 stream.zero(states)?;
+                let tickets = states.span(blocks * DIGITS..states.len());
                 // SAFETY: the starts come from counting these keys, so every target is below `count`.
                 unsafe {
                     sort_pass(
@@ -83,12 +99,13 @@ impl Sort {
                         portion,
                         values,
                         portion.len() as u32,
-                        to.0,
-                        to.1,
+                        to.keys,
+                        to.values,
                         pass as u32,
                         own,
                         next,
                         states,
+                        tickets,
                     )
                 }?;
                 swap(&mut own, &mut next);
@@ -96,8 +113,8 @@ impl Sort {
             swap(&mut from, &mut to);
         }
         if passes % 2 == 1 {
-            stream.copy(from.0, to.0)?;
-            stream.copy(from.1, to.1)?;
+            stream.copy(from.keys, to.keys)?;
+            stream.copy(from.values, to.values)?;
         }
         Ok(())
     }

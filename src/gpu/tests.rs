@@ -12,9 +12,10 @@ const SIZES: [usize; 16] =
 
 /// The items at an aligned or an unaligned address.
 fn with<T: Pod>(items: &[T], offset: usize, work: impl FnOnce(&mut Stream, Span<T>)) -> Vec<T> {
-    let (mut stream, buffer) =
-        (Stream::new(gpu()).unwrap(), Buffer::new(gpu(), offset + items.len()).unwrap());
-    let (span, mut after) = (buffer.span(offset..buffer.len()), Vec::new());
+    let mut stream = Stream::new(gpu()).unwrap();
+    let buffer = Buffer::new(gpu(), offset + items.len()).unwrap();
+    let span = buffer.span(offset..buffer.len());
+    let mut after = Vec::new();
     stream.upload(items, span).unwrap();
     work(&mut stream, span);
     stream.download(span, &mut after).unwrap();
@@ -24,11 +25,14 @@ fn with<T: Pod>(items: &[T], offset: usize, work: impl FnOnce(&mut Stream, Span<
 #[test]
 #[ignore = "needs a GPU"]
 fn copies_of_any_size_arrive_whole_while_others_are_queued() {
-    let (mut rng, mut stream) = (Rng::with_seed(1), Stream::new(gpu()).unwrap());
+    let mut rng = Rng::with_seed(1);
+    let mut stream = Stream::new(gpu()).unwrap();
     // Their size does not divide a slot.
     let items = Vec::from_iter((0..3_000_000).map(|_| [(); 3].map(|()| rng.u32(..))));
-    let (buffer, mut found) = (Buffer::new(gpu(), items.len()).unwrap(), Vec::new());
-    let (slot, mut sent) = (SLOT / size_of::<[u32; 3]>(), 0);
+    let buffer = Buffer::new(gpu(), items.len()).unwrap();
+    let mut found = Vec::new();
+    let slot = SLOT / size_of::<[u32; 3]>();
+    let mut sent = 0;
     while sent < items.len() {
         let len = rng.choice([0, 1, 21, 22, slot / 3, slot, slot + 1, 3 * slot]).unwrap();
         let end = items.len().min(sent + len);
@@ -154,7 +158,8 @@ fn large_sums_of_singles_keep_double_precision() {
 #[test]
 #[ignore = "needs a GPU"]
 fn sorts_match_a_stable_sort() {
-    let (rng, mut sort) = (&mut Rng::with_seed(4), Sort::new(gpu()));
+    let rng = &mut Rng::with_seed(4);
+    let mut sort = Sort::new(gpu());
     for (size, bits) in SIZES.into_iter().rev().zip([17, 64, 1, 40, 62].into_iter().cycle()) {
         let keys = Vec::from_iter((0..size).map(|_| (rng.u64(..) | rng.u64(..)) >> (64 - bits)));
         let mut order = Vec::from_iter(0..size as u32);
@@ -184,8 +189,8 @@ fn sorts_match_a_stable_sort() {
 #[ignore = "needs a GPU with 40 GiB"]
 fn large_inputs_go_past_two_to_the_31_items() {
     const COUNT: usize = (1 << 31) + 12_345;
-    let (stream, buffer) =
-        (&mut Stream::new(gpu()).unwrap(), Buffer::<u64>::new(gpu(), COUNT).unwrap());
+    let stream = &mut Stream::new(gpu()).unwrap();
+    let buffer = Buffer::<u64>::new(gpu(), COUNT).unwrap();
     let items = buffer.all();
     stream.upload(&[u64::MAX], items).unwrap();
     for filled in (0..=31).map(|power| 1 << power) {

@@ -25,7 +25,7 @@ kernels! {
     );
 }
 
-pub(super) struct Engine {
+pub(super) struct GpuCalculator {
     stream: Stream,
     reduce: Reduce,
     scan: Scan,
@@ -33,56 +33,54 @@ pub(super) struct Engine {
     floats: Buffer<f64>,
 }
 
-impl Engine {
+impl GpuCalculator {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
-        let (integers, floats) = (Buffer::empty(gpu), Buffer::empty(gpu));
         Ok(Self {
             stream: Stream::new(gpu)?,
             reduce: Reduce::new(gpu),
             scan: Scan::new(gpu),
-            integers,
-            floats,
+            integers: Buffer::empty(gpu),
+            floats: Buffer::empty(gpu),
         })
     }
 }
 
-/// How many integers and floats a block has.
-fn lengths(block: &Block) -> (usize, usize) {
-    (block.numbers.integers.len(), block.draw.map_or(block.numbers.floats.len(), |draw| draw.count))
+/// The floats that a block has, or that are drawn for it.
+fn float_count(block: &Block) -> usize {
+    block.draw.map_or(block.numbers.floats.len(), |draw| draw.count)
 }
 
-impl super::Calculator for Engine {
+impl super::Calculator for GpuCalculator {
     fn load(&mut self, block: &mut Block) -> Result<()> {
-        let (integers, floats) = lengths(block);
-        self.stream.upload(&block.numbers.integers, self.integers.fit(integers)?)?;
+        let integers = self.integers.fit(block.numbers.integers.len())?;
+        self.stream.upload(&block.numbers.integers, integers)?;
+        let floats = self.floats.fit(float_count(block))?;
         match block.draw {
-            Some(stretch) => draw(&self.stream, stretch, self.floats.fit(floats)?),
-            None => self.stream.upload(&block.numbers.floats, self.floats.fit(floats)?),
+            Some(stretch) => draw(&self.stream, stretch, floats),
+            None => self.stream.upload(&block.numbers.floats, floats),
         }
     }
 
     fn summarize(&mut self, block: &Block) -> Result<Summary> {
-        let ((integers, floats), stream, reduce) =
-            (lengths(block), &mut self.stream, &mut self.reduce);
-        let of_integers = Summary::of(integers, |frame| {
-            reduce.run(stream, self.integers.span(0..integers), frame)
-        })?;
-        Ok(of_integers.merge(Summary::of(floats, |frame| {
-            reduce.run(stream, self.floats.span(0..floats), frame)
-        })?))
+        let Self { stream, reduce, .. } = self;
+        let integers = self.integers.span(0..block.numbers.integers.len());
+        let of_integers = Summary::of(integers.len(), |frame| reduce.run(stream, integers, frame))?;
+        let floats = self.floats.span(0..float_count(block));
+        let of_floats = Summary::of(floats.len(), |frame| reduce.run(stream, floats, frame))?;
+        Ok(of_integers.merge(of_floats))
     }
 
     fn scan(&mut self, block: &mut Block) -> Result<()> {
-        let (integers, floats) = lengths(block);
-        let (integers, floats) = (self.integers.span(0..integers), self.floats.span(0..floats));
+        let integers = self.integers.span(0..block.numbers.integers.len());
         self.scan.run(&self.stream, integers, integers, Sums::Inclusive)?;
         self.stream.download(integers, &mut block.numbers.integers)?;
+        let floats = self.floats.span(0..float_count(block));
         self.scan.run(&self.stream, floats, floats, Sums::Inclusive)?;
         self.stream.download(floats, &mut block.numbers.floats)
     }
 
     fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()> {
-        let floats = self.floats.span(0..lengths(block).1);
+        let floats = self.floats.span(0..float_count(block));
         densities(&self.stream, floats, floats, normal)?;
         self.stream.download(floats, &mut block.numbers.floats)
     }
