@@ -11,6 +11,11 @@ pub fn gpu() -> &'static Gpu {
     Gpu::open(None).unwrap()
 }
 
+/// The size of a test's input. The stand-in driver of `tests/stand_in` is too slow for large ones.
+pub fn size(on_a_card: usize, on_the_stand_in: usize) -> usize {
+    if std::env::var_os("STAND_IN").is_some() { on_the_stand_in } else { on_a_card }
+}
+
 pub fn on_gpu() -> Device {
     Device::Gpu(gpu())
 }

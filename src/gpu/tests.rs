@@ -4,7 +4,7 @@ use fastrand::Rng;
 use super::reduce::Reducible;
 use super::scan::Summand;
 use super::*;
-use crate::testing::{compensated_sum, gpu};
+use crate::testing::{self, compensated_sum, gpu};
 
 /// Around a warp, two warps, a block, a tile of each kernel, and more tiles than one look-back step.
 const SIZES: [usize; 16] =
@@ -188,22 +188,23 @@ fn sorts_match_a_stable_sort() {
 #[test]
 #[ignore = "needs a GPU with 40 GiB"]
 fn large_inputs_go_past_two_to_the_31_items() {
-    const COUNT: usize = (1 << 31) + 12_345;
+    let boundary = testing::size(1 << 31, 1 << 15);
+    let count = boundary + 12_345;
     let stream = &mut Stream::new(gpu()).unwrap();
-    let buffer = Buffer::<u64>::new(gpu(), COUNT).unwrap();
+    let buffer = Buffer::<u64>::new(gpu(), count).unwrap();
     let items = buffer.all();
     stream.upload(&[u64::MAX], items).unwrap();
-    for filled in (0..=31).map(|power| 1 << power) {
-        stream.copy(items.span(0..filled.min(COUNT - filled)), items.span(filled..COUNT)).unwrap();
+    for filled in (0..=boundary.ilog2()).map(|power| 1 << power) {
+        stream.copy(items.span(0..filled.min(count - filled)), items.span(filled..count)).unwrap();
     }
     // The sums of −1 are −1, −2 and so on, which the sort must reverse.
     let mut scan = Scan::new(gpu());
     let total = scan.run(stream, items, items, Sums::Inclusive).unwrap();
-    assert_eq!(stream.first(total).unwrap() as i64, -(COUNT as i64));
+    assert_eq!(stream.first(total).unwrap() as i64, -(count as i64));
     let totals = Reduce::new(gpu()).run(stream, items.cast::<i64>(), Frame::PLAIN).unwrap();
-    assert_eq!(totals.sum, Number::Integer(-(COUNT as i128) * (COUNT as i128 + 1) / 2));
+    assert_eq!(totals.sum, Number::Integer(-(count as i128) * (count as i128 + 1) / 2));
     Sort::new(gpu()).run(stream, items, None, 64).unwrap();
-    for at in (0..COUNT).step_by(9_999_991).chain([1 << 31, COUNT - 1]) {
-        assert_eq!(stream.first(items.span(at..COUNT)).unwrap() as i64, at as i64 - COUNT as i64);
+    for at in (0..count).step_by(9_999_991).chain([boundary, count - 1]) {
+        assert_eq!(stream.first(items.span(at..count)).unwrap() as i64, at as i64 - count as i64);
     }
 }

@@ -28,9 +28,9 @@ fn every_command_gives_the_same_on_the_gpu() {
         assert!(on("cpu") == on("gpu"), "{command}");
         assert_eq!(folder.json("r.json")["device"], "gpu:0");
     }
-    assert!(
-        folder.out("superk bench --device gpu --bases 1M --values 1M --runs 1").contains("agree")
-    );
+    let size = if std::env::var_os("STAND_IN").is_some() { "50k" } else { "1M" };
+    let bench = format!("superk bench --device gpu --bases {size} --values {size} --runs 1");
+    assert!(folder.out(&bench).contains("agree"));
 }
 
 #[test]

@@ -5,8 +5,13 @@ MODULES := $(patsubst $(KERNELS)/%.cu,$(BUILD)/kernels/%.o,$(wildcard $(KERNELS)
 DRIVER := $(addprefix $(BUILD)/,driver.o memory.o settings.o streams.o threads.o)
 
 FLAGS := -std=c++17 -g1 -fPIC -fvisibility=hidden -march=x86-64-v2 -fcf-protection=none -MMD -MP
+FLAGS += -Wall -Wextra -Werror
 # As on a card: no fused multiply-adds, and any type may be read as any other.
 KERNEL_FLAGS := -O1 -ffp-contract=off -fno-strict-aliasing -fno-zero-initialized-in-bss
+# Kernels say `#pragma unroll`, lose their prefetches here, and leave fields to be zero.
+KERNEL_FLAGS += -Wno-unknown-pragmas -Wno-unused-parameter -Wno-missing-field-initializers
+# What this one finds depends on the compiler's version. Memory that starts as junk does its job.
+KERNEL_FLAGS += -Wno-maybe-uninitialized
 ifeq ($(MODE),sanitized)
 # A shift by a word's width or more gives different results here and on a card.
 SANITIZE := -fsanitize=address,alignment,bounds,shift-exponent -fno-sanitize-recover=all
@@ -30,7 +35,7 @@ $(BUILD)/self_test: $(BUILD)/self_test.o $(BUILD)/kernels/self_test.o $(DRIVER)
 	g++ $(SANITIZE) $^ -o $@
 
 $(BUILD)/%.o: %.cpp Makefile
-	g++ $(FLAGS) -O2 -Wall -Wextra -Werror -c $< -o $@
+	g++ $(FLAGS) -O2 -c $< -o $@
 
 # A module's uninitialized statics are its shared memory. A section name gives their bounds.
 $(BUILD)/kernels/%.o: %.cu module.cpp Makefile

@@ -13,6 +13,7 @@ fi
 build=$(realpath -m "${CARGO_TARGET_DIR:-$here/../../target}/stand_in/$mode")
 mkdir -p "$build"
 LD_PRELOAD='' flock "$build" make -s -j "$(nproc)" -C "$here" MODE=$mode BUILD="$build" >&2
+export STAND_IN=$build
 export LD_LIBRARY_PATH=$build${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 if [[ $mode == sanitized ]]; then
