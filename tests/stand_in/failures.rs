@@ -1,0 +1,124 @@
+//! Every call to the driver fails in its turn. A run must then give the right output, or an error
+//! and no output.
+
+use crate::support::Folder;
+use crate::{folder_with_reads, on_stand_in};
+
+/// How the driver fails.
+#[derive(Clone, Copy)]
+enum Failure {
+    /// One call is out of memory.
+    Once,
+    /// Every call from one on reports an illegal address, as after a kernel's crash.
+    Lasting,
+}
+
+impl Failure {
+    /// As `STAND_IN_FAIL` spells it.
+    fn at(self, call: usize) -> String {
+        match self {
+            Self::Once => format!("any:2:{call}"),
+            Self::Lasting => format!("any:700:{call}+"),
+        }
+    }
+
+    /// What a message must say of it. A driver that is lost cannot put its code into words.
+    fn cause(self) -> &'static str {
+        match self {
+            Self::Once => "memory",
+            Self::Lasting => "code 700",
+        }
+    }
+}
+
+/// How many runs of a sweep ended in each way.
+#[derive(Debug, Default)]
+struct Outcomes {
+    refused: usize,
+    /// Right, and with a warning that gives the cause.
+    warned: usize,
+}
+
+/// Runs a command once for each call that it makes to the driver, with that call failing.
+fn sweep(command: &str, device: &str, failure: Failure) -> Outcomes {
+    let folder = folder_with_reads();
+    folder.out(&format!("{command} -t 2 --device cpu -o expected"));
+    let mut outcomes = Outcomes::default();
+    for call in 1.. {
+        let settings = format!("export STAND_IN_LOG=calls STAND_IN_FAIL={}", failure.at(call));
+        // The limit turns a hang into a failure.
+        let limit = "superk() { timeout 300 superk \"$@\"; }";
+        let script = format!("{settings}; {limit}; {command} -t 2 --device {device} -o out");
+        check_run(&folder, &script, failure, &mut outcomes);
+        // Past the last call, nothing fails.
+        if folder.read("calls").lines().all(|line| line.ends_with(" 0")) {
+            break;
+        }
+    }
+    outcomes
+}
+
+fn check_run(folder: &Folder, script: &str, failure: Failure, outcomes: &mut Outcomes) {
+    let run = folder.command(&on_stand_in(script)).output().unwrap();
+    let message = String::from_utf8_lossy(&run.stderr);
+    let calls = folder.read("calls");
+    let failed_call = calls.lines().find(|line| !line.ends_with(" 0")).unwrap_or_default();
+    let context = format!("{script}\n{failed_call}\n{message}");
+    let gives_cause = |start: &str| {
+        message.lines().any(|line| line.starts_with(start) && line.contains(failure.cause()))
+    };
+
+    assert!(!message.contains("panicked"), "{context}");
+    if run.status.success() {
+        let comparison = folder.command("diff -r expected out && rm -r out").output().unwrap();
+        assert!(comparison.status.success(), "wrong output: {context}");
+        outcomes.warned += usize::from(gives_cause("superk: warning: "));
+    } else {
+        assert_eq!(run.status.code(), Some(1), "{context}");
+        assert!(gives_cause("superk: error: "), "{context}");
+        outcomes.refused += 1;
+    }
+    assert_eq!(folder.names(), ["calls", "expected", "reads.fq.gz"], "{context}");
+}
+
+fn fails_cleanly(command: &str, failure: Failure) {
+    let outcomes = sweep(command, "gpu", failure);
+    assert!(outcomes.refused > 20, "the failures hardly reached {command}: {outcomes:?}");
+}
+
+#[test]
+fn split_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk split reads.fq.gz", Failure::Once);
+}
+
+#[test]
+fn partition_fails_cleanly_when_the_card_is_lost() {
+    fails_cleanly("superk partition reads.fq.gz --bins 3", Failure::Lasting);
+}
+
+#[test]
+fn count_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk count reads.fq.gz -k 11", Failure::Once);
+}
+
+#[test]
+fn count_fails_cleanly_when_the_card_is_lost() {
+    fails_cleanly("superk count reads.fq.gz -k 11", Failure::Lasting);
+}
+
+#[test]
+fn stats_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk stats reads.fq.gz", Failure::Once);
+}
+
+#[test]
+fn ecdf_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk ecdf reads.fq.gz --of gc", Failure::Once);
+}
+
+#[test]
+fn auto_takes_the_cpu_if_the_card_is_lost_before_the_work_begins() {
+    // `auto` expects a pipe to be long, and so wants a GPU for it.
+    let outcomes = sweep("zcat reads.fq.gz | superk histogram -k 11", "auto", Failure::Lasting);
+    assert!(outcomes.warned > 20, "{outcomes:?}");
+}
