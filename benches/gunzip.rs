@@ -1,27 +1,40 @@
-//! The ceiling for gzipped input: the parallel decoder alone, on all cores.
+//! Inflating alone, checksums included: on all cores, and on a GPU that holds the file already.
 //!
-//!     cargo bench --bench gunzip -- reads.fq.gz
+//!     cargo bench --bench gunzip -- reads.fq.gz...
 
 use std::error::Error;
 use std::fs::File;
-use std::io::Read;
+use std::io;
+use std::path::Path;
 use std::time::Instant;
 
+use superk::internal::{Allocator, Gpu, median, time_inflating};
+
 #[global_allocator]
-static ALLOCATOR: superk::internal::Allocator = superk::internal::Allocator;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let Some(path) = std::env::args().skip(1).find(|argument| argument != "--bench") else {
-        println!("gunzip needs the path of a gzip file");
-        return Ok(());
-    };
-    let (threads, started) = (std::thread::available_parallelism()?.get(), Instant::now());
-    let decoder = rapidgzip_core::Decoder::builder().decoder_threads(threads).build()?;
-    let (mut reader, mut buffer, mut bytes) =
-        (decoder.reader(File::open(path)?)?, vec![0; 1 << 20], 0);
-    while let count @ 1.. = reader.read(&mut buffer)? {
-        bytes += count;
+    let gpu = Gpu::open(None).inspect_err(|error| println!("{error}"));
+    for path in std::env::args().skip(1).filter(|argument| argument != "--bench") {
+        let threads = std::thread::available_parallelism()?.get();
+        let started = Instant::now();
+        let decoder = rapidgzip_core::Decoder::builder().decoder_threads(threads).build()?;
+        let bytes = io::copy(&mut decoder.reader(File::open(&path)?)?, &mut io::sink())?;
+        let show = |seconds: f64, device: &str| {
+            println!(
+                "{path}: {seconds:.3} s, {:.1} GB/s on {device}",
+                bytes as f64 / seconds / 1e9
+            );
+        };
+        show(started.elapsed().as_secs_f64(), &format!("{threads} threads"));
+        if let Ok(gpu) = gpu {
+            let measure = || {
+                let (inflated, seconds) = time_inflating(gpu, Path::new(&path))?;
+                assert_eq!(inflated, bytes);
+                Ok(seconds)
+            };
+            show(median(5, measure)?, gpu.name());
+        }
     }
-    println!("{bytes} bytes in {:.2} s on {threads} threads", started.elapsed().as_secs_f64());
     Ok(())
 }

@@ -6,7 +6,7 @@ mod pack;
 mod params;
 
 pub use batch::{Batch, Packed};
-pub(crate) use batch::{LEAD, Tail};
+pub(crate) use batch::{LEAD, PADDING, Tail};
 pub(crate) use kmer::{Kmer, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;
 pub(crate) use params::{HASH_32, HASH_64, MAX_K};

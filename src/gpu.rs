@@ -4,8 +4,11 @@ mod buffer;
 mod card;
 mod choice;
 mod constant;
+mod copiers;
+mod crc;
 mod driver;
 pub(crate) mod kernel;
+mod pool;
 mod reduce;
 mod scan;
 mod sort;
@@ -22,8 +25,11 @@ pub use buffer::{Buffer, Span};
 pub(crate) use card::Card;
 pub(crate) use choice::{Choice, LEAST_MEMORY};
 pub(crate) use constant::{constant, read_constant};
+pub(crate) use copiers::{Copiers, LazyStream};
+pub(crate) use crc::Crc32;
 pub(crate) use kernel::kernels;
 pub use kernel::{Grid, Module};
+pub(crate) use pool::{BufferPool, PooledBuffer};
 pub use reduce::{Frame, Number, Reduce, Totals};
 pub use scan::{Scan, Sums};
 pub use sort::Sort;
@@ -136,6 +142,17 @@ impl Gpu {
     /// meanwhile, and wait only for a module that they need.
     pub fn load(&self, modules: &[Module]) -> Result<()> {
         modules.iter().try_for_each(|module| self.module(module).map(drop))
+    }
+
+    /// Does some work while other threads load the modules that it will need. The driver compiles
+    /// a module when it first meets it. One that cannot be loaded fails at its launch.
+    pub(crate) fn while_loading<T>(&self, modules: &[&Module], work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            for module in modules {
+                _ = std::thread::Builder::new().spawn_scoped(scope, || self.module(module).is_ok());
+            }
+            work()
+        })
     }
 
     fn module(&self, module: &Module) -> Result<Handle> {

@@ -3,41 +3,54 @@
 //! An input is read in chunks. Each is cut where a record seems to begin and parsed on that guess,
 //! on any thread. An ordered stage then checks the guess against where the chunk before really
 //! ended, and parses again if it was wrong. So no result or error depends on where chunks end.
+//! What a card has parsed is checked in the same way.
 
 mod bam;
+mod card;
 mod chunk;
 mod clean;
 mod cut;
 mod decode;
+mod estimate;
 mod gzip;
 pub(crate) mod numbers;
+mod open;
 mod paths;
+mod place;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod probe;
 mod reader;
+mod rewound;
 mod sniff;
 mod strict;
 #[cfg(test)]
 mod tests;
+mod totals;
 
 use std::sync::{Arc, Mutex};
 
+#[cfg(fuzzing)]
+pub use card::probe::{inflate_on_card, inflate_on_host};
+#[cfg(feature = "cli")]
+pub use card::timing::time_inflating;
+pub(crate) use card::{CardBatch, CardUse};
 pub(crate) use decode::{Progress, peek, stream};
+pub(crate) use estimate::Estimate;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
+pub(crate) use totals::Totals;
 
-use crate::dna::{Batch, Tail};
-use crate::error::{Error, Result};
+use crate::dna::Batch;
+use crate::error::Result;
+use crate::gpu::{Device, LazyStream};
 use crate::pipeline::{Pipeline, lock};
-use chunk::{Chunk, Content};
-use cut::{Cutter, Format};
+use chunk::Chunk;
+use cut::Cutter;
+use place::Place;
 use reader::Reader;
-use strict::Parser;
 
 const MAX_HEADER: usize = 1 << 20;
 const MAX_READ: usize = 1 << 28;
-const NO_END_BLOCK: &str = "the BGZF end block is missing; the last record is whole, but check \
-                            that the file is complete";
 
 #[derive(Clone)]
 pub(crate) struct Options {
@@ -52,6 +65,41 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self { min_quality: 0, chunk_size: 1 << 19, threads: 1, progress: Arc::new(|_| ()) }
+    }
+}
+
+impl Options {
+    /// The lowest quality letter that keeps a base, or 0 to keep all.
+    fn lowest_quality(&self) -> u8 {
+        match self.min_quality {
+            0 => 0,
+            quality => quality + b'!',
+        }
+    }
+}
+
+/// Whether a card inflates and parses the input.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Card {
+    #[default]
+    Absent,
+    /// One will. Until then the host reads what it can hand over in mid-file, or what no card reads.
+    #[expect(dead_code)]
+    Starting,
+    Ready(CardUse),
+}
+
+impl Card {
+    /// For a consumer of batches on the host.
+    pub fn of(device: Device, threads: usize) -> Self {
+        match device {
+            Device::Cpu => Self::Absent,
+            Device::Gpu(gpu) => Self::Ready(CardUse::new(gpu, threads)),
+        }
+    }
+
+    fn keeps_batches(self) -> bool {
+        matches!(self, Self::Ready(card) if card.resident.is_some())
     }
 }
 
@@ -82,6 +130,7 @@ pub(crate) struct Needs {
     /// Whether the strands are counted apart, which a canonical table no longer allows.
     pub strands: bool,
     pub sizing: Sizing,
+    pub card: Card,
 }
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -93,29 +142,24 @@ pub(crate) struct Item<T> {
 }
 
 impl<T> Item<T> {
+    /// The batch, if it has stayed on the card. `batch` then means nothing.
+    pub fn take_on_card(&mut self) -> Option<CardBatch> {
+        self.chunk.on_card.take()
+    }
+
     /// The count of the k-mer at each position of the batch, if the input has counts.
     pub fn weights(&self) -> Option<&[u32]> {
         Some(&self.chunk.weights[..]).filter(|weights| !weights.is_empty())
     }
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Totals {
-    pub reads: u64,
-    /// Breaks included.
-    pub bases: u64,
-    pub warnings: Vec<String>,
-}
-
 /// The records of a list of inputs, to be read once.
 pub(crate) struct Reads {
     pub name: Arc<str>,
     reader: Mutex<Reader>,
-    /// The lowest quality letter that keeps a base, or 0 to keep all.
     lowest: u8,
     cutter: Mutex<Cutter>,
-    /// Where the batches so far have ended.
-    place: Mutex<(Parser, Tail, FileTotals)>,
+    place: Mutex<Place>,
     totals: Mutex<Totals>,
 }
 
@@ -124,10 +168,7 @@ impl Reads {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
         Ok(Self {
             name: Source::names(&sources),
-            lowest: match options.min_quality {
-                0 => 0,
-                quality => quality + b'!',
-            },
+            lowest: options.lowest_quality(),
             reader: Mutex::new(Reader::open(sources, options)?),
             cutter: Mutex::default(),
             place: Mutex::default(),
@@ -138,6 +179,21 @@ impl Reads {
     /// The k that a KFF input brings.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
+    }
+
+    /// A guess at the work in these, which are the inputs. Call it before reading.
+    pub fn estimate(&self, sources: &[Source]) -> Estimate {
+        Estimate::of(sources, self.is_at_gzip())
+    }
+
+    /// Whether the current input is gzip that is still unread.
+    pub fn is_at_gzip(&self) -> bool {
+        lock(&self.reader).is_at_gzip()
+    }
+
+    /// Fetches up to `room` bytes of an input that waits for a card, until that `is_ready`.
+    pub fn prefetch(&self, room: usize, is_ready: impl Fn() -> bool) -> Result<()> {
+        lock(&self.reader).prefetch(room, is_ready)
     }
 
     /// The stages that fill each item's batch, from where any earlier such stages stopped.
@@ -154,58 +210,26 @@ impl Reads {
             lock(&self.cutter).cut(&mut item.chunk);
             Ok(())
         })
-        .parallel(|item| item.chunk.parse(&mut item.batch, self.lowest))
+        .parallel_with(
+            || Ok(LazyStream::default()),
+            move |stream, Item { chunk, batch, .. }| {
+                if let Some(on_card) =
+                    chunk.on_card.as_ref().filter(|_| !needs.card.keeps_batches())
+                {
+                    on_card.download(stream.on(on_card.gpu())?, batch)?;
+                }
+                chunk.parse(batch, self.lowest)
+            },
+        )
         .ordered(move |Item { chunk, batch, .. }| {
-            let (parser, tail, file) = &mut *lock(&self.place);
-            if let Content::Text = chunk.content {
-                let outcome = parser.confirm(chunk, batch, self.lowest);
-                outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
-            }
-            batch.link(tail, needs.overlap);
-            file.add(chunk, batch, &self.totals)
+            let mut place = lock(&self.place);
+            place.confirm(chunk, batch, self.lowest)?;
+            let content = place.link(chunk, batch, needs)?;
+            place.file.add(chunk, content, &self.totals)
         })
     }
 
     pub fn totals(&self) -> Totals {
         lock(&self.totals).clone()
-    }
-}
-
-#[derive(Default)]
-struct FileTotals {
-    reads: u64,
-    letters: u64,
-    bases: u64,
-}
-
-impl FileTotals {
-    fn add(&mut self, chunk: &Chunk, batch: &Batch, totals: &Mutex<Totals>) -> Result<()> {
-        // Some sequencers write FASTQ so. Unlike FASTA, it shows almost any cut by a broken record.
-        if chunk.lacks_end_block && chunk.format != Format::Fastq {
-            return Err(Error::input(&chunk.file, gzip::Fault::NoEndBlock));
-        }
-        for warning in
-            chunk.warning.into_iter().chain(chunk.lacks_end_block.then_some(NO_END_BLOCK))
-        {
-            lock(totals).warnings.push(format!("{}: {warning}", chunk.file));
-        }
-        self.reads += (batch.rows() - usize::from(batch.is_resumed())) as u64;
-        self.letters += batch.length() as u64;
-        self.bases += batch.bases() as u64;
-        if !chunk.last {
-            return Ok(());
-        }
-        let (file, mut totals) = (std::mem::take(self), lock(totals));
-        totals.reads += file.reads;
-        totals.bases += file.letters;
-        if file.reads == 0 {
-            totals.warnings.push(format!("{} has no records", chunk.file));
-        } else if 2 * file.bases < file.letters {
-            totals.warnings.push(format!(
-                "{}: only {} of {} letters count as bases; is it protein, masked or of low quality?",
-                chunk.file, file.bases, file.letters
-            ));
-        }
-        Ok(())
     }
 }

@@ -59,6 +59,10 @@ pub mod internal {
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};
     #[cfg(fuzzing)]
     pub use crate::input::probe::read_in_chunks;
+    #[cfg(feature = "cli")]
+    pub use crate::input::time_inflating;
+    #[cfg(fuzzing)]
+    pub use crate::input::{inflate_on_card, inflate_on_host};
     pub use crate::numeric::ecdf::{Card, Sample};
     pub use crate::numeric::gpu::{densities, draw};
     pub use crate::numeric::{Distribution, Draw, Normal, Random};

@@ -1,5 +1,6 @@
 //! Where results go: files that appear only when complete, pipes and standard output.
 
+mod card;
 mod destination;
 mod scratch;
 mod text;
@@ -10,6 +11,7 @@ use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use card::Downloader;
 pub(crate) use destination::Destination;
 pub(crate) use scratch::{ScratchIn, scratch_file};
 pub(crate) use text::{DIGITS, Line, SLACK, Text};
@@ -146,14 +148,16 @@ impl Output {
         Ok(())
     }
 
+    /// Whether writes go to a regular file that nobody else knows of yet.
+    fn is_own_file(&self) -> bool {
+        self.renaming.is_some() && self.waiting.is_none()
+    }
+
     /// Counts bytes that are about to be written. A large file takes them faster if its disk space
     /// is reserved ahead.
     fn grow(&mut self, bytes: usize) {
         self.length += bytes as u64;
-        if self.renaming.is_some()
-            && self.waiting.is_none()
-            && self.length > self.reserved.max(AHEAD)
-        {
+        if self.is_own_file() && self.length > self.reserved.max(AHEAD) {
             let end = self.length + AHEAD;
             system::reserve(&self.file, self.reserved..end);
             self.reserved = end;

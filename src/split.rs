@@ -6,6 +6,7 @@
 mod api;
 pub(crate) mod counters;
 pub(crate) mod cpu;
+mod fasta_on_card;
 mod format;
 pub(crate) mod gpu;
 pub(crate) mod partition;
@@ -27,7 +28,7 @@ pub(crate) use seam::Seam;
 use crate::dna::{Batch, LEAD, Order, Params};
 use crate::error::Result;
 use crate::gpu::Device;
-use crate::input::{Item, Needs, Reads, Sizing};
+use crate::input::{Card, Item, Needs, Reads, Sizing};
 use crate::output::{Output, Piece};
 use crate::pipeline::Pipeline;
 use crate::simd::Level;
@@ -157,7 +158,8 @@ impl<'a> Job<'a> {
     pub fn batches<T: Default + Send>(self, times: usize) -> Pipeline<'a, Item<T>> {
         // A short window gives a run for nearly every base, and each is printed with k bases.
         let (k, sizing) = (self.params.k, Sizing { times, most: (self.params.window() + 1) << 16 });
-        self.reads.batches(Needs { overlap: k, k: Some(k), sizing, ..Needs::default() })
+        let card = Card::of(self.device, self.pool.current_num_threads());
+        self.reads.batches(Needs { overlap: k, k: Some(k), sizing, card, ..Needs::default() })
     }
 
     /// The stages that fill each item's runs, and add them to `totals`.
@@ -191,6 +193,9 @@ impl<'a> Job<'a> {
 
     /// Writes every super-k-mer, in the order of the input.
     pub fn write(self, format: Format, output: &mut Output) -> Result<Counts> {
+        if let (Format::Fasta, Device::Gpu(gpu)) = (format, self.device) {
+            return fasta_on_card::write(self, gpu, output);
+        }
         let (params, codec) = (self.params, output.codec());
         let (mut totals, mut seam) = (Counts::default(), Seam::new(format, params));
         output.write(&format.header(params))?;

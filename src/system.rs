@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
+use std::time::Duration;
 
 use crate::error::{Error, Result};
 
@@ -24,6 +25,33 @@ pub(crate) fn reserve(file: &File, bytes: Range<u64>) {
     unsafe {
         libc::fallocate(file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, length);
     }
+}
+
+/// Takes disk space for these bytes, and makes the file that long. Returns whether it could.
+pub(crate) fn allocate(file: &File, bytes: Range<u64>) -> bool {
+    let start = bytes.start as libc::off_t;
+    let length = (bytes.end - bytes.start) as libc::off_t;
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes only numbers.
+    return unsafe { libc::fallocate(file.as_raw_fd(), 0, start, length) } == 0;
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+/// Has the system begin to fetch the first bytes of a file.
+pub(crate) fn read_soon(file: &File, bytes: usize) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes only numbers.
+    unsafe {
+        libc::posix_fadvise(file.as_raw_fd(), 0, bytes as libc::off_t, libc::POSIX_FADV_WILLNEED);
+    }
+}
+
+/// Returns whether a read would not block, at the latest after this time.
+pub(crate) fn wait_for_input(file: &File, longest: Duration) -> bool {
+    let mut wanted = libc::pollfd { fd: file.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the call reads and writes the one struct that it is given.
+    unsafe { libc::poll(&mut wanted, 1, longest.as_millis() as libc::c_int) > 0 }
 }
 
 /// Closes a file. Network file systems report a full disk only here, and `drop` would hide it.

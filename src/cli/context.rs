@@ -3,7 +3,8 @@
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread;
 use std::time::Instant;
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
@@ -23,6 +24,9 @@ use crate::split::{Counts, Job};
 /// The bases that a pipe is taken to hold when a device is chosen.
 const BASES_IN_A_PIPE: f64 = 3e9;
 
+/// The most bytes of input that are fetched while a GPU starts.
+const PREFETCH: usize = 128 << 20;
+
 pub(super) struct Context {
     pub pool: ThreadPool,
     pub sources: Vec<Source>,
@@ -37,6 +41,8 @@ pub(super) struct Context {
     inputs: Vec<Metadata>,
     outputs: Vec<Destination>,
     report: Option<Output>,
+    /// The bytes that a GPU has inflated, and those that it has parsed.
+    read_on_gpu: OnceLock<[u64; 2]>,
 }
 
 /// What a run did, for its summary line and its report.
@@ -73,6 +79,7 @@ impl Context {
             bar,
             outputs: Vec::new(),
             report: None,
+            read_on_gpu: OnceLock::new(),
         };
         context.report_to(common.report.as_deref())?;
         Ok(context)
@@ -142,8 +149,25 @@ impl Context {
 
     /// Splitting on the device that does it sooner.
     pub fn job<'a>(&'a self, reads: &'a Reads, params: Params) -> Result<Job<'a>> {
-        let device = self.device(self.expected_bases() * crate::split::gpu_saving(params))?;
+        let device = self.reading_device(reads, crate::split::gpu_saving(params))?;
         Ok(Job { reads, params, device, pool: &self.pool })
+    }
+
+    /// The device for work on which a GPU saves so many nanoseconds a base, inflating aside. The
+    /// input is fetched while it starts.
+    pub fn reading_device(&self, reads: &Reads, saving: f64) -> Result<Device> {
+        let saving = reads.estimate(&self.sources).gpu_saving(saving, self.options.threads);
+        if !self.wants_gpu(saving) {
+            return Ok(Device::Cpu);
+        }
+        let choice = self.choice;
+        let bar = &self.bar;
+        thread::scope(|scope| {
+            let starting = scope.spawn(|| choice.start(|warning| bar.suspend(|| warn(warning))));
+            let fetched = reads.prefetch(PREFETCH, || starting.is_finished());
+            let device = starting.join().expect("starting a GPU does not panic")?;
+            fetched.map(|()| device)
+        })
     }
 
     pub fn warn(&self, message: impl std::fmt::Display) {
@@ -153,6 +177,7 @@ impl Context {
     /// Gives the warnings about the input, and returns the totals that every reading command has.
     pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
         let totals = reads.totals();
+        self.read_on_gpu.get_or_init(|| [totals.bytes_inflated_on_gpu, totals.bytes_parsed_on_gpu]);
         totals.warnings.iter().for_each(|warning| self.warn(warning));
         kmers.inspect(|&kmers| self.expect_kmers(reads, kmers));
         [("reads", totals.reads), ("bases", totals.bases)]
@@ -195,6 +220,11 @@ impl Context {
             put("device", json!(device.id()));
             put("threads", json!(self.options.threads));
             totals.iter().for_each(|&(key, total)| _ = put(key, json!(total)));
+            if let Device::Gpu(_) = device {
+                let [inflated, parsed] = self.read_on_gpu.take().unwrap_or_default();
+                put("bytes_inflated_on_gpu", json!(inflated));
+                put("bytes_parsed_on_gpu", json!(parsed));
+            }
             put("seconds", json!(self.started.elapsed().as_secs_f64()));
             if !self.stages.is_empty() {
                 put("stages", self.stages.iter().copied().collect());

@@ -82,18 +82,21 @@ impl Opened<'_> {
     /// on a random value. With values that are read, the reading is what takes the time.
     pub fn job(&mut self, saving: f64) -> Result<(Job<'_>, &mut Output)> {
         let (source, context) = (self.source, &self.context);
-        let (values, saving) =
-            match (source.random.zip(source.n), source.of.zip(self.reads.as_ref())) {
-                (Some((distribution, count)), _) => (
-                    Values::Random(Random { distribution, seed: source.seed }, count),
-                    saving * count as f64,
-                ),
-                (_, Some((measure, reads))) => {
-                    (Values::Reads(reads, measure, source.splitting.params(reads)?), 0.0)
-                }
-                _ => (Values::Files(&context.sources, &context.options), 0.0),
-            };
-        self.device = context.device(saving)?;
+        let values = match (source.random.zip(source.n), source.of.zip(self.reads.as_ref())) {
+            (Some((distribution, count)), _) => {
+                self.device = context.device(saving * count as f64)?;
+                Values::Random(Random { distribution, seed: source.seed }, count)
+            }
+            (_, Some((measure, reads))) => {
+                let params = source.splitting.params(reads)?;
+                self.device = context.reading_device(reads, 0.0)?;
+                Values::Reads(reads, measure, params)
+            }
+            _ => {
+                self.device = context.device(0.0)?;
+                Values::Files(&context.sources, &context.options)
+            }
+        };
         Ok((Job { values, device: self.device, pool: &context.pool }, &mut self.output))
     }
 

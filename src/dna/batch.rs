@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::MAX_K;
-use super::pack::pack;
+use super::pack::{pack, unpack};
 use crate::simd::Level;
 
 /// Positions before the first row, where the end of the previous batch is repeated. There is
 /// always a break before that overlap.
 pub(crate) const LEAD: usize = MAX_K + 64;
 /// Breaks after the last row, at least. Engines may read this far ahead.
-const PADDING: usize = 512;
+pub(crate) const PADDING: usize = 512;
 
 /// Records back to back, one row each, with a break between them.
 ///
@@ -62,6 +62,25 @@ pub(crate) struct Tail {
     letters: Vec<u8>,
 }
 
+impl Tail {
+    /// The end of a record whose name and length nobody needs, from these of some packed positions.
+    pub fn unnamed(bases: &[u8], breaks: &[u64], positions: Range<usize>) -> Self {
+        let mut letters = Vec::new();
+        unpack(bases, breaks, &mut letters);
+        Self { letters: letters[positions].to_vec(), ..Self::default() }
+    }
+
+    /// The bases and the breaks of the lead-in of the batch that follows.
+    pub fn lead_in(&self) -> ([u8; LEAD / 4], [u64; LEAD / 64]) {
+        let mut letters = [b'N'; LEAD];
+        letters[LEAD - self.letters.len()..].copy_from_slice(&self.letters);
+        let mut bases = [0; LEAD / 4];
+        let mut breaks = [0; LEAD / 64];
+        pack(Level::best(), &mut letters, &mut bases, &mut breaks);
+        (bases, breaks)
+    }
+}
+
 impl Batch {
     /// A sealed batch of unnamed sequences, or `None` if one holds a byte that is not allowed.
     pub fn of<'a>(sequences: impl IntoIterator<Item = &'a [u8]>) -> Option<Self> {
@@ -88,7 +107,13 @@ impl Batch {
         if !self.starts.is_empty() {
             self.letters.push(b'N');
         }
-        self.starts.push(self.letters.len() as u32);
+        self.list_row(self.letters.len(), header);
+    }
+
+    /// Adds a row whose letters come from elsewhere.
+    #[inline]
+    pub(crate) fn list_row(&mut self, start: usize, header: &[u8]) {
+        self.starts.push(start as u32);
         self.headers.extend_from_slice(header);
         self.header_ends.push(self.headers.len());
     }
@@ -137,6 +162,23 @@ impl Batch {
             || self.breaks.iter().map(|word| word.count_zeros() as usize).sum(),
         );
         allowed
+    }
+
+    /// Completes a batch of listed rows, `bases` of whose positions hold a base. `fill` replaces the
+    /// packed bases and the breaks, lead-in and padding included.
+    pub(crate) fn seal_packed<E>(
+        &mut self,
+        end: usize,
+        open: bool,
+        bases: usize,
+        fill: impl FnOnce(&mut Vec<u8>, &mut Vec<u64>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        fill(&mut self.packed, &mut self.breaks)?;
+        unpack(&self.packed, &self.breaks, &mut self.letters);
+        self.end = end;
+        self.open = open;
+        self.bases = bases;
+        Ok(())
     }
 
     fn pack_first(&mut self, positions: usize) -> bool {

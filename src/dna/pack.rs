@@ -1,6 +1,6 @@
 //! Letters to 2-bit codes and a mask of breaks, 64 at a time.
 
-use super::LETTERS;
+use super::{LETTERS, QUADS};
 use crate::simd::Level;
 
 /// Whether a sequence may hold this byte: a base, or something that breaks the sequence.
@@ -26,6 +26,20 @@ pub(super) fn pack(
         return unsafe { pack_avx2(letters, packed, breaks) };
     }
     level.run(|| pack_portable(letters, packed, breaks))
+}
+
+/// Replaces `letters` with those that `pack` leaves.
+pub(super) fn unpack(packed: &[u8], breaks: &[u64], letters: &mut Vec<u8>) {
+    letters.resize(4 * packed.len(), 0);
+    for (quad, &byte) in letters.as_chunks_mut().0.iter_mut().zip(packed) {
+        *quad = QUADS[usize::from(byte)];
+    }
+    for (letters, &(mut breaks)) in letters.as_chunks_mut::<64>().0.iter_mut().zip(breaks) {
+        while breaks != 0 {
+            letters[breaks.trailing_zeros() as usize] = b'N';
+            breaks &= breaks - 1;
+        }
+    }
 }
 
 fn pack_portable(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u64]) -> bool {

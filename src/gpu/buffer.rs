@@ -65,6 +65,14 @@ impl<T: Pod> Buffer<T> {
         Ok(self.span(0..len))
     }
 
+    /// As `fit`, with room for the next use to need an eighth more.
+    pub(crate) fn fit_generously(&mut self, len: usize) -> Result<Span<'_, T>> {
+        if len > self.len {
+            self.fit(len + len / 8)?;
+        }
+        Ok(self.span(0..len))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.len
     }

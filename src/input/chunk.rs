@@ -5,12 +5,14 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
+use super::card::CardBatch;
 use super::cut::{Format, Seam};
 use super::gzip::Fault;
 use super::strict::Parser;
 use super::{bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
+use crate::gpu::Stream;
 
 /// Room in front of the bytes read, for what the chunk before left over.
 const HEADROOM: usize = 1 << 16;
@@ -23,6 +25,8 @@ pub(super) enum Content {
     Bam { before: u64 },
     /// KFF blocks, which the reader has put in the batch.
     Blocks,
+    /// Text that a card has parsed.
+    Card,
 }
 
 #[derive(Default)]
@@ -38,6 +42,10 @@ pub(super) struct Chunk {
     pub format: Format,
     pub begins: Seam,
     pub ends: Seam,
+    /// How the text ends, if what follows it is parsed already.
+    pub forced_end: Option<Seam>,
+    pub on_card: Option<CardBatch>,
+    pub bytes_inflated_on_gpu: u64,
     /// Where parsing ended, if it succeeded on the guess that the chunk `begins` as it seems to.
     pub guess: Option<Parser>,
     pub weights: Vec<u32>,
@@ -49,6 +57,27 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
+    /// Forgets what only some kinds of input set.
+    pub fn reset(&mut self) {
+        self.content = Content::Text;
+        self.lacks_end_block = false;
+        self.warning = None;
+        self.forced_end = None;
+        self.on_card = None;
+        self.bytes_inflated_on_gpu = 0;
+        self.weights.clear();
+    }
+
+    /// Makes it the text that a card has parsed, to be parsed again.
+    pub fn download_text(&mut self, stream: &mut Stream, batch: &CardBatch) -> Result<()> {
+        stream.download(batch.text_on_card(), &mut self.buffer)?;
+        self.start = 0;
+        self.end = self.buffer.len();
+        self.content = Content::Text;
+        self.guess = None;
+        Ok(())
+    }
+
     pub fn text(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
     }
@@ -124,6 +153,10 @@ impl Chunk {
             Content::Bam { before } => {
                 let outcome = bam::parse(&self.buffer, before, batch, lowest);
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
+            }
+            Content::Card => {
+                let lines = self.on_card.as_ref().map_or(0, |batch| batch.lines);
+                self.guess = Parser::after(lines, self.ends);
             }
             Content::Blocks => _ = batch.seal(false),
         }

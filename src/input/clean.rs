@@ -30,7 +30,7 @@ pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Pars
             || fastq(text, batch, lowest),
         )?,
     };
-    batch.seal(false).then(|| Parser::after(lines))
+    Parser::after(lines, Seam::Record).filter(|_| batch.seal(false))
 }
 
 fn has_stray_cr(text: &[u8]) -> bool {

@@ -20,6 +20,14 @@ impl Format {
         let first = text.iter().find(|byte| !b" \t\r\n".contains(byte))?;
         Some(if *first == b'@' { Self::Fastq } else { Self::Fasta })
     }
+
+    /// The bytes that give about as many k-mers as `size` bytes of FASTQ can.
+    pub fn chunk_size(self, size: usize) -> usize {
+        match self {
+            Self::Fasta => size.div_ceil(3),
+            Self::Fastq => size,
+        }
+    }
 }
 
 /// What seems to lie between two chunks.
@@ -45,6 +53,13 @@ pub(super) struct Cutter {
 impl Cutter {
     /// Puts the previous chunk's leftover before this one, and takes this one's.
     pub fn cut(&mut self, chunk: &mut Chunk) {
+        if let Some(batch) = &chunk.on_card {
+            chunk.format = batch.format;
+            chunk.begins = batch.begins;
+            chunk.ends = batch.ends;
+            self.format = Some(batch.format);
+            self.seam = batch.ends;
+        }
         let Content::Text = chunk.content else { return };
         chunk.prepend(&self.leftover);
         let text = chunk.text();
@@ -53,6 +68,7 @@ impl Cutter {
         let whole = text.strip_suffix(b"\r").unwrap_or(text);
         let (length, seam) = match self.format {
             _ if chunk.last => (text.len(), Seam::Record),
+            _ if let Some(seam) = chunk.forced_end => (text.len(), seam),
             Some(Format::Fasta) => cut_fasta(whole, self.seam),
             Some(Format::Fastq) => cut_fastq(whole),
             None => (whole.len(), Seam::Unknown),

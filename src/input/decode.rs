@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::rewound::Rewound;
 use super::sniff::PREFIX;
 use super::{Options, Source, gzip};
 use crate::error::{InFile, Result};
@@ -42,10 +43,11 @@ impl Codec {
 
 /// The decompressed content of a source, without a byte-order mark.
 pub(crate) fn stream(source: &Source, options: &Options) -> Result<Stream> {
-    decode(source.open()?, options).in_file(&source.name)
+    decode(source.open()?.into(), options).in_file(&source.name)
 }
 
-pub(super) fn decode(mut file: File, options: &Options) -> io::Result<Stream> {
+pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<Stream> {
+    let Rewound { mut file, head } = input;
     let metadata = file.metadata()?;
     // Decoding in parallel costs more work in all, which only pays from three threads.
     let parallel = options.threads > 2
@@ -57,7 +59,8 @@ pub(super) fn decode(mut file: File, options: &Options) -> io::Result<Stream> {
     let content = match parallel {
         true => Box::new(gzip::parallel::Reader::new(file, options.threads, progress)?),
         false => {
-            decompress(Box::new(BufReader::with_capacity(BUFFER, Counted { file, progress })))?
+            let input = Counted { input: Cursor::new(head).chain(file), progress };
+            decompress(Box::new(BufReader::with_capacity(BUFFER, input)))?
         }
     };
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content);
@@ -122,13 +125,13 @@ impl<R: Read> Read for Named<R> {
     }
 }
 
-struct Counted {
-    file: File,
+struct Counted<R> {
+    input: R,
     progress: Progress,
 }
 
-impl Read for Counted {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).inspect(|&count| (self.progress)(count as u64))
+        self.input.read(buffer).inspect(|&count| (self.progress)(count as u64))
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use super::{Item, Needs, Options, Reads, Source};
+use super::{Card, Item, Needs, Options, Reads, Source};
 use crate::error::Result;
 use crate::pipeline::pool;
 
@@ -29,10 +29,14 @@ pub(crate) fn chunks_of(chunk_size: usize) -> Options {
 }
 
 pub(super) fn read(content: &[u8], options: Options) -> Outcome {
+    records(&reads(content, options).map_err(|error| error.to_string())?, Card::Absent)
+}
+
+pub(super) fn records(reads: &Reads, card: Card) -> Outcome {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| pool(2).unwrap());
-    let reads = reads(content, options).map_err(|error| error.to_string())?;
     let mut records: Vec<(Vec<u8>, String)> = Vec::new();
-    let stages = reads.batches::<()>(Needs::default()).ordered(|Item { batch, .. }| {
+    let needs = Needs { card, ..Needs::default() };
+    let stages = reads.batches::<()>(needs).ordered(|Item { batch, .. }| {
         for row in 0..batch.rows() {
             if row > 0 || !batch.is_resumed() {
                 records.push((batch.name(row).to_vec(), String::new()));

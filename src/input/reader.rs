@@ -1,16 +1,14 @@
-//! Opens each input in turn, recognises its format and hands out its chunks.
+//! Opens each input in turn, and hands out its chunks.
 
-use std::fs::File;
-use std::io::{self, BufReader, Seek, SeekFrom};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::io::{self, BufReader};
 
+use super::card::{CardFiles, hand_over};
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
-use super::decode::{Stream, decode, peek};
-use super::sniff::{self, Kind, PREFIX};
-use super::{Needs, Options, Sizing, Source, bam};
+use super::decode::Stream;
+use super::open::{Input, Open};
+use super::{Card, Needs, Options, Source, bam, sniff};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::kff;
@@ -18,144 +16,129 @@ use crate::kff;
 /// The most bytes of a chunk.
 const LARGEST: usize = 1 << 28;
 
-enum Open {
-    /// Uncompressed text in a regular file, which all threads can read at once.
-    Plain(Arc<File>, Range<u64>, Option<Format>),
-    /// With its format, once that has shown.
-    Text(Stream, Option<Format>),
-    /// With the number of records read.
-    Bam(Stream, u64),
-    Kff(Box<kff::Reader<Stream>>),
-}
-
-impl Open {
-    /// The bytes of its next chunk, where the options ask for `usual`.
-    fn chunk_size(&self, usual: usize, Sizing { times, most }: Sizing) -> usize {
-        let size = usual.saturating_mul(times).min(most).min(LARGEST);
-        match self {
-            // A byte of FASTA gives up to three times the k-mers of a byte of FASTQ.
-            Self::Plain(.., Some(Format::Fasta)) | Self::Text(_, Some(Format::Fasta) | None) => {
-                size.div_ceil(3)
-            }
-            _ => size,
-        }
-    }
-}
-
 pub(super) struct Reader {
-    current: Option<(Arc<str>, Open)>,
-    /// The start of the current input, until its first chunk is read.
-    prefix: Option<Vec<u8>>,
-    waiting: std::vec::IntoIter<Source>,
+    /// These come first, then the current input, then those that wait.
+    on_card: Option<CardFiles>,
+    current: Option<Input>,
+    waiting: VecDeque<Source>,
     options: Options,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader =
-            Self { current: None, prefix: None, waiting: sources.into_iter(), options };
-        reader.open_next()?;
+        let mut reader = Self { on_card: None, current: None, waiting: sources.into(), options };
+        reader.open_next(true)?;
         Ok(reader)
     }
 
-    fn open_next(&mut self) -> Result<()> {
-        if let Some(source) = self.waiting.next() {
-            let (prefix, open) = recognise(&source, &self.options)?;
-            self.prefix = Some(prefix);
-            self.current = Some((source.name, open));
+    fn open_next(&mut self, may_use_card: bool) -> Result<()> {
+        if let Some(source) = self.waiting.pop_front() {
+            self.current = Some(Input::open(&source, &self.options, may_use_card)?);
         }
         Ok(())
     }
 
     pub fn k(&self) -> Option<usize> {
-        if let Some((_, Open::Kff(reader))) = &self.current {
+        if let Some(Input { open: Open::Kff(reader), .. }) = &self.current {
             return reader.k();
         }
         // A pipe cannot be looked into before its turn.
-        let later = self.waiting.as_slice().iter();
-        later
+        self.waiting
+            .iter()
             .filter(|source| source.size().is_some() && !source.is_standard_input())
             .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
     }
 
-    /// Returns false after the last input. Every input has at least one chunk.
-    pub fn read(&mut self, chunk: &mut Chunk, batch: &mut Batch, needs: Needs) -> Result<bool> {
-        if self.current.is_none() {
-            self.open_next()?;
+    /// Whether the current input is gzip that neither the host nor a card has begun.
+    pub fn is_at_gzip(&self) -> bool {
+        matches!(&self.current, Some(Input { open: Open::Undecided(_, found), .. }) if found.is_gzip)
+    }
+
+    /// Fetches up to `room` bytes of an input that a card will read, until it `is_ready`.
+    pub fn prefetch(&mut self, room: usize, is_ready: impl Fn() -> bool) -> Result<()> {
+        match &mut self.current {
+            Some(Input { open: Open::Undecided(input, _), name, .. }) => {
+                input.prefetch(room, is_ready).in_file(name)
+            }
+            _ => Ok(()),
         }
-        let Some((name, open)) = &mut self.current else { return Ok(false) };
-        let size = open.chunk_size(self.options.chunk_size, needs.sizing);
-        (chunk.file, chunk.content) = (name.clone(), Content::Text);
-        chunk.weights.clear();
-        chunk.lacks_end_block = false;
-        chunk.warning = match (self.prefix.take(), &mut *open) {
-            (None, _) | (_, Open::Bam(..)) => None,
-            (_, Open::Kff(reader)) => table_warning(reader, needs).in_file(&name)?,
-            (Some(prefix), _) => sniff::warning(&prefix, self.options.min_quality > 0),
-        };
-        chunk.last = match open {
-            Open::Plain(file, left, _) => {
-                let size = (left.end - left.start).min(size as u64);
-                chunk.defer(file.clone(), left.start, size as usize);
-                (self.options.progress)(size);
-                left.start += size;
-                left.is_empty()
+    }
+
+    /// Returns false after the last input, or at one that waits for a card to start. Every input has
+    /// at least one chunk.
+    pub fn read(&mut self, chunk: &mut Chunk, batch: &mut Batch, needs: Needs) -> Result<bool> {
+        let size = self.options.chunk_size.saturating_mul(needs.sizing.times);
+        let size = size.min(needs.sizing.most).min(LARGEST);
+        chunk.reset();
+        if self.on_card.is_none() {
+            if self.current.is_none() {
+                self.open_next(!matches!(needs.card, Card::Absent))?;
             }
-            Open::Text(stream, format) => {
-                let is_last = chunk.read(stream, size).in_file(name)?;
-                *format = format.or_else(|| Format::of(chunk.text()));
-                is_last
+            let Some(input) = self.current.take() else { return Ok(false) };
+            match needs.card {
+                Card::Ready(card) if input.suits_card() => {
+                    let files = hand_over(input, &mut self.waiting, &self.options, card, size)?;
+                    self.on_card = Some(files);
+                }
+                Card::Starting if matches!(input.open, Open::Undecided(..)) => {
+                    self.current = Some(input);
+                    return Ok(false);
+                }
+                _ => {
+                    let mut input = input.on_host(&self.options)?;
+                    read_on_host(&mut input, size, chunk, batch, needs, &self.options)?;
+                    self.current = Some(input).filter(|_| !chunk.last);
+                }
             }
-            Open::Bam(stream, records) => {
-                chunk.content = Content::Bam { before: *records };
-                bam::read(stream, size, &mut chunk.buffer, records).in_file(name)?
-            }
-            Open::Kff(reader) => {
-                chunk.content = Content::Blocks;
-                read_blocks(reader, size / 2, chunk, batch, needs)?
-            }
-        };
-        if chunk.last {
-            self.current = None;
+        }
+        if let Some(files) = &mut self.on_card {
+            files.read(chunk, size)?;
+            self.on_card.take_if(|files| files.has_ended());
         }
         Ok(true)
     }
 }
 
-/// Opens an input as what its first bytes show, and returns those too.
-fn recognise(source: &Source, options: &Options) -> Result<(Vec<u8>, Open)> {
-    let name = &source.name;
-    let kind = |prefix: &[u8]| {
-        sniff::recognise(prefix, name).map_err(|refusal| Error::input(name, refusal))
+/// `size` is the bytes of a chunk of FASTQ.
+fn read_on_host(
+    Input { name, open, prefix }: &mut Input,
+    size: usize,
+    chunk: &mut Chunk,
+    batch: &mut Batch,
+    needs: Needs,
+    options: &Options,
+) -> Result<()> {
+    chunk.file = name.clone();
+    chunk.warning = match (prefix.take(), &mut *open) {
+        (None, _) | (_, Open::Bam(..)) => None,
+        (_, Open::Kff(reader)) => table_warning(reader, needs).in_file(&name)?,
+        (Some(prefix), _) => sniff::warning(&prefix, options.min_quality > 0),
     };
-    let mut file = source.open()?;
-    if let Some((prefix, range)) = plain_text(&mut file).in_file(name)? {
-        kind(&prefix)?;
-        let open = Open::Plain(Arc::new(file), range, Format::of(&prefix));
-        return Ok((prefix, open));
-    }
-    let (prefix, mut stream) = decode(file, options).and_then(peek).in_file(name)?;
-    let open = match kind(&prefix)? {
-        Kind::Text(format) => Open::Text(stream, format),
-        Kind::Bam => bam::skip_header(&mut stream).map(|()| Open::Bam(stream, 0)).in_file(name)?,
-        Kind::Kff => Open::Kff(Box::new(kff::Reader::new(stream).in_file(name)?)),
+    chunk.last = match open {
+        Open::Plain(file, left, format) => {
+            let size = (left.end - left.start).min(format.chunk_size(size) as u64);
+            chunk.defer(file.clone(), left.start, size as usize);
+            (options.progress)(size);
+            left.start += size;
+            left.is_empty()
+        }
+        Open::Text(stream, format) => {
+            let size = format.unwrap_or_default().chunk_size(size);
+            let is_last = chunk.read(stream, size).in_file(name)?;
+            *format = format.or_else(|| Format::of(chunk.text()));
+            is_last
+        }
+        Open::Bam(stream, records) => {
+            chunk.content = Content::Bam { before: *records };
+            bam::read(stream, size, &mut chunk.buffer, records).in_file(name)?
+        }
+        Open::Kff(reader) => {
+            chunk.content = Content::Blocks;
+            read_blocks(reader, size / 2, chunk, batch, needs)?
+        }
+        Open::Undecided(..) => unreachable!("the host has taken it"),
     };
-    Ok((prefix, open))
-}
-
-/// The first bytes and the extent of a regular file that begins with a header, which uses it up.
-fn plain_text(file: &mut File) -> io::Result<Option<(Vec<u8>, Range<u64>)>> {
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Ok(None);
-    }
-    let start = file.stream_position()?;
-    let mut prefix = vec![0; metadata.len().saturating_sub(start).min(PREFIX as u64) as usize];
-    if file.read_exact_at(&mut prefix, start).is_err() || !matches!(prefix[..], [b'>' | b'@', ..]) {
-        return Ok(None);
-    }
-    let end = file.seek(SeekFrom::End(0))?;
-    Ok(Some((prefix, start..end.max(start))))
+    Ok(())
 }
 
 /// What is lost when a table is read as sequences.

@@ -70,9 +70,14 @@ impl Parser {
         Some(Self { phase, mid_line, ..Self::default() })
     }
 
-    /// A parser that has read whole records on this many lines.
-    pub fn after(lines: usize) -> Self {
-        Self { lines, ..Self::default() }
+    /// A parser that has passed this many line ends, and come to such a seam.
+    pub fn after(lines: usize, seam: Seam) -> Option<Self> {
+        Some(Self { lines, ..Self::at(seam)? })
+    }
+
+    pub fn stands_at(&self, seam: Seam) -> bool {
+        Self::at(seam)
+            .is_some_and(|other| other.phase == self.phase && other.mid_line == self.mid_line)
     }
 
     /// Moves past the next chunk, keeping its guessed parse if this parser stands where it began.
@@ -82,9 +87,8 @@ impl Parser {
         batch: &mut Batch,
         lowest: u8,
     ) -> Result<(), String> {
-        let guessed = Self::at(chunk.begins).map(|start| (start.phase, start.mid_line));
         match chunk.guess.take() {
-            Some(end) if guessed == Some((self.phase, self.mid_line)) => {
+            Some(end) if self.stands_at(chunk.begins) => {
                 *self = Self { lines: self.lines + end.lines, ..end };
             }
             _ => self.parse(chunk, batch, lowest)?,

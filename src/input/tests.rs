@@ -3,12 +3,13 @@ use std::io::Write;
 use fastrand::Rng;
 
 use super::probe::{Outcome, read, read_in_chunks};
+use super::totals::NO_END_BLOCK;
 use super::*;
 use crate::split::reference::fold;
 use crate::testing::{self, chunks_of};
 
 /// Random records in a random accepted layout, and what they should read as.
-fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
+pub(super) fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
     let (is_fastq, is_odd) = (rng.bool(), rng.bool());
     let end: &[u8] = if rng.bool() { b"\r\n" } else { b"\n" };
     let blanks: &[u8] = if is_odd && rng.bool() { b" \t" } else { b"" };

@@ -6,7 +6,7 @@ use super::{Block, Draw, Job, Random};
 use crate::dna::Params;
 use crate::error::{Error, Result};
 use crate::gpu::Device;
-use crate::input::{Item, Needs, Options, Reads, Source, numbers};
+use crate::input::{self, Item, Needs, Options, Reads, Source, numbers};
 use crate::pipeline::Pipeline;
 use crate::split::counters::{Carry, Measured, Wanted};
 
@@ -95,9 +95,11 @@ impl<'a> Job<'a> {
         params: Params,
     ) -> Pipeline<'a, Carrier<T>> {
         let split = crate::split::Job { reads, params, device: self.device, pool: self.pool };
+        let card = input::Card::of(self.device, self.pool.current_num_threads());
+        let needs = Needs { card, ..Needs::default() };
         let stages: Pipeline<Carrier<T>> = match measure {
-            Measure::ReadLength => reads.batches(Needs::default()),
-            Measure::Gc => composition(reads),
+            Measure::ReadLength => reads.batches(needs),
+            Measure::Gc => composition(reads, needs),
             Measure::SuperkmersPerRead => {
                 split.measures(Wanted { per_read: true, ..Wanted::default() })
             }
@@ -135,13 +137,16 @@ impl<'a> Job<'a> {
     }
 }
 
-fn composition<'a, T: Default + Send + 'a>(reads: &'a Reads) -> Pipeline<'a, Carrier<T>> {
+fn composition<'a, T: Default + Send + 'a>(
+    reads: &'a Reads,
+    needs: Needs,
+) -> Pipeline<'a, Carrier<T>> {
     let mut carries: [Carry<u64>; 2] = Default::default();
     let count = |letters: &[u8], test: fn(u8) -> bool| {
         u64::from(letters.iter().map(|&letter| u32::from(test(letter))).sum::<u32>())
     };
     reads
-        .batches(Needs::default())
+        .batches(needs)
         .parallel(move |Item { batch, work: (_, staged), .. }: &mut Carrier<T>| {
             let rows = || (0..batch.rows()).map(|row| &batch.letters()[batch.row(row)]);
             staged.composition = [

@@ -3,7 +3,8 @@
 use super::Run;
 use crate::dna::{Batch, Params};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, constant, kernels};
+use crate::gpu::{Buffer, Gpu, Grid, Module, Scan, Span, Stream, constant, kernels};
+use crate::input::CardBatch;
 
 kernels! {
     pub(crate) const MODULES = ["split_32", "split_64"];
@@ -66,6 +67,11 @@ impl Engine {
         })
     }
 
+    /// The kernels that `split` needs.
+    pub(crate) fn module(params: Params) -> &'static Module {
+        &MODULES[variant(params.m)]
+    }
+
     /// Makes this the batch that `split` works on.
     pub fn upload(&mut self, batch: &Batch) -> Result<()> {
         let batch = batch.view();
@@ -73,6 +79,14 @@ impl Engine {
         self.words = batch.end.div_ceil(16);
         self.stream.upload(batch.bases, self.packed.all())?;
         self.stream.upload(batch.breaks, self.breaks.all())
+    }
+
+    /// As `upload`. The copy is done once `split` has returned.
+    pub(crate) fn copy(&mut self, batch: &CardBatch) -> Result<()> {
+        self.clear(batch.positions())?;
+        self.words = batch.end.div_ceil(16);
+        self.stream.copy(batch.packed_bases(), self.packed.all())?;
+        self.stream.copy(batch.breaks(), self.breaks.all())
     }
 
     /// Forgets its batches, and makes room for this many positions.

@@ -22,14 +22,14 @@ pub(in crate::input) fn bgzf(content: &[u8]) -> Vec<u8> {
     content.chunks(60_000).flat_map(bgzf_block).collect()
 }
 
-fn bgzf_block(content: &[u8]) -> Vec<u8> {
+pub(in crate::input) fn bgzf_block(content: &[u8]) -> Vec<u8> {
     let mut block = member(GzBuilder::new().extra(*b"BC\x02\0\0\0"), 2, content);
     let size = block.len() as u16 - 1;
     block[16..18].copy_from_slice(&size.to_le_bytes());
     block
 }
 
-fn razip(content: &[u8]) -> Vec<u8> {
+pub(in crate::input) fn razip(content: &[u8]) -> Vec<u8> {
     let stream = member(GzBuilder::new().extra(*b"RAZF\x01\x80\0"), 2, content);
     [&stream[..], &3_u32.to_be_bytes(), &[0x1f; 8 + 3 * 4 + 16]].concat()
 }

@@ -1,0 +1,175 @@
+//! A batch that was parsed on the card. It is used there, or downloaded as an ordinary one.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::dna::{Batch, LEAD, PADDING, Tail};
+use crate::error::Result;
+use crate::gpu::{Gpu, LazyStream, PooledBuffer, Span, Stream};
+use crate::input::cut::{Format, Seam};
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Row {
+    /// Among the slab's positions, and among its headers.
+    start: u32,
+    header_end: u32,
+}
+
+/// Where the parts of a packed slab end in its buffer.
+pub(super) struct Layout {
+    bases: usize,
+    breaks: usize,
+    rows: usize,
+    headers: usize,
+}
+
+impl Layout {
+    /// `positions` is a multiple of 1024, which aligns every part.
+    pub fn new(positions: usize, rows: usize, header_bytes: usize) -> Self {
+        let bases = positions / 4;
+        let breaks = bases + positions / 8;
+        let rows = breaks + rows * size_of::<Row>();
+        Self { bases, breaks, rows, headers: rows + header_bytes }
+    }
+
+    pub fn size(&self) -> usize {
+        self.headers
+    }
+}
+
+/// All batches of a slab, and the text that they came from.
+pub(super) struct PackedSlab {
+    pub bytes: PooledBuffer,
+    pub layout: Layout,
+    pub text: Arc<PooledBuffer>,
+}
+
+impl PackedSlab {
+    pub fn bases(&self) -> Span<'_, u8> {
+        self.bytes.span(0..self.layout.bases)
+    }
+
+    pub fn breaks(&self) -> Span<'_, u64> {
+        self.bytes.span(self.layout.bases..self.layout.breaks).cast()
+    }
+
+    pub fn rows(&self) -> Span<'_, Row> {
+        self.bytes.span(self.layout.breaks..self.layout.rows).cast()
+    }
+
+    pub fn headers(&self) -> Span<'_, u8> {
+        self.bytes.span(self.layout.rows..self.layout.headers)
+    }
+}
+
+/// Laid out as a `Batch`. It keeps its slab in use, so drop it as soon as the work on it is done.
+pub(crate) struct CardBatch {
+    pub(super) slab: Arc<PackedSlab>,
+    pub(in crate::input) format: Format,
+    /// In the buffer of the slab's text.
+    pub(in crate::input) text: Range<usize>,
+    pub(in crate::input) begins: Seam,
+    pub(in crate::input) ends: Seam,
+    /// The line ends in its text.
+    pub(in crate::input) lines: usize,
+    /// Where its lead-in starts among the packed positions.
+    pub(super) start: usize,
+    /// The position that the slab's lines give to its first row.
+    pub(super) first_position: u32,
+    /// The position after the last row.
+    pub end: usize,
+    /// Among the slab's. A resumed row is not one of them.
+    pub(in crate::input) rows: Range<usize>,
+    pub(super) headers: Range<usize>,
+    /// How many positions of the rows hold a base.
+    pub(in crate::input) bases: usize,
+}
+
+impl CardBatch {
+    /// With the lead-in and the padding.
+    pub fn positions(&self) -> usize {
+        (self.end + PADDING).next_multiple_of(64)
+    }
+
+    pub fn packed_bases(&self) -> Span<'_, u8> {
+        self.slab.bases().span(self.start / 4..(self.start + self.positions()) / 4)
+    }
+
+    pub fn breaks(&self) -> Span<'_, u64> {
+        self.slab.breaks().span(self.start / 64..(self.start + self.positions()) / 64)
+    }
+
+    pub fn gpu(&self) -> &'static Gpu {
+        self.slab.bytes.gpu()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.ends != Seam::Record
+    }
+
+    fn is_resumed(&self) -> bool {
+        self.begins != Seam::Record
+    }
+
+    /// The total length of the rows, breaks included.
+    pub(in crate::input) fn length(&self) -> usize {
+        self.end - LEAD + usize::from(!self.is_resumed()) - self.rows.len()
+    }
+
+    pub(in crate::input) fn text_on_card(&self) -> Span<'_, u8> {
+        self.slab.text.span(self.text.clone())
+    }
+
+    /// `Batch::link` for a batch that stays on the card. The tail gets no name and no length.
+    pub(in crate::input) fn link(
+        &self,
+        stream: &mut LazyStream,
+        tail: &mut Tail,
+        overlap: usize,
+    ) -> Result<()> {
+        if self.is_resumed() {
+            let stream = stream.on(self.gpu())?;
+            let (bases, breaks) = tail.lead_in();
+            stream.upload(&bases, self.packed_bases())?;
+            stream.upload(&breaks, self.breaks())?;
+            stream.finish()?;
+        }
+        if self.is_open() {
+            let stream = stream.on(self.gpu())?;
+            let first = (self.end - overlap) / 64 * 64;
+            let mut bases = Vec::new();
+            let mut breaks = Vec::new();
+            stream
+                .download(self.packed_bases().span(first / 4..self.positions() / 4), &mut bases)?;
+            stream.download(self.breaks().span(first / 64..self.positions() / 64), &mut breaks)?;
+            *tail = Tail::unnamed(&bases, &breaks, self.end - overlap - first..self.end - first);
+        }
+        Ok(())
+    }
+
+    /// Makes `batch` what the host's parser would have made of the same text.
+    pub(in crate::input) fn download(&self, stream: &mut Stream, batch: &mut Batch) -> Result<()> {
+        let mut rows = Vec::new();
+        let mut headers = Vec::new();
+        stream.download(self.slab.rows().span(self.rows.clone()), &mut rows)?;
+        stream.download(self.slab.headers().span(self.headers.clone()), &mut headers)?;
+        batch.clear();
+        if self.is_resumed() {
+            batch.resume_row();
+        }
+        let mut header_start = 0;
+        for row in rows {
+            let header_end = row.header_end as usize - self.headers.start;
+            let start = LEAD + (row.start - self.first_position) as usize;
+            batch.list_row(start, &headers[header_start..header_end]);
+            header_start = header_end;
+        }
+        batch.seal_packed(self.end, self.is_open(), self.bases, |bases, breaks| {
+            stream.download(self.packed_bases(), bases)?;
+            stream.download(self.breaks(), breaks)
+        })
+    }
+}

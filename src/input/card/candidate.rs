@@ -1,0 +1,52 @@
+//! Looks into an input, without using it up, to see whether the card can read it.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use crate::input::cut::Format;
+use crate::input::decode::Codec;
+use crate::input::gzip;
+use crate::input::rewound::Rewound;
+use crate::input::sniff::{self, Kind, PREFIX};
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+/// A gzip file whose prefix takes more bytes than this is left to the host.
+const MOST_READ: u64 = 1 << 20;
+
+/// FASTA or FASTQ, plain or gzip, or else BAM.
+pub(in crate::input) struct Candidate {
+    pub is_gzip: bool,
+    /// `None` is BAM.
+    pub format: Option<Format>,
+    /// The bytes of a byte-order mark.
+    pub mark: usize,
+}
+
+impl Candidate {
+    /// With the first bytes of its content. Whatever is wrong with an input is left for the host's
+    /// reader to find.
+    pub fn of(input: &mut Rewound) -> io::Result<Option<(Vec<u8>, Self)>> {
+        input.look(|input| Self::read(input.take(MOST_READ)))
+    }
+
+    fn read(input: impl Read) -> Option<(Vec<u8>, Self)> {
+        let mut input = BufReader::new(input);
+        let is_gzip = match Codec::of(input.fill_buf().ok()?) {
+            Some(Codec::Gzip) => true,
+            Some(_) => return None,
+            None => false,
+        };
+        let content: Box<dyn Read> =
+            if is_gzip { Box::new(gzip::Decoder::new(input)) } else { Box::new(input) };
+        let mut prefix = Vec::new();
+        content.take((BYTE_ORDER_MARK.len() + PREFIX) as u64).read_to_end(&mut prefix).ok()?;
+        let mark = if prefix.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        prefix.drain(..mark);
+        prefix.truncate(PREFIX);
+        let format = match (sniff::recognise(&prefix, "").ok()?, prefix.trim_ascii_start()) {
+            (Kind::Text(Some(format)), [b'>' | b'@', ..]) => Some(format),
+            (Kind::Bam, _) if is_gzip => None,
+            _ => return None,
+        };
+        Some((prefix, Self { is_gzip, format, mark }))
+    }
+}

@@ -1,0 +1,92 @@
+//! Hands an input to the card, with the files after it that can share its slabs.
+
+use std::collections::VecDeque;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use super::files::{CardFile, CardFiles, Start};
+use super::reader::Plan;
+use super::upload::{Bytes, Upload};
+use super::{Candidate, CardUse};
+use crate::error::{InFile, Result};
+use crate::input::open::{Input, Open, use_up};
+use crate::input::{Options, Source, sniff};
+
+/// An input as the card takes it.
+struct Handed {
+    upload: Upload,
+    file: CardFile,
+    is_gzip: bool,
+}
+
+impl Input {
+    pub fn suits_card(&self) -> bool {
+        matches!(self.open, Open::Plain(..) | Open::Undecided(..))
+    }
+
+    /// It suits the card.
+    fn hand_over(self, options: &Options) -> Result<Handed> {
+        let (bytes, Candidate { is_gzip, format, mark }) = match self.open {
+            Open::Plain(file, left, format) => {
+                let candidate = Candidate { is_gzip: false, format: Some(format), mark: 0 };
+                (Bytes::Open(file, left), candidate)
+            }
+            Open::Undecided(mut input, candidate) if input.head.is_empty() => {
+                let left = use_up(&mut input.file).in_file(&self.name)?;
+                (Bytes::Open(Arc::new(input.file), left), candidate)
+            }
+            Open::Undecided(input, candidate) => {
+                (Bytes::Pipe(input.file, Cursor::new(input.head)), candidate)
+            }
+            _ => unreachable!("the card reads no other input"),
+        };
+        let masks = options.min_quality > 0;
+        let warning = |prefix: &[u8]| format.and_then(|_| sniff::warning(prefix, masks));
+        let start = self.prefix.map(|prefix| Start { mark, warning: warning(&prefix) });
+        let upload =
+            Upload { name: self.name.clone(), bytes, format, is_at_start: start.is_some() };
+        Ok(Handed { upload, file: CardFile { name: self.name, format, start }, is_gzip })
+    }
+}
+
+/// Starts the card on `first`, which suits it, and on as many of `waiting` as are like it.
+/// `chunk_size` is the bytes of FASTQ in a batch that is downloaded.
+pub(in crate::input) fn hand_over(
+    first: Input,
+    waiting: &mut VecDeque<Source>,
+    options: &Options,
+    card: CardUse,
+    chunk_size: usize,
+) -> Result<CardFiles> {
+    let Handed { upload, file, is_gzip } = first.hand_over(options)?;
+    let mut uploads = VecDeque::from([upload]);
+    let mut files = VecDeque::from([file]);
+    while let Some(next) = waiting.front().and_then(|source| look_ahead(source, options))
+        && next.is_gzip == is_gzip
+    {
+        waiting.pop_front();
+        uploads.push_back(next.upload);
+        files.push_back(next.file);
+    }
+    let plan = Plan {
+        card,
+        uploads,
+        is_gzip,
+        chunk_size,
+        lowest: options.lowest_quality(),
+        progress: options.progress.clone(),
+    };
+    CardFiles::start(plan, files)
+}
+
+/// Only a regular file can be looked into before its turn, and what is wrong with one waits for it.
+fn look_ahead(source: &Source, options: &Options) -> Option<Handed> {
+    if source.size().is_none() || source.is_standard_input() {
+        return None;
+    }
+    let input = Input::open(source, options, true).ok().filter(Input::suits_card)?;
+    let mut handed = input.hand_over(options).ok()?;
+    let Bytes::Open(_, left) = handed.upload.bytes else { return None };
+    handed.upload.bytes = Bytes::Listed(source.clone(), left);
+    Some(handed)
+}

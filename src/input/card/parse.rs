@@ -1,0 +1,129 @@
+//! Parses FASTQ and FASTA on the card, a slab at a time.
+//!
+//! The card only ever says that a stretch is regular: four-line FASTQ records, or FASTA lines of
+//! nothing but sequence. All else goes to the host as text, so its parser alone words errors. That
+//! includes the record that a slab's edge cuts, so a slab needs nothing of the one before.
+
+mod cells;
+mod lines;
+mod pack;
+
+use std::sync::Arc;
+
+use super::batch::CardBatch;
+use super::slab::{Extent, Slab};
+use super::{Piece, Sizes};
+use crate::error::Result;
+use crate::gpu::{Gpu, Module, PooledBuffer, Stream};
+use crate::input::cut::Format;
+use cells::{Cell, CellChecker, Stretch};
+use lines::LineFinder;
+use pack::{Packer, Regular};
+
+pub(super) const ALL_MODULES: [&Module; 3] =
+    [&lines::MODULES[0], &cells::MODULES[0], &pack::MODULES[0]];
+
+pub(super) struct Parser {
+    finder: LineFinder,
+    checker: CellChecker,
+    packer: Packer,
+    sizes: Sizes,
+}
+
+impl Parser {
+    /// `lowest` is the lowest quality letter that keeps a base, or 0 to keep all.
+    pub fn new(gpu: &'static Gpu, sizes: Sizes, lowest: u8, wants_rows: bool) -> Self {
+        Self {
+            finder: LineFinder::new(gpu),
+            checker: CellChecker::new(gpu, wants_rows),
+            packer: Packer::new(gpu, lowest),
+            sizes,
+        }
+    }
+
+    /// Adds all of the slab to `pieces`, each complete on the card.
+    pub fn parse(
+        &mut self,
+        stream: &mut Stream,
+        slab: Slab,
+        pieces: &mut Vec<Piece>,
+    ) -> Result<()> {
+        let text = Arc::new(slab.bytes);
+        let mut batches = self.batches(stream, &text, &slab.extents)?.into_iter().peekable();
+        stream.finish()?;
+        for extent in slab.extents {
+            let mut covered = extent.range.start;
+            while let Some(batch) = batches.next_if(|batch| batch.text.start < extent.range.end) {
+                if covered < batch.text.start {
+                    pieces.push(Piece::Text(text.clone(), covered..batch.text.start));
+                }
+                covered = batch.text.end;
+                pieces.push(Piece::Batch(batch));
+            }
+            if covered < extent.range.end {
+                pieces.push(Piece::Text(text.clone(), covered..extent.range.end));
+            }
+            if extent.ends_file {
+                pieces.push(Piece::End);
+            }
+        }
+        Ok(())
+    }
+
+    fn batches(
+        &mut self,
+        stream: &mut Stream,
+        text: &Arc<PooledBuffer>,
+        extents: &[Extent],
+    ) -> Result<Vec<CardBatch>> {
+        let cells = cells_of(extents, self.sizes.cell);
+        let Some(last) = cells.last() else { return Ok(Vec::new()) };
+        let origin = extents[0].range.start;
+        let parsed = text.span(origin..origin + last.text_end as usize);
+        let Some(lines) = self.finder.find(stream, parsed)? else { return Ok(Vec::new()) };
+        let checked = self.checker.check(stream, lines, &cells, self.sizes.cell)?;
+        let regulars = join_stretches(&cells, &checked.stretches, self.sizes);
+        if regulars.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.packer.pack(stream, text, origin, lines, &checked, &regulars)
+    }
+}
+
+/// Their offsets count from the first extent.
+fn cells_of(extents: &[Extent], size: usize) -> Vec<Cell> {
+    let mut cells = Vec::new();
+    for extent in extents.iter().filter(|extent| extent.format.is_some()) {
+        let first = extent.range.start - extents[0].range.start;
+        let text_end = first + extent.range.len();
+        cells.extend((first..text_end).step_by(size).map(|start| Cell {
+            start: start as u32,
+            end: text_end.min(start + size) as u32,
+            text_end: text_end as u32,
+            is_fastq: (extent.format == Some(Format::Fastq)).into(),
+            starts_file: (extent.starts_file && start == first).into(),
+        }));
+    }
+    cells
+}
+
+/// Joins the stretches that follow one another in a file, up to the size of a batch.
+fn join_stretches(cells: &[Cell], stretches: &[Stretch], sizes: Sizes) -> Vec<Regular> {
+    let mut regulars = Vec::<Regular>::new();
+    let mut last_text_end = 0;
+    for (cell, &stretch) in cells.iter().zip(stretches).filter(|(_, stretch)| stretch.bytes() > 0) {
+        let format = if cell.is_fastq != 0 { Format::Fastq } else { Format::Fasta };
+        match regulars.last_mut() {
+            Some(Regular { stretch: last, .. })
+                if cell.text_end == last_text_end
+                    && last.to.offset == stretch.from.offset
+                    && last.bytes() + stretch.bytes() <= format.chunk_size(sizes.batch) =>
+            {
+                last.to = stretch.to;
+            }
+            _ => regulars.push(Regular { stretch, format }),
+        }
+        last_text_end = cell.text_end;
+    }
+    regulars
+}

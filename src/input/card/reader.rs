@@ -1,0 +1,217 @@
+//! Runs the threads that feed the card, and hands out what it has made of the inputs.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read};
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use super::inflate::{self, Inflater};
+use super::parse::{self, Parser};
+use super::slab::Slab;
+use super::upload::{Upload, Uploader};
+use super::{CardBatch, CardUse, Piece, Pieces, Sizes};
+use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Stream};
+use crate::input::Progress;
+use crate::input::cut::Seam;
+
+/// The bytes of text that come back to the host at a time.
+const DOWNLOAD: usize = 1 << 20;
+
+/// What a `CardReader` is to read, and how.
+pub(super) struct Plan {
+    pub card: CardUse,
+    pub uploads: VecDeque<Upload>,
+    pub is_gzip: bool,
+    /// The bytes of FASTQ in a batch that is downloaded.
+    pub chunk_size: usize,
+    /// The lowest quality letter that keeps a base, or 0 to keep all.
+    pub lowest: u8,
+    pub progress: Progress,
+}
+
+/// Hands out the content of some inputs. As a `BufRead` it gives the bytes up to the next batch, or
+/// to the end of the current file.
+pub(super) struct CardReader {
+    stream: Stream,
+    arriving: Option<Receiver<Vec<Piece>>>,
+    pieces: VecDeque<Piece>,
+    buffer: Vec<u8>,
+    taken: usize,
+    threads: Vec<JoinHandle<()>>,
+    is_abandoned: Arc<AtomicBool>,
+    pub bytes_inflated: u64,
+}
+
+impl CardReader {
+    pub fn start(plan: Plan) -> Result<Self> {
+        let Plan { mut card, is_gzip, lowest, .. } = plan;
+        card.room = card.room.min(card.gpu.free_memory()? / 4);
+        let sizes = Sizes::new(card, plan.chunk_size);
+        let mut uploader = Uploader::new(plan.uploads, card, sizes, is_gzip, plan.progress);
+        let is_abandoned = uploader.is_abandoned.clone();
+        let (slab_sender, slabs) = sync_channel(usize::from(!is_gzip));
+        let upload = move || {
+            while let Some(slab) = uploader.next_slab().transpose() {
+                let has_failed = slab.is_err();
+                if slab_sender.send(slab).is_err() || has_failed {
+                    break;
+                }
+            }
+        };
+        let (piece_sender, arriving) = sync_channel(0);
+        let pieces = Pieces(piece_sender);
+        let decode = move || {
+            let parser = Parser::new(card.gpu, sizes, lowest, card.resident.is_none());
+            let inflating: &[_] = if is_gzip { &inflate::ALL_MODULES } else { &[] };
+            let modules = [inflating, &parse::ALL_MODULES].concat();
+            let outcome = card.gpu.while_loading(&modules, || match is_gzip {
+                true => Inflater::new(card.gpu, slabs, parser, sizes, pieces.clone())?.run(),
+                false => parse_slabs(card.gpu, slabs, parser, &pieces),
+            });
+            _ = outcome.or_else(|error| pieces.fail(io::Error::other(error)));
+        };
+        let mut reader = Self {
+            stream: Stream::new(card.gpu)?,
+            arriving: Some(arriving),
+            pieces: VecDeque::new(),
+            buffer: Vec::new(),
+            taken: 0,
+            threads: Vec::new(),
+            is_abandoned,
+            bytes_inflated: 0,
+        };
+        reader.spawn(upload)?;
+        reader.spawn(decode)?;
+        Ok(reader)
+    }
+
+    fn spawn(&mut self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        let thread = thread::Builder::new().spawn(work);
+        let thread =
+            thread.map_err(|cause| Error::Threads { threads: 2, cause: cause.to_string() });
+        self.threads.push(thread?);
+        Ok(())
+    }
+
+    /// The batch that comes next, if one does and it begins at such a seam.
+    pub fn take_batch_after(&mut self, seam: Option<Seam>) -> Result<Option<CardBatch>> {
+        if seam.is_some()
+            && self.seam_ahead()? == seam
+            && let Some(Piece::Batch(batch)) = self.pieces.pop_front()
+        {
+            return Ok(Some(batch));
+        }
+        Ok(None)
+    }
+
+    /// How the batch that comes next begins, if one does.
+    pub fn seam_ahead(&mut self) -> Result<Option<Seam>> {
+        self.refill()?;
+        Ok(match self.pieces.front() {
+            Some(Piece::Batch(batch)) if self.taken == self.buffer.len() => Some(batch.begins),
+            _ => None,
+        })
+    }
+
+    /// Moves on from a file that has been read to its end.
+    pub fn next_file(&mut self) {
+        assert!(matches!(self.pieces.pop_front(), Some(Piece::End)));
+    }
+
+    /// Goes on until there are bytes in the buffer, or the next piece is no content.
+    fn refill(&mut self) -> Result<()> {
+        while self.taken == self.buffer.len() {
+            match self.pieces.pop_front() {
+                None => self.receive()?,
+                Some(Piece::Inflated(bytes)) => self.bytes_inflated += bytes,
+                Some(Piece::Decoded(text)) => {
+                    self.buffer = text;
+                    self.taken = 0;
+                }
+                Some(Piece::Text(slab, range)) => {
+                    let end = range.end.min(range.start + DOWNLOAD);
+                    self.stream.download(slab.span(range.start..end), &mut self.buffer)?;
+                    self.taken = 0;
+                    if end < range.end {
+                        self.pieces.push_front(Piece::Text(slab, end..range.end));
+                    }
+                }
+                Some(other) => {
+                    self.pieces.push_front(other);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self) -> Result<()> {
+        match self.arriving.as_ref().and_then(|arriving| arriving.recv().ok()) {
+            Some(pieces) => self.pieces = pieces.into(),
+            None => {
+                self.stop().unwrap_or_else(|panic| resume_unwind(panic));
+                return Err(Error::Internal(
+                    "the GPU's reader stopped before its input ended".into(),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// No thread may still be calling the driver when the process ends.
+    fn stop(&mut self) -> thread::Result<()> {
+        self.is_abandoned.store(true, Relaxed);
+        self.arriving = None;
+        let outcomes = Vec::from_iter(self.threads.drain(..).map(JoinHandle::join));
+        outcomes.into_iter().collect()
+    }
+}
+
+fn parse_slabs(
+    gpu: &'static Gpu,
+    slabs: Receiver<Result<Slab>>,
+    mut parser: Parser,
+    pieces: &Pieces,
+) -> Result<()> {
+    let mut stream = Stream::new(gpu)?;
+    slabs.into_iter().try_for_each(|slab| {
+        let mut parsed = Vec::new();
+        parser.parse(&mut stream, slab?, &mut parsed)?;
+        pieces.send(parsed)
+    })
+}
+
+impl BufRead for CardReader {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.refill().map_err(io::Error::other)?;
+        if self.taken == self.buffer.len()
+            && let Some(Piece::Fault(fault)) =
+                self.pieces.pop_front_if(|piece| matches!(piece, Piece::Fault(_)))
+        {
+            return Err(fault);
+        }
+        Ok(&self.buffer[self.taken..])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.taken += count;
+    }
+}
+
+impl Read for CardReader {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(output)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+impl Drop for CardReader {
+    fn drop(&mut self) {
+        _ = self.stop();
+    }
+}

@@ -1,0 +1,46 @@
+//! How the room on the card is divided.
+
+use super::CardUse;
+use crate::input::cut::Format;
+
+/// In bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    /// The most text in a slab that is inflated, and in one that is read as it is.
+    pub text: usize,
+    pub plain: usize,
+    pub compressed: usize,
+    /// A warp decodes a segment alone, so one that takes or gives more is faster on the host.
+    pub segment: usize,
+    pub segment_text: usize,
+    /// The most FASTQ in a batch, unless one cell has more.
+    pub batch: usize,
+    /// What one irregular line leaves to the host.
+    pub cell: usize,
+}
+
+impl Sizes {
+    /// `chunk` is the size of a batch that is downloaded.
+    pub fn new(card: CardUse, chunk: usize) -> Self {
+        // Three slabs of text are in use, each with its batches. The symbols take twice the text of
+        // one, its lines at most one and a half times, and the gzip data with its lists as much.
+        let text = (card.room / 10).clamp(1 << 10, 640 << 20);
+        let compressed = text / 5;
+        // The pipeline holds two batches a thread, which must not keep more than one slab in use.
+        let share = text / (2 * card.threads);
+        let batch = card
+            .resident
+            .map_or(chunk, |most| most.min(64 * chunk).min(32 << 20))
+            .min(share)
+            .max(1);
+        Self {
+            text,
+            plain: text.min(128 << 20),
+            compressed,
+            segment: compressed.min(2 << 20),
+            segment_text: text.min(32 << 20),
+            batch,
+            cell: Format::Fasta.chunk_size(batch.min(chunk)).min(1 << 17),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Large stretches of input on the card.
+
+use std::ops::Range;
+
+use crate::gpu::PooledBuffer;
+use crate::input::cut::Format;
+
+/// Kernels may read this far past the last byte of a slab.
+pub(super) const PADDING: usize = 64;
+
+/// The bytes that one file has in a slab.
+#[derive(Clone)]
+pub(super) struct Extent {
+    /// In the slab's buffer.
+    pub range: Range<usize>,
+    /// `None` is left to the host to parse.
+    pub format: Option<Format>,
+    pub starts_file: bool,
+    pub ends_file: bool,
+}
+
+pub(super) struct Slab {
+    pub bytes: PooledBuffer,
+    /// Back to back.
+    pub extents: Vec<Extent>,
+}

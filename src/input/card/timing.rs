@@ -1,0 +1,56 @@
+//! Times the inflater alone, for the benchmark.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{channel, sync_channel};
+use std::thread;
+use std::time::Instant;
+
+use super::inflate::Inflater;
+use super::parse::Parser;
+use super::upload::{Bytes, Upload, Uploader};
+use super::{CardUse, Piece, Pieces, Sizes};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::input::Source;
+
+/// Uploads a whole gzip file, then inflates and checks it there. Returns the bytes of content, and
+/// the seconds that the second step took.
+pub fn time_inflating(gpu: &'static Gpu, path: &Path) -> Result<(u64, f64)> {
+    let source = Source::new(path)?;
+    let name = source.name.clone();
+    let whole = 0..source.metadata.len();
+    let bytes = Bytes::Listed(source, whole);
+    let upload = Upload { name: name.clone(), bytes, format: None, is_at_start: true };
+    let card = CardUse::new(gpu, 4);
+    let sizes = Sizes::new(card, 1);
+    let mut uploader = Uploader::new(VecDeque::from([upload]), card, sizes, true, Arc::new(|_| ()));
+    let (slab_sender, slabs) = channel();
+    while let Some(slab) = uploader.next_slab()? {
+        _ = slab_sender.send(Ok(slab));
+    }
+    drop(slab_sender);
+
+    let (piece_sender, arriving) = sync_channel(0);
+    let parser = Parser::new(gpu, sizes, 0, false);
+    let inflater = Inflater::new(gpu, slabs, parser, sizes, Pieces(piece_sender))?;
+    let started = Instant::now();
+    thread::scope(|scope| {
+        let inflating = scope.spawn(|| inflater.run());
+        let mut content = 0;
+        for piece in arriving.into_iter().flatten() {
+            match piece {
+                Piece::Inflated(bytes) => content += bytes,
+                Piece::Batch(_) | Piece::Text(..) => {}
+                Piece::Decoded(_) => {
+                    return Err(Error::input(name, "the card left it to the host"));
+                }
+                Piece::Fault(fault) => return Err(Error::input(name, fault)),
+                Piece::End => return Ok((content, started.elapsed().as_secs_f64())),
+            }
+        }
+        inflating.join().expect("the inflater does not panic")?;
+        unreachable!("a file ends, or fails")
+    })
+}

@@ -1,0 +1,57 @@
+//! A guess at how much work the inputs are, from which `--device auto` chooses.
+
+use std::os::unix::fs::FileExt;
+
+use super::{Source, gzip};
+
+/// The bases that a pipe is taken to hold.
+const BASES_IN_A_PIPE: f64 = 3e9;
+/// The nanoseconds a base of processor time to inflate reads on one thread, and on several.
+const INFLATING_ALONE: f64 = 5.5;
+const INFLATING_TOGETHER: f64 = 21.0;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Estimate {
+    pub bases: f64,
+    /// Those of them that are in gzip files, and in gzip pipes.
+    in_gzip_files: f64,
+    in_gzip_pipes: f64,
+}
+
+impl Estimate {
+    /// A file shows its size and its first bytes. Pipes are taken to be all gzip, or none.
+    pub(super) fn of(sources: &[Source], pipes_are_gzip: bool) -> Self {
+        let mut estimate = Self::default();
+        for source in sources {
+            match source.size().map(|size| size as f64).zip(first_bytes(source)) {
+                Some((size, [b'@', _])) => estimate.bases += 0.45 * size,
+                Some((size, [b'>', _])) => estimate.bases += size,
+                Some((size, start)) => {
+                    estimate.bases += 2.0 * size;
+                    estimate.in_gzip_files += if start == gzip::MAGIC { 2.0 * size } else { 0.0 };
+                }
+                None => {
+                    estimate.bases += BASES_IN_A_PIPE;
+                    estimate.in_gzip_pipes += if pipes_are_gzip { BASES_IN_A_PIPE } else { 0.0 };
+                }
+            }
+        }
+        estimate
+    }
+
+    /// The nanoseconds of processor time that a GPU takes over: inflating, and `a_base` besides.
+    /// While one of the threads inflates alone, the others count as busy too.
+    pub fn gpu_saving(self, a_base: f64, threads: usize) -> f64 {
+        let alone = INFLATING_ALONE * threads as f64;
+        let in_files = alone.min(INFLATING_TOGETHER);
+        a_base * self.bases + in_files * self.in_gzip_files + alone * self.in_gzip_pipes
+    }
+}
+
+/// Of a regular file. Zeros if it has none.
+fn first_bytes(source: &Source) -> Option<[u8; 2]> {
+    source.size()?;
+    let mut bytes = [0; 2];
+    source.open().ok()?.read_at(&mut bytes, 0).ok()?;
+    Some(bytes)
+}

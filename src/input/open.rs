@@ -1,0 +1,105 @@
+//! Opens an input as what its first bytes show.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use super::card::Candidate;
+use super::cut::Format;
+use super::decode::{Stream, decode, peek};
+use super::rewound::Rewound;
+use super::sniff::{self, Kind, PREFIX};
+use super::{Options, Source, bam};
+use crate::error::{Error, InFile, Result};
+use crate::kff;
+
+pub(super) enum Open {
+    /// Uncompressed text in a regular file, which all threads can read at once.
+    Plain(Arc<File>, Range<u64>, Format),
+    /// What either the host or a card can decode. None of it is used up.
+    Undecided(Rewound, Candidate),
+    /// With its format, once that has shown.
+    Text(Stream, Option<Format>),
+    /// With the number of records read.
+    Bam(Stream, u64),
+    Kff(Box<kff::Reader<Stream>>),
+}
+
+pub(super) struct Input {
+    pub name: Arc<str>,
+    pub open: Open,
+    /// The start of its content, until its first chunk is read.
+    pub prefix: Option<Vec<u8>>,
+}
+
+impl Input {
+    /// With `may_use_card`, an input that a card could read is left undecided.
+    pub fn open(source: &Source, options: &Options, may_use_card: bool) -> Result<Self> {
+        let name = source.name.clone();
+        let mut input = Rewound::from(source.open()?);
+        if let Some((prefix, range)) = plain_text(&mut input.file).in_file(&name)? {
+            recognise(&prefix, &name)?;
+            let format = Format::of(&prefix).expect("it begins with a header");
+            let open = Open::Plain(Arc::new(input.file), range, format);
+            return Ok(Self { name, open, prefix: Some(prefix) });
+        }
+        if may_use_card
+            && let Some((prefix, candidate)) = Candidate::of(&mut input).in_file(&name)?
+        {
+            return Ok(Self {
+                name,
+                open: Open::Undecided(input, candidate),
+                prefix: Some(prefix),
+            });
+        }
+        Self::decoded(name, input, options)
+    }
+
+    /// Has the host decode an input that is undecided.
+    pub fn on_host(self, options: &Options) -> Result<Self> {
+        match self.open {
+            Open::Undecided(input, _) => Self::decoded(self.name, input, options),
+            _ => Ok(self),
+        }
+    }
+
+    fn decoded(name: Arc<str>, input: Rewound, options: &Options) -> Result<Self> {
+        let (prefix, mut stream) = decode(input, options).and_then(peek).in_file(&name)?;
+        let open = match recognise(&prefix, &name)? {
+            Kind::Text(format) => Open::Text(stream, format),
+            Kind::Bam => {
+                bam::skip_header(&mut stream).in_file(&name)?;
+                Open::Bam(stream, 0)
+            }
+            Kind::Kff => Open::Kff(Box::new(kff::Reader::new(stream).in_file(&name)?)),
+        };
+        Ok(Self { name, open, prefix: Some(prefix) })
+    }
+}
+
+fn recognise(prefix: &[u8], name: &str) -> Result<Kind> {
+    sniff::recognise(prefix, name).map_err(|refusal| Error::input(name, refusal))
+}
+
+/// The first bytes and the extent of a regular file that begins with a header, which uses it up.
+fn plain_text(file: &mut File) -> io::Result<Option<(Vec<u8>, Range<u64>)>> {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Ok(None);
+    }
+    let start = file.stream_position()?;
+    let mut prefix = vec![0; metadata.len().saturating_sub(start).min(PREFIX as u64) as usize];
+    if file.read_exact_at(&mut prefix, start).is_err() || !matches!(prefix[..], [b'>' | b'@', ..]) {
+        return Ok(None);
+    }
+    Ok(Some((prefix, use_up(file)?)))
+}
+
+/// What is left of a regular file. Whoever shares the descriptor then finds it at its end.
+pub(super) fn use_up(file: &mut File) -> io::Result<Range<u64>> {
+    let start = file.stream_position()?;
+    let end = file.seek(SeekFrom::End(0))?;
+    Ok(start..end.max(start))
+}

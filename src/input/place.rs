@@ -1,0 +1,43 @@
+//! The ordered stage that joins each batch to those before it.
+
+use super::Needs;
+use super::chunk::{Chunk, Content};
+use super::strict::Parser;
+use super::totals::{Amounts, FileTotals};
+use crate::dna::{Batch, Tail};
+use crate::error::{Error, Result};
+use crate::gpu::LazyStream;
+
+/// Where the batches so far have ended.
+#[derive(Default)]
+pub(super) struct Place {
+    parser: Parser,
+    tail: Tail,
+    stream: LazyStream,
+    pub file: FileTotals,
+}
+
+impl Place {
+    /// Parses the chunk again, unless it was parsed on the right guess.
+    pub fn confirm(&mut self, chunk: &mut Chunk, batch: &mut Batch, lowest: u8) -> Result<()> {
+        if let Some(misread) = chunk.on_card.take_if(|batch| !self.parser.stands_at(batch.begins)) {
+            chunk.download_text(self.stream.on(misread.gpu())?, &misread)?;
+        }
+        if let Content::Text | Content::Card = chunk.content {
+            let outcome = self.parser.confirm(chunk, batch, lowest);
+            outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Repeats the end of the batch before in this one, wherever it lies. Returns what it holds.
+    pub fn link(&mut self, chunk: &mut Chunk, batch: &mut Batch, needs: Needs) -> Result<Amounts> {
+        let amounts = chunk.on_card.as_ref().map_or_else(|| Amounts::of(batch), Amounts::on_card);
+        chunk.on_card.take_if(|_| !needs.card.keeps_batches());
+        match &chunk.on_card {
+            Some(on_card) => on_card.link(&mut self.stream, &mut self.tail, needs.overlap)?,
+            None => batch.link(&mut self.tail, needs.overlap),
+        }
+        Ok(amounts)
+    }
+}
