@@ -7,64 +7,67 @@
 //!    table that fits a cache. All copies of a k-mer share a minimizer, so these counts are final.
 //! 3. *Defer* what a table cannot settle, such as the parts of a very heavy group: its k-mers become
 //!    weighted records, grouped by their own hash, and go through step 2 again.
-//! 4. Sort the k-mers that are kept into tables, and merge those.
+//! 4. Sort the k-mers that are kept into the blocks of a table.
+//!
+//! [`Counting`] chooses the device and divides the memory, and a [`Job`] does these steps.
 
+mod api;
 mod bins;
 mod cpu;
 mod gpu;
 mod memory;
+mod options;
+mod policy;
 mod read_ahead;
 mod record;
 #[cfg(test)]
 mod tests;
 
 use std::ops::RangeInclusive;
-use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use rayon::ThreadPool;
 
-pub(crate) use memory::Memory;
-pub(crate) use read_ahead::ReadAhead;
+pub use api::{count, count_sequences, histogram};
+pub use options::CountOptions;
+pub(crate) use policy::Counting;
 
 use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
 use crate::input::Reads;
-use crate::output::Output;
-use crate::pipeline::pool;
-use crate::spill::{SpillFile, SpillPolicy};
-use crate::table::merge::{self, Merge, Sorted};
-use crate::table::{Format, Histogram};
+use crate::resources::{Observer, Runtime, Stage};
+use crate::spill::SpillPolicy;
+use crate::table::{Block, Histogram, Origin, Table};
+use memory::Memory;
+use read_ahead::ReadAhead;
 
 /// The longest k-mer that a GPU counts.
-pub(crate) const GPU_K: usize = 64;
-/// The nanoseconds a base of processor time that counting on a GPU saves.
-pub(crate) const GPU_SAVING: f64 = 16.0;
+const GPU_K: usize = 64;
 
 /// What is counted, how and where.
-pub(crate) struct Job<'a> {
-    pub reads: &'a Reads,
+struct Job<'a> {
+    reads: &'a Reads,
     /// What has been taken from the reads already.
-    pub read_ahead: ReadAhead,
-    pub k: usize,
-    pub forward: bool,
-    /// The counts of the k-mers that are written.
-    pub kept: RangeInclusive<u32>,
+    read_ahead: &'a ReadAhead,
+    params: Params,
+    /// The counts of the k-mers that go into the table. With none, only the histogram is made.
+    kept: RangeInclusive<u32>,
     /// A GPU only up to `GPU_K`.
-    pub device: Device,
-    pub memory: Memory,
-    /// For scratch files.
-    pub folder: &'a Path,
+    device: Device,
+    memory: Memory,
+    runtime: Runtime<'a>,
 }
 
-#[derive(Default)]
-pub(crate) struct Totals {
-    pub kmers: u64,
+/// The result of counting.
+pub(crate) struct Counted {
+    pub table: Table,
+    /// Of all k-mers, whether kept or not.
     pub histogram: Histogram,
-    pub written: u64,
-    /// The bytes that went to scratch files.
-    pub spilled: u64,
+    /// Those that were read, with their weights.
+    pub kmers: u64,
+    pub device: Device,
     /// The name and the seconds of each stage.
     pub stages: Vec<(&'static str, f64)>,
 }
@@ -72,87 +75,123 @@ pub(crate) struct Totals {
 /// A job's setting, as an engine needs it.
 struct Task<'a, const W: usize> {
     reads: &'a Reads,
+    read_ahead: &'a ReadAhead,
     params: Params,
     shape: Shape<W>,
     kept: RangeInclusive<u32>,
     memory: Memory,
-    spill: &'a SpillPolicy<'a>,
+    spill: &'a Arc<SpillPolicy>,
     pool: &'a ThreadPool,
+    observer: &'a dyn Observer,
 }
 
 /// What an engine has found.
-struct Counted<'a, const W: usize> {
+struct Found {
     kmers: u64,
     histogram: Histogram,
     /// No k-mer is in two of them.
-    tables: Vec<Box<dyn Sorted<W> + 'a>>,
+    blocks: Vec<Block>,
     /// When the input had been read.
     read: Instant,
 }
 
 impl<const W: usize> Task<'_, W> {
-    /// Visits every batch with its weights, on all threads of a pool and in any order.
+    /// Visits every batch with its weights, on at most this many threads and in any order.
+    ///
+    /// When a visit fails, the batches that are under way still reach the read-ahead. So another
+    /// device can start over from that, and go on with the rest of a pipe.
     fn read(
         &self,
-        read_ahead: ReadAhead,
-        pool: &ThreadPool,
+        threads: usize,
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
-        pool.install(|| read_ahead.drain(&visit))?;
-        let batches =
-            self.reads.batches::<()>(read_ahead::needs(self.params.k, self.params.forward));
-        batches.parallel(|item| visit(item.batch.view(), item.weights())).run(pool)
+        let visit = |batch: Packed, weights: Option<&[u32]>| {
+            self.observer.check()?;
+            visit(batch, weights)
+        };
+        self.read_ahead.replay(self.pool, threads, visit)?;
+        let failure = OnceLock::new();
+        self.reads
+            .batches::<()>(read_ahead::needs(self.params))
+            .until(|| failure.get().is_some())
+            .parallel(|item| {
+                self.read_ahead.pass(&item.batch, item.weights())?;
+                if failure.get().is_none()
+                    && let Err(error) = visit(item.batch.view(), item.weights())
+                {
+                    failure.get_or_init(|| error);
+                }
+                Ok(())
+            })
+            .on_at_most(threads)
+            .run(self.pool)?;
+        failure.into_inner().map_or(Ok(()), Err)?;
+        self.observer.begin(Stage::Counting);
+        Ok(())
     }
 }
 
-/// Short enough for long runs, and long enough that a minimizer stands for few k-mers.
-fn minimizer_length(k: usize) -> usize {
-    match k {
+/// How reads are split to be counted.
+fn params(k: usize, forward: bool) -> Result<Params> {
+    // Short enough for long runs, and long enough that a minimizer stands for few k-mers.
+    let m = match k {
         29.. => 15,
         21.. => 13,
         _ => k.saturating_sub(4).clamp(1, 12),
-    }
+    };
+    Ok(Params::new(k, m, Order::Hash)?.forward(forward))
 }
 
 impl Job<'_> {
-    /// Without a table to write, only the histogram is made.
-    pub fn run(self, table: Option<(Format, &mut Output)>) -> Result<Totals> {
-        with_words!(self.k, W => self.run_with::<W>(table))
+    fn run(&self) -> Result<Counted> {
+        let started = Instant::now();
+        let spill = SpillPolicy::new(self.memory.held, self.runtime.folder);
+        let Found { kmers, histogram, blocks, read } =
+            with_words!(self.params.k, W => self.find::<W>(&spill))?;
+        check_sum(&histogram, kmers, self.device)?;
+        let mut kept = Histogram::default();
+        kept.add_all(histogram.rows().filter(|(count, _)| self.kept.contains(count)));
+        let table = Table {
+            name: "the table".into(),
+            k: self.params.k,
+            forward: self.params.forward,
+            blocks: blocks.into_iter().map(Arc::new).collect(),
+            spill,
+            threads: self.memory.threads,
+            origin: Origin::Counted(Arc::new(kept)),
+        };
+        let stages =
+            vec![("read", (read - started).as_secs_f64()), ("count", read.elapsed().as_secs_f64())];
+        Ok(Counted { table, histogram, kmers, device: self.device, stages })
     }
 
-    fn run_with<const W: usize>(self, table: Option<(Format, &mut Output)>) -> Result<Totals> {
-        let Self { reads, k, forward, memory, folder, .. } = self;
-        let (started, pool) = (Instant::now(), &pool(memory.threads)?);
-        let spill = &SpillPolicy::new(memory.held, folder);
-        let (params, shape) = (
-            Params::new(k, minimizer_length(k), Order::Hash)?.forward(forward),
-            Shape::new(k, forward),
-        );
-        let kept = if table.is_some() { self.kept } else { RangeInclusive::new(1, 0) };
-        let task = Task::<W> { reads, params, shape, kept, memory, spill, pool };
-        let Counted { kmers, histogram, mut tables, read } = match self.device {
-            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => {
-                gpu::count(&task, self.read_ahead, gpu)?
-            }
-            Device::Gpu(_) => unreachable!("a GPU is not chosen above k={GPU_K}"),
-            Device::Cpu => cpu::count(&task, self.read_ahead)?,
+    fn find<const W: usize>(&self, spill: &Arc<SpillPolicy>) -> Result<Found> {
+        let task = Task::<W> {
+            reads: self.reads,
+            read_ahead: self.read_ahead,
+            params: self.params,
+            shape: Shape::new(self.params.k, self.params.forward),
+            kept: self.kept.clone(),
+            memory: self.memory,
+            spill,
+            pool: self.runtime.pool,
+            observer: self.runtime.observer,
         };
-        if histogram.saturated() == 0 && histogram.kmers() != kmers {
-            let counted = histogram.kmers();
-            return Err(Error::Internal(format!(
-                "{kmers} k-mers were read, but {counted} were counted on {}: the hardware or superk is at fault",
-                self.device
-            )));
+        match self.device {
+            Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, gpu),
+            Device::Gpu(_) => unreachable!("a GPU is not chosen above k={GPU_K}"),
+            Device::Cpu => cpu::count(&task),
         }
-        let mut stages = vec![("read", (read - started).as_secs_f64())];
-        stages.push(("count", read.elapsed().as_secs_f64()));
-        let (counted, mut written) = (Instant::now(), 0);
-        if let Some((format, output)) = table {
-            let known = Some(histogram.distinct(task.kept));
-            merge::condense(&mut tables, &SpillFile::new(spill), pool)?;
-            written = Merge { shape, format, known, folder, pool }.write(tables, |_| (), output)?;
-            stages.push(("write", counted.elapsed().as_secs_f64()));
-        }
-        Ok(Totals { kmers, histogram, written, spilled: spill.spilled(), stages })
     }
+}
+
+/// The counts must add up to the k-mers read, or to no more than that once a count has saturated.
+fn check_sum(histogram: &Histogram, read: u64, device: Device) -> Result<()> {
+    let counted = histogram.kmers();
+    if counted == read || (counted < read && histogram.saturated() > 0) {
+        return Ok(());
+    }
+    Err(Error::Internal(format!(
+        "{read} k-mers were read, but {counted} were counted on {device}: the hardware or superk is at fault"
+    )))
 }

@@ -23,7 +23,8 @@ use std::sync::{Arc, Mutex};
 
 pub use buffer::{Buffer, Span};
 pub(crate) use card::Card;
-pub(crate) use choice::{Choice, LEAST_MEMORY};
+pub use choice::Choice;
+pub(crate) use choice::LEAST_MEMORY;
 pub(crate) use constant::{constant, read_constant};
 pub(crate) use copiers::{Copiers, LazyStream};
 pub(crate) use crc::Crc32;

@@ -3,9 +3,11 @@
 //! Integers are big-endian. A block's bases are packed four a byte, with the padding in the high
 //! bits of the first byte.
 
+mod checksum;
 mod reader;
 mod writer;
 
+pub(crate) use checksum::{Checksum, WRONG_CHECKSUM};
 pub(crate) use reader::{Block, Reader};
 pub(crate) use writer::*;
 

@@ -1,4 +1,26 @@
-//! Super-k-mers of sequencing reads, on a GPU or on the processor's vector units.
+//! Super-k-mers and exact k-mer counts of sequencing reads, on a GPU or on the processor's vector
+//! units.
+//!
+//! # Counts
+//!
+//! 1. Say what to count with [`CountOptions`], and what the work may use with [`Resources`]. A
+//!    [`Monitor`] follows and cancels it.
+//! 2. Make a [`Table`] with [`count()`] or [`count_sequences`], or open one with [`Table::open`].
+//! 3. Iterate over it, look k-mers up, save it, or take its [`Histogram`].
+//!
+//! ```
+//! use superk::{CountOptions, Resources};
+//!
+//! let options = CountOptions::new().k(21).min_count(100);
+//! let table = superk::count(["data/SRR059298_20k.fq.gz"], &options, &Resources::new())?;
+//! for entry in &table {
+//!     let (kmer, count) = entry?;
+//!     println!("{kmer} {count}");
+//! }
+//! # Ok::<(), superk::Error>(())
+//! ```
+//!
+//! # Super-k-mers
 //!
 //! The *minimizer* of a k-mer is the lowest of its m-mers in some [`Order`]. A *super-k-mer* is a
 //! longest run of consecutive k-mers with the same minimizer, so each k-mer lies in exactly one.
@@ -36,6 +58,7 @@ mod kff;
 mod numeric;
 mod output;
 mod pipeline;
+mod resources;
 mod simd;
 mod spill;
 mod split;
@@ -44,9 +67,13 @@ mod table;
 #[cfg(test)]
 mod testing;
 
+pub use count::{CountOptions, count, count_sequences, histogram};
 pub use dna::{Order, Params};
 pub use error::Error;
+pub use gpu::Choice as DeviceChoice;
+pub use resources::{Monitor, Progress, Resources, Stage};
 pub use split::{SuperKmer, SuperKmers, superkmers};
+pub use table::{Entries, Format, Histogram, Table};
 
 /// What this package's binary and benchmarks need. It is not part of the API.
 #[doc(hidden)]

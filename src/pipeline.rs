@@ -44,7 +44,8 @@ impl<'a, S: Send> ScratchStates<'a, S> {
     }
 
     pub fn lend(&self, work: impl FnOnce(&mut S) -> Result<()>) -> Result<()> {
-        let (thread, mut idle) = (thread::current().id(), lock(&self.idle));
+        let thread = thread::current().id();
+        let mut idle = lock(&self.idle);
         let own = idle.iter().position(|(last, _)| *last == thread);
         let spare = own.or((!idle.is_empty()).then_some(0)).map(|at| idle.remove(at).1);
         drop(idle);
@@ -77,13 +78,15 @@ struct Stage<'a, T> {
 pub(crate) struct Pipeline<'a, T> {
     /// The first stage is the source.
     stages: Vec<Stage<'a, T>>,
+    most_threads: usize,
 }
 
 impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// `source` refills an item, or returns false at the end.
     pub fn new(source: impl FnMut(&mut T) -> Result<bool> + Send + 'a) -> Self {
         let source = Mutex::new(source);
-        Self { stages: Vec::new() }.then(true, move |item| lock(&source)(item))
+        Self { stages: Vec::new(), most_threads: usize::MAX }
+            .then(true, move |item| lock(&source)(item))
     }
 
     /// Leaves the rest of the source unread once a condition holds.
@@ -95,6 +98,11 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         let work = Box::new(move |item: &mut T| if is_done() { Ok(false) } else { work(item) });
         self.stages.insert(0, Stage { ordered, work });
         self
+    }
+
+    /// Leaves the other threads of the pool idle, which bounds the items and the scratch states.
+    pub fn on_at_most(self, threads: usize) -> Self {
+        Self { most_threads: threads.max(1), ..self }
     }
 
     pub fn ordered(self, work: impl FnMut(&mut T) -> Result<()> + Send + 'a) -> Self {
@@ -125,9 +133,14 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// Runs to the end of the source. After a failure the earlier items still pass every stage,
     /// and the error returned is that of the earliest item, whatever the number of threads.
     pub fn run(self, pool: &ThreadPool) -> Result<()> {
-        let board = Mutex::new(Board::new(2 * pool.current_num_threads(), self.stages.len()));
+        let threads = self.most_threads.min(pool.current_num_threads());
+        let board = Mutex::new(Board::new(2 * threads, self.stages.len()));
         let wake = Condvar::new();
-        pool.broadcast(|_| self.serve(&board, &wake));
+        pool.broadcast(|thread| {
+            if thread.index() < threads {
+                self.serve(&board, &wake);
+            }
+        });
         let failure = lock(&board).failure.take();
         match failure {
             None => Ok(()),
@@ -155,7 +168,8 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
             if more_to_do {
                 wake.notify_one();
             }
-            let (work, started) = (&self.stages[stage].work, Instant::now());
+            let work = &self.stages[stage].work;
+            let started = Instant::now();
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&mut item)));
             let seconds = started.elapsed().as_secs_f64();
             board = lock(shared);
@@ -191,7 +205,8 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// queue before it and fall out of the caches, which makes writing a file a tenth slower.
     fn has_enough(&self, board: &Board<T>) -> bool {
         let under_way = board.turns[0] - board.turns[self.stages.len() - 1];
-        let (needed, total) = (under_way.saturating_sub(SPARE) as f64, board.seconds.iter().sum());
+        let needed = under_way.saturating_sub(SPARE) as f64;
+        let total = board.seconds.iter().sum();
         (1..self.stages.len()).any(|stage| {
             let is_at_work = self.stages[stage].ordered && board.busy[stage] > 0;
             is_at_work && needed * board.seconds[stage] > total
@@ -261,7 +276,8 @@ impl<T: Default> Board<T> {
             Err(panicked) => Some(Err(panicked)),
         };
         if number < self.end {
-            (self.end, self.failure) = (number, failure);
+            self.end = number;
+            self.failure = failure;
         }
     }
 }
@@ -270,7 +286,7 @@ impl<T: Default> Board<T> {
 mod tests {
     use super::*;
 
-    fn numbers(count: u64) -> Pipeline<'static, u64> {
+    fn numbers<'a>(count: u64) -> Pipeline<'a, u64> {
         let mut numbers = 0..count;
         Pipeline::new(move |item| Ok(numbers.next().map(|number| *item = number).is_some()))
             .parallel(|item| {
@@ -299,11 +315,25 @@ mod tests {
     }
 
     #[test]
+    fn a_pipeline_can_keep_to_some_threads_of_its_pool() {
+        let threads = Mutex::new(std::collections::HashSet::new());
+        let note = |_: &mut u64| {
+            lock(&threads).insert(thread::current().id());
+            Ok(())
+        };
+        let (seen, outcome) = collect(numbers(2000).parallel(note).on_at_most(2), 8);
+        outcome.unwrap();
+        assert_eq!(seen.len(), 2000);
+        assert!(lock(&threads).len() <= 2);
+    }
+
+    #[test]
     fn only_a_slow_and_busy_ordered_stage_holds_the_source_back() {
         let pipeline = numbers(100).ordered(|_| Ok(()));
         let most_under_way = |seconds: [f64; 3], writers| {
             let mut board = Board::new(32, 3);
-            (board.seconds, board.busy) = (seconds.into(), vec![0, 1, writers]);
+            board.seconds = seconds.into();
+            board.busy = vec![0, 1, writers];
             while pipeline.choose(&board).is_some() && board.free.pop().is_some() {
                 board.turns[0] += 1;
             }

@@ -83,6 +83,12 @@ pub(crate) fn memory() -> Result<usize> {
     Ok(addresses.into_iter().fold(resident, u64::min) as usize)
 }
 
+/// The most files that this process may have open.
+pub(crate) fn open_file_limit() -> usize {
+    // SAFETY: the call takes only a number.
+    unsafe { libc::sysconf(libc::_SC_OPEN_MAX) }.try_into().unwrap_or(usize::MAX)
+}
+
 /// Raises the limit on open files as far as this process may.
 pub(crate) fn allow_open_files() {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

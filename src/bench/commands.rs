@@ -8,12 +8,13 @@ use std::thread;
 use rayon::ThreadPool;
 
 use super::{median, seconds};
-use crate::count::{self, Memory};
+use crate::count::{CountOptions, Counting};
 use crate::dna::{Order, Params};
 use crate::error::{InFile, Result};
-use crate::gpu::Device;
+use crate::gpu::{Choice, Device};
 use crate::input::{Options, Reads, Source};
 use crate::output::{Destination, Output};
+use crate::resources::{Monitor, Runtime};
 use crate::split::{self, Counts};
 use crate::table;
 
@@ -53,11 +54,18 @@ pub(crate) struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn time(&self, command: Command) -> Result<Timing> {
-        let (reads, discard) =
-            (self.open()?, || Destination::new(Some("/dev/null".as_ref()))?.create());
-        let digest = digest(|output| match command {
-            Command::Split => self.split(&reads)?.write(split::Format::Fasta, output).map(drop),
-            Command::Count => self.count(&reads, output).map(drop),
+        let discard = || Destination::new(Some("/dev/null".as_ref()))?.create();
+        let mut bases = 0;
+        let digest = digest(|output| {
+            bases = match command {
+                Command::Split => {
+                    let reads = self.open()?;
+                    self.split(&reads)?.write(split::Format::Fasta, output)?;
+                    reads.totals().bases
+                }
+                Command::Count => self.count(output)?.0,
+            };
+            Ok(())
         })?;
         let stages = match command {
             // These stages overlap, so each is timed by what it adds to those before.
@@ -72,13 +80,13 @@ impl Trial<'_> {
                 [read.min(split), (split - read).max(0.0), all - split]
             }
             Command::Count => {
-                let runs = (0..self.runs).map(|_| self.count(&self.open()?, &mut discard()?));
+                let runs = (0..self.runs).map(|_| Ok(self.count(&mut discard()?)?.1));
                 let mut runs: Vec<_> = runs.collect::<Result<_>>()?;
                 runs.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
                 runs[self.runs / 2]
             }
         };
-        Ok(Timing { bases: reads.totals().bases, stages, digest })
+        Ok(Timing { bases, stages, digest })
     }
 
     fn open(&self) -> Result<Reads> {
@@ -94,22 +102,24 @@ impl Trial<'_> {
         })
     }
 
-    fn count(&self, reads: &Reads, output: &mut Output) -> Result<[f64; 3]> {
-        let Self { device, folder, .. } = *self;
-        let memory =
-            Memory::divide(self.memory, self.options.threads, matches!(device, Device::Gpu(_)));
-        let job = count::Job {
-            reads,
-            read_ahead: count::ReadAhead::default(),
-            k: K,
-            forward: false,
-            kept: 2..=u32::MAX,
-            device,
-            memory,
-            folder,
+    /// Returns the bases, and the seconds of each stage.
+    fn count(&self, output: &mut Output) -> Result<(u64, [f64; 3])> {
+        let runtime = Runtime {
+            pool: self.pool,
+            device: match self.device {
+                Device::Cpu => Choice::Cpu,
+                Device::Gpu(gpu) => Choice::Gpu(Some(gpu.card.number)),
+            },
+            memory: Some(self.memory),
+            gpu_memory: None,
+            folder: self.folder,
+            observer: &Monitor::new(),
         };
-        let stages = job.run(Some((table::Format::Kff, output)))?.stages;
-        Ok(std::array::from_fn(|stage| stages[stage].1))
+        let options = CountOptions::new().k(K).min_count(2).min_quality(self.options.min_quality);
+        let mut counting =
+            Counting::open(self.sources.to_vec(), self.options.clone(), &options, runtime)?;
+        let stages = counting.write(table::Format::Kff, output)?.stages;
+        Ok((counting.reads.totals().bases, std::array::from_fn(|stage| stages[stage].1)))
     }
 }
 

@@ -6,11 +6,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::context::{Context, Summary};
-use super::count::warn_of_saturation;
 use super::flags::{self, Common, Scratch, TableOutput};
 use crate::error::Result;
 use crate::system;
-use crate::table::{Combination, Operation, Table};
+use crate::table::{Operation, Table, combine, saturation_warning};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -28,26 +27,21 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (mut context, folder) =
-            (Context::new(&self.common, Some(&self.tables))?, self.scratch.folder()?);
+        let mut context = Context::new(&self.common, Some(&self.tables))?;
+        let folder = self.scratch.folder()?;
         let mut output = context.output(self.table.output.as_deref())?;
         let device = context.cpu_only("combine");
         system::allow_open_files();
-        let tables =
-            context.sources.iter().map(|source| Table::open(source, &context.options, &folder));
-        let tables: Vec<_> = tables.collect::<Result<_>>()?;
-        let combination = Combination {
-            operation: self.operation,
-            tables: &tables,
-            folder: &folder,
-            pool: &context.pool,
-        };
-        let (written, saturated) = combination.write(self.table.format(), &mut output)?;
-        warn_of_saturation(&context, saturated);
+        let tables = Table::open_all(&context.sources, &context.options, &folder)?;
+        let runtime = context.runtime(&folder);
+        let combined = combine(self.operation, &tables, self.table.format(), &mut output, runtime)?;
+        if let Some(warning) = saturation_warning(combined.saturated) {
+            context.warn(warning);
+        }
         let operation = flags::name(self.operation);
         let parameters =
             json!({"operation": operation, "k": tables[0].k, "forward": tables[0].forward});
-        let totals = vec![("tables", tables.len() as u64), ("kmers_written", written)];
+        let totals = vec![("tables", tables.len() as u64), ("kmers_written", combined.written)];
         context.finish([output], Summary { command: "combine", parameters, device, totals })
     }
 }

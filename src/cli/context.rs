@@ -19,10 +19,8 @@ use crate::gpu::{Choice, Device};
 use crate::input::{Options, Reads, Source};
 use crate::output::{Destination, Output};
 use crate::pipeline::{self, available_threads};
+use crate::resources::{Observer, Runtime};
 use crate::split::{Counts, Job};
-
-/// The bases that a pipe is taken to hold when a device is chosen.
-const BASES_IN_A_PIPE: f64 = 3e9;
 
 /// The most bytes of input that are fetched while a GPU starts.
 const PREFETCH: usize = 128 << 20;
@@ -142,11 +140,6 @@ impl Context {
         Device::Cpu
     }
 
-    /// A guess at the bases in the input, from the sizes and first bytes of its files.
-    pub fn expected_bases(&self) -> f64 {
-        self.sources.iter().map(|source| source.expected_bases().unwrap_or(BASES_IN_A_PIPE)).sum()
-    }
-
     /// Splitting on the device that does it sooner.
     pub fn job<'a>(&'a self, reads: &'a Reads, params: Params) -> Result<Job<'a>> {
         let device = self.reading_device(reads, crate::split::gpu_saving(params))?;
@@ -168,6 +161,18 @@ impl Context {
             let device = starting.join().expect("starting a GPU does not panic")?;
             fetched.map(|()| device)
         })
+    }
+
+    /// What the library may use, with this folder for scratch files and the default bounds on memory.
+    pub fn runtime<'a>(&'a self, folder: &'a Path) -> Runtime<'a> {
+        Runtime {
+            pool: &self.pool,
+            device: self.choice,
+            memory: None,
+            gpu_memory: None,
+            folder,
+            observer: self,
+        }
     }
 
     pub fn warn(&self, message: impl std::fmt::Display) {
@@ -244,6 +249,12 @@ impl Context {
             ));
         }
         Ok(())
+    }
+}
+
+impl Observer for Context {
+    fn warn(&self, message: &str) {
+        Context::warn(self, message);
     }
 }
 

@@ -1,24 +1,18 @@
 //! `superk count` and `superk histogram`.
 
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
-use std::thread;
 
 use clap::Args;
-use indicatif::{BinaryBytes, HumanCount};
 use serde_json::json;
 
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
-use crate::count::{GPU_K, GPU_SAVING, Job, Memory, ReadAhead};
+use crate::count::{self, CountOptions};
 use crate::error::{Error, Result};
-use crate::gpu::{Choice, Device, LEAST_MEMORY};
-use crate::input::{Options, Reads};
 use crate::output::Output;
-use crate::pipeline::pool;
-use crate::system;
-use crate::table::{Format, Histogram};
+use crate::resources::Runtime;
+use crate::table::Histogram;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -69,124 +63,88 @@ pub(super) struct Counting {
     scratch: Scratch,
 }
 
-/// What is asked beside the histogram.
-struct Wanted<'a> {
-    format: Format,
-    kept: RangeInclusive<u32>,
-    table: &'a TableOutput,
-}
-
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (lowest, highest) = (self.min_count, self.max_count.unwrap_or(u64::MAX));
-        if lowest > highest || lowest > u32::MAX.into() {
-            return Err(Error::Usage(format!(
-                "--min-count must not be above --max-count or {}",
-                u32::MAX
-            )));
-        }
-        let kept = lowest as u32..=highest.try_into().unwrap_or(u32::MAX);
-        let wanted = Wanted { format: self.table.format(), kept, table: &self.table };
-        self.counting.run(&self.common, Some(wanted), self.histogram.map(Some))
+        let too_high = |_| Error::Usage(format!("--min-count must not be above {}", u32::MAX));
+        let options = CountOptions {
+            min_count: self.min_count.try_into().map_err(too_high)?,
+            max_count: self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX),
+            ..self.counting.options()
+        };
+        self.counting.run(&self.common, &options, Some(&self.table), self.histogram.map(Some))
     }
 }
 
 impl HistogramArguments {
     pub fn run(self) -> Result<()> {
-        self.counting.run(&self.common, None, Some(self.output))
+        self.counting.run(&self.common, &self.counting.options(), None, Some(self.output))
     }
 }
 
 impl Counting {
+    fn options(&self) -> CountOptions {
+        CountOptions {
+            k: self.kmers.k,
+            forward: self.kmers.forward,
+            min_quality: self.inputs.min_quality,
+            ..CountOptions::new()
+        }
+    }
+
     /// A histogram with no path goes to standard output.
     fn run(
-        self,
+        &self,
         common: &Common,
-        wanted: Option<Wanted>,
+        options: &CountOptions,
+        table: Option<&TableOutput>,
         histogram: Option<Option<PathBuf>>,
     ) -> Result<()> {
-        if self.gpu_memory.is_some_and(|bytes| bytes < LEAST_MEMORY) {
-            let least = BinaryBytes(LEAST_MEMORY as u64);
-            return Err(Error::Usage(format!("--gpu-memory must be at least {least}")));
-        }
-        let total = self.memory.map_or_else(|| system::memory().map(|allowed| allowed / 2), Ok)?;
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
-        let (threads, folder) = (context.options.threads, self.scratch.folder()?);
-        let (min_quality, decoders) = (self.inputs.min_quality, Memory::decoders(total, threads));
-        let options = Options { min_quality, threads: decoders, ..context.options.clone() };
-        let reads = Reads::open(context.sources.clone(), options)?;
-        let (k, forward) = (self.kmers.k(reads.k()), self.kmers.forward);
-        let mut table = wanted
-            .as_ref()
-            .map(|wanted| context.output(wanted.table.output.as_deref()))
-            .transpose()?;
+        let folder = self.scratch.folder()?;
+        let mut entries = table.map(|table| context.output(table.output.as_deref())).transpose()?;
         let mut rows = histogram.map(|path| context.output(path.as_deref())).transpose()?;
         let mut chart = context.optional_output(self.plot.as_deref())?;
 
-        if k > GPU_K && matches!(common.device, Choice::Gpu(_)) {
-            return Err(Error::Usage(format!(
-                "a GPU counts up to k={GPU_K}; use --device cpu for k={k}"
-            )));
-        }
-        let suits_gpu = k <= GPU_K && total >= Memory::least(true);
-        let saving = if suits_gpu { context.expected_bases() * GPU_SAVING } else { 0.0 };
-        let (device, read_ahead) = if context.wants_gpu(saving) {
-            let readers = pool(Memory::divide(total, threads, true).threads)?;
-            thread::scope(|scope| {
-                let starting = scope.spawn(|| context.device(saving));
-                let read_ahead =
-                    ReadAhead::read(&reads, (k, forward), total / 16, &readers, || {
-                        starting.is_finished()
-                    });
-                Ok((starting.join().expect("starting a GPU does not panic")?, read_ahead?))
-            })?
-        } else {
-            (context.device(saving)?, ReadAhead::default())
+        let runtime = Runtime {
+            memory: self.memory,
+            gpu_memory: self.gpu_memory,
+            ..context.runtime(&folder)
         };
-        let on_gpu = matches!(device, Device::Gpu(_));
-        if total < Memory::least(on_gpu) {
-            let least = BinaryBytes(Memory::least(on_gpu) as u64);
-            context.warn(format_args!(
-                "counting on {device} may take {least}, which is more than --memory"
-            ));
-        }
-        let memory = Memory {
-            card: self.gpu_memory.unwrap_or(usize::MAX),
-            ..Memory::divide(total, threads, on_gpu)
+        let mut counting = count::Counting::open(
+            context.sources.clone(),
+            context.options.clone(),
+            options,
+            runtime,
+        )?;
+        let counted = match table.zip(entries.as_mut()) {
+            Some((table, output)) => counting.write(table.format(), output)?,
+            None => counting.histogram()?,
         };
-        let kept = wanted.as_ref().map_or(1..=u32::MAX, |wanted| wanted.kept.clone());
-        let parameters = json!({"k": k, "forward": forward, "min_count": kept.start(), "max_count": kept.end(), "memory": total});
-        let job =
-            Job { reads: &reads, read_ahead, k, forward, kept, device, memory, folder: &folder };
-        let found = job.run(wanted.map(|wanted| wanted.format).zip(table.as_mut()))?;
-
         if let Some(output) = &mut rows {
-            let mut rows = found.histogram.rows();
-            rows.try_for_each(|(count, kmers)| {
-                output.write(format!("{count} {kmers}\n").as_bytes())
-            })?;
+            for (count, kmers) in counted.histogram.rows() {
+                output.write(format!("{count} {kmers}\n").as_bytes())?;
+            }
         }
-        chart.as_mut().map_or(Ok(()), |output| draw(&found.histogram, k, output))?;
-        let mut totals = context.read_totals(&reads, Some(found.kmers));
-        warn_of_saturation(&context, found.histogram.saturated());
-        totals.push(("distinct_kmers", found.histogram.distinct(1..=u32::MAX)));
-        totals.extend(table.is_some().then_some(("kmers_written", found.written)));
-        totals.extend((found.spilled > 0).then_some(("bytes_spilled", found.spilled)));
-        context.stages = found.stages;
-        let command = if table.is_some() { "count" } else { "histogram" };
-        context.finish(
-            [table, rows, chart].into_iter().flatten(),
-            Summary { command, parameters, device, totals },
-        )
-    }
-}
+        if let Some(output) = &mut chart {
+            draw(&counted.histogram, counting.params.k, output)?;
+        }
 
-pub(super) fn warn_of_saturation(context: &Context, kmers: u64) {
-    if kmers > 0 {
-        let (kmers, highest) = (HumanCount(kmers), HumanCount(u32::MAX.into()));
-        context.warn(format_args!(
-            "counts saturate at {highest}, which {kmers} of the k-mers reached"
-        ));
+        let mut totals = context.read_totals(&counting.reads, Some(counted.kmers));
+        totals.push(("distinct_kmers", counted.histogram.distinct(..)));
+        totals.extend(table.map(|_| ("kmers_written", counted.table.len())));
+        let spilled = counted.table.spill.spilled();
+        totals.extend((spilled > 0).then_some(("bytes_spilled", spilled)));
+        let parameters = json!({
+            "k": counting.params.k,
+            "forward": options.forward,
+            "min_count": options.min_count,
+            "max_count": options.max_count,
+            "memory": counting.memory,
+        });
+        let command = if table.is_some() { "count" } else { "histogram" };
+        let summary = Summary { command, parameters, device: counted.device, totals };
+        context.stages = counted.stages;
+        context.finish([entries, rows, chart].into_iter().flatten(), summary)
     }
 }
 

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
-use crate::dna::{Batch, is_sequence_byte};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{Reads, Source};
 use crate::output::{Output, Text};
+use crate::resources::Runtime;
 use crate::table::Table;
 
 #[derive(Args)]
@@ -43,14 +43,15 @@ impl Arguments {
         context.protect(&source)?;
         let mut output = context.output(self.output.as_deref())?;
         let device = context.cpu_only("query");
-        let table = Table::open(&source, &Default::default(), &self.scratch.folder()?)?;
+        let folder = self.scratch.folder()?;
+        let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
         let totals = if self.reads.is_some() {
             context.options.min_quality = self.min_quality;
             let reads = Reads::open(context.sources.clone(), context.options.clone())?;
-            table.profile(&reads, &context.pool, &mut output)?;
+            table.profile(&reads, &mut output, context.runtime(&folder))?;
             context.read_totals(&reads, None)
         } else {
-            look_up(&table, &self.kmers, &mut output)?;
+            look_up(&table, &self.kmers, &mut output, context.runtime(&folder))?;
             vec![("kmers", self.kmers.len() as u64)]
         };
         let parameters = json!({"k": table.k, "forward": table.forward});
@@ -58,16 +59,11 @@ impl Arguments {
     }
 }
 
-fn look_up(table: &Table, kmers: &[String], output: &mut Output) -> Result<()> {
-    let is_kmer = |kmer: &String| kmer.len() == table.k && kmer.bytes().all(is_sequence_byte);
-    if let Some(other) = kmers.iter().find(|kmer| !is_kmer(kmer)) {
-        let Table { name, k, .. } = table;
-        return Err(Error::Usage(format!("{name} holds {k}-mers, and {other:?} is not one")));
-    }
-    let batch = Batch::of(kmers.iter().map(String::as_bytes)).expect("every byte is allowed");
-    let (counts, mut text) = (table.counts(&batch)?, Text::default());
-    for (row, kmer) in kmers.iter().enumerate() {
-        text.row(kmer.as_bytes(), &[counts[batch.row(row).start].into()]);
+fn look_up(table: &Table, kmers: &[String], output: &mut Output, runtime: Runtime) -> Result<()> {
+    let kmers = Vec::from_iter(kmers.iter().map(String::as_bytes));
+    let mut text = Text::default();
+    for (kmer, count) in kmers.iter().zip(table.look_up(&kmers, runtime)?) {
+        text.row(kmer, &[count.into()]);
     }
     output.write(text.bytes())
 }

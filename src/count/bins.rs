@@ -1,7 +1,7 @@
 //! Records on the host, in slabs that are each sorted by bin. A bin is a range of groups.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::record::{GROUP_BITS, Record};
 use crate::buckets::distribute;
@@ -14,13 +14,13 @@ pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
 /// The most bytes in a part.
 const PART: usize = 1 << 18;
 
-struct Slab<'a, const W: usize> {
-    records: SpillableList<'a, Record<W>>,
+struct Slab<const W: usize> {
+    records: SpillableList<Record<W>>,
     /// Where each bin ends.
     ends: Vec<u32>,
 }
 
-impl<const W: usize> Slab<'_, W> {
+impl<const W: usize> Slab<W> {
     fn range(&self, bins: &Range<usize>) -> Range<usize> {
         let start = |bin: usize| bin.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
         start(bins.start)..start(bins.end)
@@ -28,13 +28,13 @@ impl<const W: usize> Slab<'_, W> {
 }
 
 /// Takes records from any number of threads.
-pub(super) struct BinCollector<'a, const W: usize> {
-    spill_file: SpillFile<'a>,
-    slabs: Mutex<Vec<Slab<'a, W>>>,
+pub(super) struct BinCollector<const W: usize> {
+    spill_file: SpillFile,
+    slabs: Mutex<Vec<Slab<W>>>,
 }
 
-impl<'a, const W: usize> BinCollector<'a, W> {
-    pub fn new(spill: &'a SpillPolicy<'a>) -> Self {
+impl<const W: usize> BinCollector<W> {
+    pub fn new(spill: &Arc<SpillPolicy>) -> Self {
         Self { spill_file: SpillFile::new(spill), slabs: Mutex::default() }
     }
 
@@ -45,7 +45,7 @@ impl<'a, const W: usize> BinCollector<'a, W> {
         Ok(())
     }
 
-    pub fn close(self) -> BinnedRecords<'a, W> {
+    pub fn close(self) -> BinnedRecords<W> {
         BinnedRecords { slabs: std::mem::take(&mut lock(&self.slabs)) }
     }
 }
@@ -86,24 +86,27 @@ impl<const W: usize> RecordBuffer<W> {
     }
 }
 
-pub(super) struct BinnedRecords<'a, const W: usize> {
-    slabs: Vec<Slab<'a, W>>,
+pub(super) struct BinnedRecords<const W: usize> {
+    slabs: Vec<Slab<W>>,
 }
 
 /// Some records of one slab.
-pub(super) struct Part<'a, const W: usize>(&'a SpillableList<'a, Record<W>>, Range<usize>);
+pub(super) struct Part<'a, const W: usize> {
+    slab: &'a SpillableList<Record<W>>,
+    range: Range<usize>,
+}
 
 impl<const W: usize> Part<'_, W> {
     pub fn len(&self) -> usize {
-        self.1.len()
+        self.range.len()
     }
 
     pub fn read<'a>(&'a self, buffer: &'a mut Vec<Record<W>>) -> Result<&'a [Record<W>]> {
-        self.0.read(self.1.clone(), buffer)
+        self.slab.read(self.range.clone(), buffer)
     }
 }
 
-impl<const W: usize> BinnedRecords<'_, W> {
+impl<const W: usize> BinnedRecords<W> {
     /// The records in each bin.
     pub fn sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; BINS];
@@ -118,7 +121,8 @@ impl<const W: usize> BinnedRecords<'_, W> {
 
     /// The records of these bins, in as few lists of parts as hold at most `most` records each.
     pub fn loads(&self, bins: Range<usize>, most: usize) -> Vec<Vec<Part<'_, W>>> {
-        let (mut loads, mut room) = (Vec::<Vec<_>>::new(), 0);
+        let mut loads = Vec::<Vec<_>>::new();
+        let mut room = 0;
         for slab in &self.slabs {
             let mut left = slab.range(&bins);
             while !left.is_empty() {
@@ -127,9 +131,10 @@ impl<const W: usize> BinnedRecords<'_, W> {
                     room = most;
                 }
                 let len = left.len().min(room).min(PART / size_of::<Record<W>>());
-                let part = Part(&slab.records, left.start..left.start + len);
+                let part = Part { slab: &slab.records, range: left.start..left.start + len };
                 loads.last_mut().expect("a load was begun").push(part);
-                (left.start, room) = (left.start + len, room - len);
+                left.start += len;
+                room -= len;
             }
         }
         loads

@@ -3,49 +3,41 @@
 mod counter;
 mod tally;
 
-use std::sync::Mutex;
 use std::time::Instant;
 
 use super::bins::{BINS, BinCollector, BinnedRecords, Part, RecordBuffer};
 use super::record::{Record, salt};
-use super::{Counted, ReadAhead, Task};
+use super::{Found, Task};
 use crate::dna::{load_bases, mix};
 use crate::error::Result;
-use crate::pipeline::{Pipeline, ScratchStates, lock, pool};
+use crate::pipeline::{Pipeline, ScratchStates};
 use crate::simd::Level;
 use crate::spill::SpillFile;
 use crate::split::{self, Run};
 use crate::table::Histogram;
-use crate::table::merge::stored_run;
 use counter::{Counter, Pass};
 
-pub(super) fn count<'a, const W: usize>(
-    task: &Task<'a, W>,
-    read_ahead: ReadAhead,
-) -> Result<Counted<'a, W>> {
-    let (binned, kmers) = read(task, read_ahead)?;
+pub(super) fn count<const W: usize>(task: &Task<W>) -> Result<Found> {
+    let (binned, kmers) = read(task)?;
     let read = Instant::now();
     // Fewer threads are faster than bins that do not fit.
     let typical = binned.sizes().iter().sum::<usize>() / BINS * size_of::<Record<W>>();
     let threads = (task.memory.working / (3 * typical).max(1)).clamp(1, task.memory.threads);
-    let (spill_file, share) = (SpillFile::new(task.spill), task.memory.working / threads);
+    let share = task.memory.working / threads;
+    let spill_file = SpillFile::new(task.spill);
     let passes = Passes {
         task,
         counters: ScratchStates::new(|| Ok(Counter::new(task, &spill_file, share))),
         capacity: Counter::<W>::capacity(share),
-        pool: pool(threads)?,
+        threads,
     };
     passes.run(binned, 0)?;
-    let found = Mutex::new((Histogram::default(), Vec::new()));
-    passes.counters.each(&passes.pool, |counter| {
-        counter.finish_table()?;
-        let (histogram, tables) = &mut *lock(&found);
-        counter.histogram.rows().for_each(|(count, kmers)| histogram.add(count, kmers));
-        tables.extend(counter.tables.drain(..).map(|table| stored_run(vec![table])));
-        Ok(())
-    })?;
-    let (histogram, tables) = std::mem::take(&mut *lock(&found));
-    Ok(Counted { kmers, histogram, tables, read })
+    let mut found = Found { kmers, histogram: Histogram::default(), blocks: Vec::new(), read };
+    for (histogram, blocks) in passes.counters.each(task.pool, Counter::finish)? {
+        found.histogram.add_all(histogram.rows());
+        found.blocks.extend(blocks);
+    }
+    Ok(found)
 }
 
 /// One thread's means of turning batches into records.
@@ -66,7 +58,8 @@ impl<const W: usize> Packer<W> {
     ) -> Result<()> {
         let longest = Record::<W>::longest(k);
         for run in &self.runs {
-            let (mut start, end) = (run.start as usize, run.end as usize + 1 - k);
+            let mut start = run.start as usize;
+            let end = run.end as usize + 1 - k;
             let hash = mix(run.minimizer);
             if let Some(weights) = weights {
                 for start in (start..end).filter(|&start| weights[start] > 0) {
@@ -89,16 +82,14 @@ impl<const W: usize> Packer<W> {
 }
 
 /// All input as records, and the number of its k-mers.
-fn read<'a, const W: usize>(
-    task: &Task<'a, W>,
-    read_ahead: ReadAhead,
-) -> Result<(BinnedRecords<'a, W>, u64)> {
-    let (collector, level) = (BinCollector::new(task.spill), Level::best());
+fn read<const W: usize>(task: &Task<W>) -> Result<(BinnedRecords<W>, u64)> {
+    let collector = BinCollector::new(task.spill);
+    let level = Level::best();
     let share = task.memory.working / task.memory.threads;
     let packers = ScratchStates::new(|| {
         Ok(Packer { runs: Vec::new(), outgoing: RecordBuffer::new(share / 2), kmers: 0 })
     });
-    task.read(read_ahead, task.pool, |batch, weights| {
+    task.read(task.memory.threads, |batch, weights| {
         packers.lend(|packer| {
             split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(
@@ -112,20 +103,20 @@ fn read<'a, const W: usize>(
     Ok((collector.close(), kmers.iter().sum()))
 }
 
-struct Passes<'a, 'b, const W: usize> {
-    task: &'b Task<'a, W>,
-    counters: ScratchStates<'b, Counter<'a, 'b, W>>,
+struct Passes<'a, const W: usize> {
+    task: &'a Task<'a, W>,
+    counters: ScratchStates<'a, Counter<'a, W>>,
     /// The most records that a counter takes at once.
     capacity: usize,
-    pool: rayon::ThreadPool,
+    threads: usize,
 }
 
-impl<'a, const W: usize> Passes<'a, '_, W> {
+impl<const W: usize> Passes<'_, W> {
     /// Counts these records, and whatever that defers.
     fn run(&self, binned: BinnedRecords<W>, number: usize) -> Result<()> {
         let sizes = binned.sizes();
         // A bin that would keep one thread busy long after the others is shared among all.
-        let fair = sizes.iter().sum::<usize>() / self.pool.current_num_threads().min(64);
+        let fair = sizes.iter().sum::<usize>() / self.threads.min(64);
         let limit = self.capacity.min(fair.max(1 << 16));
         let (heavy, mut ordinary): (Vec<_>, Vec<_>) =
             (0..BINS).filter(|&bin| sizes[bin] > 0).partition(|&bin| sizes[bin] > limit);
@@ -149,15 +140,17 @@ impl<'a, const W: usize> Passes<'a, '_, W> {
         mut loads: impl Iterator<Item = Vec<Part<'c, W>>> + Send,
         number: usize,
         is_whole: bool,
-    ) -> Result<BinnedRecords<'a, W>> {
+    ) -> Result<BinnedRecords<W>> {
         let deferred = BinCollector::new(self.task.spill);
         let pass = Pass { deferred: &deferred, salt: salt(number), is_whole };
         Pipeline::new(|load: &mut Vec<Part<W>>| {
+            self.task.observer.check()?;
             Ok(loads.next().map(|next| *load = next).is_some())
         })
         .parallel(|load| self.counters.lend(|counter| counter.count(load, pass)))
-        .run(&self.pool)?;
-        self.counters.each(&self.pool, |counter| counter.outgoing.flush(&deferred))?;
+        .on_at_most(self.threads)
+        .run(self.task.pool)?;
+        self.counters.each(self.task.pool, |counter| counter.outgoing.flush(&deferred))?;
         Ok(deferred.close())
     }
 }

@@ -12,10 +12,10 @@ use std::time::Instant;
 
 use super::bins::{BINS, Part};
 use super::record::Record;
-use super::{Counted, ReadAhead, Task};
+use super::{Found, Task};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span};
-use crate::pipeline::{ScratchStates, pool};
+use crate::pipeline::ScratchStates;
 use crate::spill::{Budget, SpillFile};
 
 use counter::{Counter, Pass};
@@ -52,17 +52,13 @@ impl Room {
     }
 }
 
-pub(super) fn count<'a, const W: usize>(
-    task: &Task<'a, W>,
-    read_ahead: ReadAhead,
-    gpu: &'static Gpu,
-) -> Result<Counted<'a, W>> {
+pub(super) fn count<const W: usize>(task: &Task<W>, gpu: &'static Gpu) -> Result<Found> {
     let room = Room::of(gpu.free_memory()?.min(task.memory.card));
     let (budget, threads) =
         (Budget::new(room.held), (room.working / PACKER).clamp(1, task.memory.threads));
     let collector = PassCollector::new(&budget, task.spill, task.memory.working / threads);
     let packers = ScratchStates::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.read(read_ahead, &pool(threads)?, |batch, weights| {
+    task.read(threads, |batch, weights| {
         packers.lend(|packer| packer.add(batch, weights, &collector))
     })?;
     let packed = packers.each(task.pool, |packer| packer.finish(&collector))?;
@@ -80,21 +76,21 @@ pub(super) fn count<'a, const W: usize>(
     };
     passes.run(collector.close(), 0, positions)?;
     drop(passes.staged);
-    let (histogram, tables) = passes.counter.finish()?;
-    Ok(Counted { kmers, histogram, tables, read })
+    let (histogram, blocks) = passes.counter.finish()?;
+    Ok(Found { kmers, histogram, blocks, read })
 }
 
-struct Passes<'a, 'b, const W: usize> {
-    task: &'b Task<'a, W>,
-    budget: &'b Budget,
-    counter: Counter<'a, 'b, W>,
+struct Passes<'a, const W: usize> {
+    task: &'a Task<'a, W>,
+    budget: &'a Budget,
+    counter: Counter<'a, W>,
     /// A round's records from the host.
     staged: Buffer<Record<W>>,
     /// The most records in a round.
     capacity: usize,
 }
 
-impl<'b, const W: usize> Passes<'_, 'b, W> {
+impl<const W: usize> Passes<'_, W> {
     /// Counts records that hold at most `kmers` k-mers, weights aside, and whatever that defers.
     fn run(&mut self, pending: PassRecords<W>, number: usize, kmers: u64) -> Result<()> {
         let records = pending.len();

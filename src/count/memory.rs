@@ -5,14 +5,14 @@ const MIB: usize = 1 << 20;
 const PROGRAM: usize = 48 * MIB;
 const GPU_DRIVER: usize = 368 * MIB;
 /// A thread's batches while reading, and its pieces of output while writing.
-const STREAMING: usize = 10 * MIB;
+pub(super) const STREAMING: usize = 10 * MIB;
 /// The least that a thread can count with.
 const WORKING: usize = 6 * MIB;
 /// A thread that decodes gzip beside others.
 const DECODER: usize = 64 * MIB;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Memory {
+pub(super) struct Memory {
     /// No more than the memory allows.
     pub threads: usize,
     /// Bytes for the buffers and hash tables of all threads.
@@ -29,18 +29,25 @@ impl Memory {
         threads.min(total / 4 / DECODER).max(1)
     }
 
+    /// The bytes for batches that are read ahead, which come off the total before it is divided.
+    pub fn read_ahead(total: usize) -> usize {
+        total.saturating_sub(Self::least(true)) / 12
+    }
+
     /// The smallest total that a run can keep to.
     pub fn least(on_gpu: bool) -> usize {
         Self::fixed(on_gpu) + 2 * (STREAMING + WORKING)
     }
 
-    fn fixed(on_gpu: bool) -> usize {
+    /// What a run takes whatever it counts.
+    pub fn fixed(on_gpu: bool) -> usize {
         PROGRAM + if on_gpu { GPU_DRIVER } else { 0 }
     }
 
-    pub fn divide(total: usize, threads: usize, on_gpu: bool) -> Self {
-        let decoders = Some(Self::decoders(total, threads)).filter(|&decoders| decoders > 2);
-        let rest = total.saturating_sub(Self::fixed(on_gpu) + DECODER * decoders.unwrap_or(0));
+    pub fn divide(total: usize, decoders: usize, threads: usize, on_gpu: bool) -> Self {
+        // Fewer than three are not started.
+        let decoding = if decoders > 2 { decoders * DECODER } else { 0 };
+        let rest = total.saturating_sub(Self::fixed(on_gpu) + decoding);
         let threads = threads.min(rest / 2 / (STREAMING + WORKING)).max(1);
         // A quarter is left for what the allocator keeps, and for its rounding to huge pages.
         let rest = (rest - rest / 4).saturating_sub(threads * STREAMING);

@@ -1,86 +1,257 @@
-//! Batches that are read while a GPU starts: a Gbase or more on 16 cores. Only their packed bases
-//! are kept, at three bits each.
+//! Batches that are kept to be counted later, at three bits a base: those that are read while a GPU
+//! starts (a Gbase or more on 16 cores), sequences from memory, and those of a pipe, which cannot
+//! be read again should the card fail.
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
-use crate::dna::Packed;
-use crate::error::Result;
-use crate::input::{Item, Needs, Reads};
-use crate::pipeline::{ScratchStates, lock};
+use crate::dna::{Batch, Packed, Params, is_sequence_byte};
+use crate::error::{Error, Result};
+use crate::input::{Needs, Reads};
+use crate::pipeline::{Pipeline, ScratchStates, lock};
+use crate::resources::Runtime;
+use crate::spill::{SpillFile, SpillPolicy, SpillableList};
 
-/// The words in a block, unless a batch needs more.
-const BLOCK: usize = 1 << 20;
+/// The words in a bundle, unless a batch needs more.
+const BUNDLE: usize = 1 << 20;
+/// The letters in a batch of sequences from memory.
+const BATCH: usize = 1 << 18;
 
-/// Many batches in one allocation.
-#[derive(Default)]
-struct Block {
-    /// For each batch, its breaks and then its bases.
-    words: Vec<u64>,
-    /// Each batch's words, end and weights.
-    batches: Vec<(Range<usize>, usize, Option<Vec<u32>>)>,
+/// Where a batch lies among the words of its bundle.
+struct Place {
+    breaks: Range<usize>,
+    bases: Range<usize>,
+    /// They follow the bases, two in a word.
+    weights: usize,
+    end: usize,
 }
 
+/// Many batches in one list of words.
 #[derive(Default)]
-pub(crate) struct ReadAhead(Vec<Block>);
+struct Bundle<L> {
+    words: L,
+    places: Vec<Place>,
+}
+
+pub(super) struct ReadAhead {
+    /// The most bytes in memory. Sequences past that go to a scratch file.
+    room: usize,
+    bundle_words: usize,
+    spill_file: SpillFile,
+    open: ScratchStates<'static, Bundle<Vec<u64>>>,
+    full: Mutex<Vec<Bundle<SpillableList<u64>>>>,
+    bytes: AtomicUsize,
+    /// Of all batches that were kept or have passed.
+    letters: AtomicU64,
+    keeps_all: bool,
+    /// Whether every batch so far is here.
+    is_complete: AtomicBool,
+}
 
 /// What counting needs of batches, so that every k-mer lies in one.
-pub(super) fn needs(k: usize, forward: bool) -> Needs {
+pub(super) fn needs(params: Params) -> Needs {
+    let Params { k, forward, .. } = params;
     Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, ..Needs::default() }
 }
 
 impl ReadAhead {
-    /// Reads until `is_ready`, or until it has taken about `room` bytes.
-    pub fn read(
-        reads: &Reads,
-        (k, forward): (usize, bool),
-        room: usize,
-        pool: &ThreadPool,
-        is_ready: impl Fn() -> bool + Sync,
-    ) -> Result<Self> {
-        let (taken, full) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let blocks = ScratchStates::new(|| Ok(Block::default()));
-        let size = BLOCK.min(room / 16 / pool.current_num_threads());
-        let keep = |block: &mut Block, item: &Item<()>| {
-            let Packed { bases, breaks, end } = item.batch.view();
-            if block.words.len() + 3 * breaks.len() > block.words.capacity() {
-                let words = Vec::with_capacity(size.max(3 * breaks.len()));
-                lock(&full).push(std::mem::replace(block, Block { words, batches: Vec::new() }));
-            }
-            let (start, weights) = (block.words.len(), item.weights());
-            block.words.extend(breaks);
-            block.words.extend(bases.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
-            block.batches.push((start..block.words.len(), end, weights.map(Vec::from)));
-            taken.fetch_add(24 * breaks.len() + weights.map_or(0, size_of_val), Relaxed);
-            Ok(())
-        };
-        reads
-            .batches(needs(k, forward))
-            .until(|| is_ready() || taken.load(Relaxed) >= room)
-            .parallel(|item| blocks.lend(|block| keep(block, item)))
-            .run(pool)?;
-        let mut blocks = blocks.each(pool, |block| Ok(std::mem::take(block)))?;
-        blocks.append(&mut lock(&full));
-        Ok(Self(blocks))
+    pub fn new(room: usize, runtime: Runtime) -> Self {
+        // The bundles that are being filled take the last eighth.
+        let open = room / 8;
+        Self {
+            room,
+            bundle_words: BUNDLE.min(open / size_of::<u64>() / runtime.threads()),
+            spill_file: SpillFile::new(&SpillPolicy::new(room - open, runtime.folder)),
+            open: ScratchStates::new(|| Ok(Bundle::default())),
+            full: Mutex::default(),
+            bytes: 0.into(),
+            letters: 0.into(),
+            keeps_all: false,
+            is_complete: true.into(),
+        }
     }
 
-    /// Visits each batch with its weights, on the threads of the pool that this is called in.
-    pub(super) fn drain(
-        self,
+    /// Reads on at most this many threads, until `is_ready` or until there is no more room.
+    pub fn fill(
+        &self,
+        reads: &Reads,
+        params: Params,
+        pool: &ThreadPool,
+        threads: usize,
+        is_ready: impl Fn() -> bool + Sync,
+    ) -> Result<()> {
+        reads
+            .batches::<()>(needs(params))
+            .until(|| is_ready() || self.is_full())
+            .parallel(|item| self.keep(&item.batch, item.weights()))
+            .on_at_most(threads)
+            .run(pool)
+    }
+
+    /// `packed` is told of the letters of each batch, and may end the work.
+    pub fn add_sequences(
+        &self,
+        sequences: impl IntoIterator<Item = impl AsRef<[u8]>>,
+        k: usize,
+        packed: impl Fn(u64) -> Result<()>,
+    ) -> Result<()> {
+        let mut batch = Batch::default();
+        let flush = |batch: &mut Batch| {
+            batch.seal(false);
+            self.keep(batch, None)?;
+            packed(batch.length() as u64)?;
+            batch.clear();
+            Ok(())
+        };
+        batch.clear();
+        for (index, sequence) in sequences.into_iter().enumerate() {
+            let sequence = sequence.as_ref();
+            if let Some(at) = sequence.iter().position(|&byte| !is_sequence_byte(byte)) {
+                let cause =
+                    format!("'{}' at position {at} is not allowed", sequence[at].escape_ascii());
+                return Err(Error::input(format_args!("sequence {}", index + 1), cause));
+            }
+            // Pieces overlap by k−1 letters, so each k-mer is in one.
+            for start in (0..sequence.len().saturating_sub(k - 1)).step_by(BATCH) {
+                batch.begin_row(b"");
+                batch.push(&sequence[start..sequence.len().min(start + BATCH + k - 1)]);
+                if batch.filled() >= BATCH {
+                    flush(&mut batch)?;
+                }
+            }
+        }
+        if batch.rows() > 0 { flush(&mut batch) } else { Ok(()) }
+    }
+
+    /// Makes it keep the batches that pass from now on, while there is room.
+    pub fn keep_all(&mut self) {
+        self.keeps_all = true;
+    }
+
+    /// Shows it a batch that is counted at once.
+    pub fn pass(&self, batch: &Batch, weights: Option<&[u32]>) -> Result<()> {
+        if self.keeps_all && !self.is_full() {
+            return self.keep(batch, weights);
+        }
+        self.letters.fetch_add(batch.length() as u64, Relaxed);
+        self.is_complete.store(false, Relaxed);
+        Ok(())
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.is_complete.load(Relaxed)
+    }
+
+    pub fn letters(&self) -> u64 {
+        self.letters.load(Relaxed)
+    }
+
+    /// The memory that it may have taken by the end of the input.
+    pub fn most_bytes(&self) -> usize {
+        // Bundles are at least half full.
+        if self.keeps_all { self.room } else { self.room.min(2 * self.bytes.load(Relaxed)) }
+    }
+
+    /// Some room is left for the batches that are under way.
+    fn is_full(&self) -> bool {
+        self.bytes.load(Relaxed) >= self.room / 4 * 3
+    }
+
+    fn keep(&self, batch: &Batch, weights: Option<&[u32]>) -> Result<()> {
+        let Packed { bases, breaks, end } = batch.view();
+        let weights = weights.unwrap_or_default();
+        let size = breaks.len() + bases.len() / 8 + weights.len().div_ceil(2);
+        self.bytes.fetch_add(size * size_of::<u64>(), Relaxed);
+        self.letters.fetch_add(batch.length() as u64, Relaxed);
+        self.open.lend(|bundle| {
+            if bundle.words.len() + size > bundle.words.capacity() {
+                self.close(bundle)?;
+                bundle.words = Vec::with_capacity(self.bundle_words.max(size));
+            }
+            let words = &mut bundle.words;
+            let start = words.len();
+            words.extend(breaks);
+            let middle = words.len();
+            words.extend(bases.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
+            let place = Place {
+                breaks: start..middle,
+                bases: middle..words.len(),
+                weights: weights.len(),
+                end,
+            };
+            words.resize(start + size, 0);
+            bytemuck::cast_slice_mut(&mut words[place.bases.end..])[..weights.len()]
+                .copy_from_slice(weights);
+            bundle.places.push(place);
+            Ok(())
+        })
+    }
+
+    fn close(&self, bundle: &mut Bundle<Vec<u64>>) -> Result<()> {
+        let Bundle { mut words, places } = std::mem::take(bundle);
+        if !places.is_empty() {
+            let words = self.spill_file.put(&mut words)?;
+            lock(&self.full).push(Bundle { words, places });
+        }
+        Ok(())
+    }
+
+    /// Visits each batch that was kept, with its weights, on at most this many threads.
+    pub fn replay(
+        &self,
+        pool: &ThreadPool,
+        threads: usize,
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.0.into_par_iter().with_max_len(1).try_for_each(|block| {
-            block.batches.iter().try_for_each(|(words, end, weights)| {
-                let (breaks, bases) = block.words[words.clone()].split_at(words.len() / 3);
-                visit(
-                    Packed { bases: bytemuck::cast_slice(bases), breaks, end: *end },
-                    weights.as_deref(),
-                )
+        self.open.each(pool, |bundle| self.close(bundle))?;
+        let full = lock(&self.full);
+        let bundles = &full[..];
+        let mut indices = 0..bundles.len();
+        Pipeline::new(|index: &mut usize| Ok(indices.next().map(|next| *index = next).is_some()))
+            .parallel(|&mut index| {
+                let Bundle { words, places } = &bundles[index];
+                let mut buffer = Vec::new();
+                let words = words.read(0..words.len(), &mut buffer)?;
+                places.iter().try_for_each(|place| {
+                    let bases = bytemuck::cast_slice(&words[place.bases.clone()]);
+                    let batch =
+                        Packed { bases, breaks: &words[place.breaks.clone()], end: place.end };
+                    let weights = &bytemuck::cast_slice(&words[place.bases.end..])[..place.weights];
+                    visit(batch, Some(weights).filter(|weights| !weights.is_empty()))
+                })
             })
-        })
+            .on_at_most(threads)
+            .run(pool)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resources::Resources;
+    use crate::testing;
+
+    #[test]
+    fn reading_ahead_stops_within_its_room() {
+        const ROOM: usize = 1 << 19;
+        let genome = testing::dna(&mut fastrand::Rng::with_seed(1), 3_000_000, b"ACGT");
+        let reads = testing::reads(&testing::fasta(&[genome]), testing::chunks_of(10_000)).unwrap();
+        let read = |runtime: Runtime| {
+            let read_ahead = ReadAhead::new(ROOM, runtime);
+            read_ahead.fill(&reads, crate::count::params(31, false)?, runtime.pool, 3, || false)?;
+            let open = read_ahead.open.each(runtime.pool, |bundle| Ok(bundle.words.capacity()))?;
+            let held = |bundle: &Bundle<SpillableList<u64>>| match &bundle.words {
+                SpillableList::Held { items, .. } => items.capacity(),
+                SpillableList::Spilled { .. } => 0,
+            };
+            let words: usize = lock(&read_ahead.full).iter().map(held).chain(open).sum();
+            assert!((ROOM / 2..=read_ahead.most_bytes()).contains(&(8 * words)), "{words}");
+            assert!(read_ahead.most_bytes() <= ROOM && read_ahead.letters() < 1_500_000);
+            Ok(())
+        };
+        Resources::new().threads(3).run(read).unwrap();
     }
 }

@@ -4,32 +4,12 @@ use fastrand::Rng;
 
 use super::record::salt;
 use super::*;
-use crate::dna::{Batch, spell_word};
-use crate::input::{Options, Source};
-use crate::split::reference;
-use crate::table::{Combination, Entry, Operation, Table};
-use crate::{kff, testing};
-
-type Counts = BTreeMap<String, u64>;
-
-/// The plain reference.
-fn counts(sequences: &[Vec<u8>], k: usize, forward: bool) -> Counts {
-    let mut counts = Counts::new();
-    for text in sequences.iter().map(|sequence| reference::fold(sequence)) {
-        let kmers =
-            (k..=text.len()).map(|end| &text[end - k..end]).filter(|kmer| !kmer.contains('N'));
-        kmers.for_each(|kmer| *counts.entry(spelling(kmer, forward)).or_default() += 1);
-    }
-    counts
-}
-
-fn spelling(kmer: &str, forward: bool) -> String {
-    reference::spellings(kmer, forward).into_iter().min().unwrap()
-}
-
-fn tsv(counts: &Counts) -> String {
-    counts.iter().map(|(kmer, count)| format!("{kmer}\t{count}\n")).collect()
-}
+use crate::dna::spell_word;
+use crate::input::Source;
+use crate::resources::Resources;
+use crate::table::Format;
+use crate::table::reference::{counts, kff_table, tsv};
+use crate::testing;
 
 const AMPLE: Memory = Memory { threads: 3, working: 1 << 26, held: 1 << 30, card: 1 << 30 };
 /// Every list goes to a scratch file, hash tables overflow, and the card takes many rounds.
@@ -49,39 +29,35 @@ impl Trial {
         Self { k, forward: false, kept: 1..=u32::MAX, device, memory: AMPLE, chunk_size: 1 << 20 }
     }
 
-    fn run(&self, inputs: &[&[u8]], format: Format) -> (Vec<u8>, Totals) {
-        let Self { k, forward, device, memory, .. } = *self;
+    fn run(&self, inputs: &[&[u8]], format: Format) -> (Vec<u8>, Counted) {
         let files = Vec::from_iter(inputs.iter().map(|content| testing::file(content)));
         let sources = files.iter().map(|file| Source::new(file.path()).unwrap()).collect();
         let reads = &Reads::open(sources, testing::chunks_of(self.chunk_size)).unwrap();
-        let (folder, mut totals) = (tempfile::tempdir().unwrap(), Totals::default());
-        // The first few batches are read ahead.
-        let read_ahead =
-            ReadAhead::read(reads, (k, forward), 20_000, &pool(2).unwrap(), || false).unwrap();
-        let job = Job {
-            reads,
-            read_ahead,
-            k,
-            forward,
-            kept: self.kept.clone(),
-            device,
-            memory,
-            folder: folder.path(),
-        };
-        (testing::written(|output| totals = job.run(Some((format, output))).unwrap()), totals)
+        let Self { device, memory, .. } = *self;
+        let params = params(self.k, self.forward).unwrap();
+        let outcome = Resources::new().threads(3).run(|runtime| {
+            // The first few batches are read ahead.
+            let read_ahead = &ReadAhead::new(20_000, runtime);
+            read_ahead.fill(reads, params, runtime.pool, 2, || false)?;
+            let kept = self.kept.clone();
+            let counted = Job { reads, read_ahead, params, kept, device, memory, runtime }.run()?;
+            let write = |output: &mut _| _ = counted.table.write(format, output, runtime).unwrap();
+            Ok((testing::written(write), counted))
+        });
+        outcome.unwrap()
     }
 
     /// Compares the table and the histogram with the reference.
-    fn check(&self, sequences: &[Vec<u8>]) -> Totals {
-        let (mut expected, mut histogram) =
-            (counts(sequences, self.k, self.forward), BTreeMap::new());
+    fn check(&self, sequences: &[Vec<u8>]) -> Counted {
+        let mut expected = counts(sequences, self.k, self.forward);
+        let mut histogram = BTreeMap::new();
         expected.values().for_each(|&count| *histogram.entry(count as u32).or_default() += 1);
         expected.retain(|_, count| self.kept.contains(&(*count as u32)));
-        let (table, totals) = self.run(&[&testing::fasta(sequences)], Format::Tsv);
+        let (table, counted) = self.run(&[&testing::fasta(sequences)], Format::Tsv);
         let Self { k, forward, memory, .. } = self;
         assert!(table == tsv(&expected).as_bytes(), "k={k}, forward={forward}, {memory:?}");
-        assert!(totals.histogram.rows().eq(histogram), "k={k}, forward={forward}, {memory:?}");
-        totals
+        assert!(counted.histogram.rows().eq(histogram), "k={k}, forward={forward}, {memory:?}");
+        counted
     }
 }
 
@@ -117,9 +93,9 @@ fn skew_and_scant_memory_change_nothing(device: Device) {
     let sequences = skewed(&mut Rng::with_seed(6));
     for k in [31, 40] {
         let trial = Trial { forward: true, chunk_size: 30_000, ..Trial::new(k, device) };
-        assert_eq!(trial.check(&sequences).spilled, 0);
+        assert_eq!(trial.check(&sequences).table.spill.spilled(), 0);
         let memory = Memory { card: (128 << 20) + (200 << 10), ..SCANT };
-        assert!(Trial { memory, ..trial }.check(&sequences).spilled > 0);
+        assert!(Trial { memory, ..trial }.check(&sequences).table.spill.spilled() > 0);
     }
 }
 
@@ -133,50 +109,12 @@ fn more_kmers_than_one_table_holds_are_merged(device: Device) {
 
 fn a_very_long_read_counts_between_short_ones(device: Device) {
     let read = |bases: &[u8]| [b"@\n", bases, b"\n+\n", &vec![b'I'; bases.len()], b"\n"].concat();
-    let (short, long) = (read(b"ACCAC"), read(&b"AC".repeat(9_000_000)));
+    let short = read(b"ACCAC");
+    let long = read(&b"AC".repeat(9_000_000));
     let memory = Memory { threads: 1, card: 4 << 30, ..AMPLE };
     let (table, _) =
         Trial { memory, ..Trial::new(4, device) }.run(&[&short, &long, &short], Format::Tsv);
     assert_eq!(table, b"ACAC\t8999999\nACCA\t2\nCACA\t8999998\nCCAC\t2\n");
-}
-
-#[test]
-fn very_many_tables_are_condensed_without_loss() {
-    let (folder, pool) = (tempfile::tempdir().unwrap(), pool(3).unwrap());
-    // A window looks ahead in 361 tables of these entries.
-    let entry = |count: u32| Entry { kmer: [u64::from(count) << 40; 8], count };
-    for (number, held) in [(361, 0), (362, 0), (2000, 0), (2000, 1 << 20)] {
-        let spill = SpillPolicy::new(held, folder.path());
-        let spill_file = SpillFile::new(&spill);
-        let mut tables = Vec::from_iter((0..number).map(|first| {
-            let mut entries = (first..40 * number).step_by(number as usize).map(entry).collect();
-            merge::stored_run(vec![spill_file.put(&mut entries).unwrap()])
-        }));
-        merge::condense(&mut tables, &spill_file, &pool).unwrap();
-        assert_eq!(tables.len(), 361);
-        let mut counts = Vec::new();
-        for table in &mut tables {
-            let mut entries = Vec::new();
-            table.read(1 << 20, &mut entries).unwrap();
-            assert!(entries.is_sorted_by_key(|entry| entry.kmer));
-            counts.extend(entries.iter().map(|entry| entry.count));
-        }
-        counts.sort_unstable();
-        assert!(counts.into_iter().eq(0..40 * number));
-    }
-}
-
-#[test]
-fn a_shelved_table_reads_across_its_parts() {
-    let spill = SpillPolicy::new(100, Path::new("."));
-    let (spill_file, entry) = (SpillFile::new(&spill), |count| Entry { kmer: [0], count });
-    let parts =
-        [0..3, 3..4, 4..8].map(|counts| spill_file.put(&mut counts.map(entry).collect()).unwrap());
-    let (mut table, mut entries) = (merge::stored_run(parts.into()), Vec::new());
-    for (count, length) in [(2, 2), (3, 5), (9, 8), (1, 8)] {
-        table.read(count, &mut entries).unwrap();
-        assert!(entries.iter().map(|entry| entry.count).eq(0..length));
-    }
 }
 
 fn the_kmer_that_marks_a_vacant_slot_is_counted(device: Device) {
@@ -187,7 +125,8 @@ fn the_kmer_that_marks_a_vacant_slot_is_counted(device: Device) {
 }
 
 fn tables_are_weights_and_counts_saturate(device: Device) {
-    let (first, second) = (testing::awkward(8), testing::awkward(9));
+    let first = testing::awkward(8);
+    let second = testing::awkward(9);
     for k in [7, 32, 50] {
         let trial = Trial { chunk_size: 50_000, ..Trial::new(k, device) };
         let (table, _) = trial.run(&[&testing::fasta(&first)], Format::Kff);
@@ -197,111 +136,42 @@ fn tables_are_weights_and_counts_saturate(device: Device) {
             "k={k}"
         );
     }
-    let table = table_of(4, &[&[(0x00, u32::MAX - 1), (0x01, 1 << 31), (0x02, 0), (0x03, 70_000)]]);
-    let (sums, totals) =
+    let table =
+        kff_table(4, &[&[(0x00, u32::MAX - 1), (0x01, 1 << 31), (0x02, 0), (0x03, 70_000)]]);
+    let (sums, counted) =
         Trial::new(4, device).run(&[&table, b">a\nAAAAAAAAC\n", &table], Format::Fasta);
     assert_eq!(
         String::from_utf8(sums).unwrap(),
         ">4294967295\nAAAA\n>4294967295\nAAAC\n>140000\nAAAT\n"
     );
-    assert_eq!(totals.histogram.saturated(), 2);
-}
-
-/// A table for k up to 4, with any sections.
-fn table_of(k: usize, sections: &[&[(u8, u32)]]) -> Vec<u8> {
-    let mut bytes = kff::TableFrame { k, canonical: true, kmers: 0 }.before();
-    for section in sections {
-        bytes.extend(kff::raw_section(section.len() as u64));
-        bytes.extend(
-            section.iter().flat_map(|(kmer, count)| [&[*kmer][..], &count.to_be_bytes()].concat()),
-        );
-    }
-    [&bytes, kff::MAGIC].concat()
-}
-
-fn open(content: &[u8]) -> Result<Table> {
-    let file = testing::file(content);
-    Table::open(&Source::new(file.path())?, &Options::default(), &std::env::temp_dir())
-}
-
-fn combined(operation: Operation, tables: &[Table]) -> Result<String> {
-    let (folder, pool, mut outcome) = (&std::env::temp_dir(), &pool(3)?, Ok((0, 0)));
-    let text = testing::written(|output| {
-        outcome = Combination { operation, tables, folder, pool }.write(Format::Tsv, output)
-    });
-    outcome.map(|_| String::from_utf8(text).unwrap())
+    assert_eq!(counted.histogram.saturated(), 2);
 }
 
 #[test]
-fn set_operations_match_the_reference() {
-    let genome = testing::dna(&mut Rng::with_seed(10), 60_000, b"ACGT");
-    let sets = [0..40_000, 20_000..60_000, 30_000..35_000]
-        .map(|part| vec![genome[part].to_vec(), genome[31_000..32_000].to_vec()]);
-    for k in [8, 33, 130] {
-        let tables = sets.each_ref().map(|set| {
-            open(&Trial::new(k, Device::Cpu).run(&[&testing::fasta(set)], Format::Kff).0).unwrap()
-        });
-        let [a, b, c] = sets.each_ref().map(|set| counts(set, k, false));
-        let shared = |(kmer, &count): (&String, &u64)| {
-            Some((kmer.clone(), count.min(*b.get(kmer)?).min(*c.get(kmer)?)))
-        };
-        let own = a
-            .clone()
-            .into_iter()
-            .filter(|(kmer, _)| !b.contains_key(kmer) && !c.contains_key(kmer));
-        for (operation, expected) in [
-            (Operation::Union, counts(&sets.concat(), k, false)),
-            (Operation::Intersect, a.iter().filter_map(shared).collect()),
-            (Operation::Subtract, own.collect()),
-        ] {
-            assert!(
-                combined(operation, &tables).unwrap() == tsv(&expected),
-                "{operation:?}, k={k}"
-            );
+fn the_counts_must_add_up_even_when_one_has_saturated() {
+    let highest = u64::from(u32::MAX);
+    let adds_up = |rows: &[(u32, u64)], read| {
+        let mut histogram = Histogram::default();
+        histogram.add_all(rows.iter().copied());
+        check_sum(&histogram, read, Device::Cpu).is_ok()
+    };
+    assert_eq!([5, 6, 7].map(|read| adds_up(&[(2, 3)], read)), [false, true, false]);
+    let saturated = [(2, 3), (u32::MAX, 1)];
+    assert_eq!([5, 6, 7].map(|more| adds_up(&saturated, highest + more)), [false, true, true]);
+}
+
+#[test]
+fn the_parts_of_memory_stay_within_the_whole_with_the_read_ahead() {
+    for total in [80, 81, 200, 448, 449, 600, 2000, 100_000].map(|mebibytes| mebibytes << 20) {
+        for (threads, on_gpu) in [(1, false), (16, false), (1, true), (16, true), (256, true)] {
+            let ahead = Memory::read_ahead(total);
+            let memory = Memory::divide(total - ahead, 1, threads, on_gpu);
+            let planned = Memory::fixed(on_gpu)
+                + memory.threads * memory::STREAMING
+                + memory.working
+                + memory.held;
+            assert!(ahead + planned <= total.max(Memory::least(on_gpu)), "{total}: {memory:?}");
         }
-    }
-}
-
-#[test]
-fn tables_may_have_many_sections_but_must_be_sorted_and_alike() {
-    let sections = open(&table_of(2, &[&[(1, 5), (6, 1)], &[], &[(0, 2), (4, 3)]])).unwrap();
-    let batch = Batch::of([&b"TGCAAN"[..]]).unwrap();
-    assert_eq!(sections.counts(&batch).unwrap()[batch.row(0)], [3, 0, 3, 2, 0, 0]);
-    let mut tables = vec![sections];
-    assert_eq!(combined(Operation::Union, &tables).unwrap(), "AA\t2\nAC\t5\nCA\t3\nCG\t1\n");
-
-    tables.push(open(&table_of(2, &[&[(4, 1), (1, 1)]])).unwrap());
-    assert!(combined(Operation::Union, &tables).unwrap_err().to_string().contains("do not rise"));
-    tables.push(open(&table_of(3, &[])).unwrap());
-    assert!(matches!(combined(Operation::Union, &tables), Err(Error::Usage(_))));
-
-    let whole = table_of(2, &[&[(1, 5), (6, 1)]]);
-    assert!((0..whole.len()).all(|length| open(&whole[..length]).is_err()));
-}
-
-#[test]
-fn profiles_match_the_reference_wherever_reads_are_cut() {
-    let (counted, asked) =
-        (testing::awkward(11), [testing::awkward(12), testing::awkward(11)].concat());
-    for (k, forward, chunk_size) in
-        [(1, false, 50), (9, true, 1 << 20), (31, false, 40), (70, false, 999)]
-    {
-        let trial = Trial { forward, ..Trial::new(k, Device::Cpu) };
-        let table = open(&trial.run(&[&testing::fasta(&counted)], Format::Kff).0).unwrap();
-        let counts = counts(&counted, k, forward);
-        let expected = asked.iter().map(|sequence| reference::fold(sequence)).enumerate().map(
-            |(row, text)| {
-                let count = |end| {
-                    counts.get(&spelling(&text[end - k..end], forward)).unwrap_or(&0).to_string()
-                };
-                format!("r{row}\t{}\n", Vec::from_iter((k..=text.len()).map(count)).join(","))
-            },
-        );
-        let reads =
-            testing::reads(&testing::fasta(&asked), testing::chunks_of(chunk_size)).unwrap();
-        let found =
-            testing::written(|output| table.profile(&reads, &pool(2).unwrap(), output).unwrap());
-        assert!(found == expected.collect::<String>().as_bytes(), "k={k}");
     }
 }
 

@@ -78,7 +78,9 @@ impl<const W: usize> Shape<W> {
             own = first(&bases);
             let mut carried = !own[last] << (2 * ((self.k - 1) % 32)) & 3 << 62;
             for (word, mask) in turned.iter_mut().zip(self.mask) {
-                (*word, carried) = ((carried | *word >> 2) & mask, *word << 62);
+                let leaving = *word << 62;
+                *word = (carried | *word >> 2) & mask;
+                carried = leaving;
             }
         }
     }

@@ -10,11 +10,14 @@ use crate::pipeline::available_threads;
 /// With fewer bytes than this, a card is slower than the CPU or fails.
 pub(crate) const LEAST_MEMORY: usize = 512 << 20;
 
-/// What the caller asks for, as `--device` spells it.
+/// Where to compute. It parses from what `--device` takes: `auto`, `cpu`, `gpu` or `gpu:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Choice {
+#[non_exhaustive]
+pub enum Choice {
+    /// The device that is expected to finish sooner. A GPU that fails gives way to the CPU.
     #[default]
     Auto,
+    /// The processor.
     Cpu,
     /// The card of this number, or the one with the most free memory.
     Gpu(Option<usize>),
@@ -38,7 +41,7 @@ impl FromStr for Choice {
 
 impl Choice {
     /// `saving` is the processor time, in nanoseconds on one thread, that a GPU would take over.
-    pub fn wants_gpu(self, saving: f64, threads: usize) -> bool {
+    pub(crate) fn wants_gpu(self, saving: f64, threads: usize) -> bool {
         match self {
             Self::Auto => repays_its_start(saving, threads),
             Self::Cpu => false,
@@ -48,7 +51,7 @@ impl Choice {
 
     /// Starts the device of a run that wants a GPU. One that was asked for has to work. `Auto`
     /// takes the CPU instead, and warns unless the machine simply has no card.
-    pub fn start(self, warn: impl FnOnce(String)) -> Result<Device> {
+    pub(crate) fn start(self, warn: impl FnOnce(String)) -> Result<Device> {
         match self {
             Self::Cpu => Ok(Device::Cpu),
             Self::Gpu(number) => Gpu::open(number).map(Device::Gpu),

@@ -96,7 +96,8 @@ pub(super) fn parse(
 ) -> Result<(), String> {
     let mut reader = noodles_bam::io::Reader::from(bytes);
     let mut record = noodles_bam::Record::default();
-    let (mut letters, mut qualities) = (Vec::new(), Vec::new());
+    let mut letters = Vec::new();
+    let mut qualities = Vec::new();
     batch.clear();
     for number in before + 1.. {
         if reader.read_record(&mut record).map_err(|error| format!("record {number}: {error}"))?

@@ -5,7 +5,6 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, Read};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -94,18 +93,6 @@ impl Source {
     /// The size on disk, which a pipe does not have.
     pub fn size(&self) -> Option<u64> {
         self.metadata.is_file().then_some(self.metadata.len())
-    }
-
-    /// A guess from the size and the first byte, which a pipe does not allow.
-    pub fn expected_bases(&self) -> Option<f64> {
-        let (size, mut first) = (self.size()?, [0]);
-        self.open().ok()?.read_at(&mut first, 0).ok()?;
-        let bases_a_byte = match &first {
-            b"@" => 0.45,
-            b">" => 1.0,
-            _ => 2.0,
-        };
-        Some(size as f64 * bases_a_byte)
     }
 
     pub fn open(&self) -> Result<File> {

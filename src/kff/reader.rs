@@ -1,12 +1,16 @@
 //! Reads a KFF file from front to back.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
-use super::{ENCODING, MAGIC};
+use super::{Checksum, ENCODING, MAGIC, WRONG_CHECKSUM};
 use crate::dna::{LETTERS, MAX_K};
 
 /// The most k-mers in a block. It keeps a corrupt length from taking all memory.
 const MAX_KMERS: u64 = 1 << 28;
+/// The most bytes in a variable's name.
+const MAX_NAME: u64 = 1 << 16;
+/// The most bytes of blocks that are read or summed at once.
+const PIECE: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Block {
@@ -17,17 +21,27 @@ pub(crate) struct Block {
     pub counts: Vec<u32>,
 }
 
-/// The variables in force, and the blocks that are left of the current section.
-#[derive(Clone, Default)]
+/// Those of the latest section of variables, which ends all earlier ones.
+#[derive(Clone, Copy, Default)]
+struct Variables {
+    k: Option<usize>,
+    m: Option<u64>,
+    max: Option<u64>,
+    data_size: Option<u64>,
+    ordered: bool,
+}
+
+/// A section of blocks.
+#[derive(Default)]
 pub(crate) struct Section {
-    pub k: u64,
+    pub k: usize,
     pub max: u64,
     pub data_size: u64,
     pub ordered: bool,
+    /// Those that are left.
     pub blocks: u64,
     /// The bases that a minimizer section leaves out of each block.
     pub minimizer: Option<Vec<u8>>,
-    m: u64,
 }
 
 pub(crate) struct Reader<R> {
@@ -37,10 +51,18 @@ pub(crate) struct Reader<R> {
     canonical: bool,
     /// The letters of each packed byte.
     quads: [[u8; 4]; 256],
+    variables: Variables,
+    /// The latest that was declared.
+    k: Option<usize>,
+    /// What the footer gives.
+    crc32: Option<u32>,
     section: Section,
     blocks_read: u64,
     ended: bool,
-    bytes: Vec<u8>,
+    /// Of the blocks so far, unless some were skipped.
+    checksum: Option<Checksum>,
+    /// The bytes of blocks that have been read and not yet summed.
+    unsummed: Vec<u8>,
 }
 
 fn corrupt<T>(cause: impl std::fmt::Display) -> io::Result<T> {
@@ -57,6 +79,19 @@ fn explain(error: io::Error) -> io::Error {
 /// The bytes that hold a number below `limit`.
 fn width(limit: u64) -> usize {
     (u64::BITS - (limit - 1).leading_zeros()).div_ceil(8) as usize
+}
+
+fn big_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// Appends the letters of packed bytes.
+fn unpack(quads: &[[u8; 4]; 256], bytes: &[u8], letters: &mut Vec<u8>) {
+    let before = letters.len();
+    letters.resize(before + 4 * bytes.len(), 0);
+    for (quad, &byte) in letters[before..].as_chunks_mut().0.iter_mut().zip(bytes) {
+        *quad = quads[usize::from(byte)];
+    }
 }
 
 impl<R: BufRead> Reader<R> {
@@ -83,10 +118,14 @@ impl<R: BufRead> Reader<R> {
             unique: unique != 0,
             canonical: canonical != 0,
             quads: std::array::from_fn(|byte| [6, 4, 2, 0].map(|shift| letters[byte >> shift & 3])),
+            variables: Variables::default(),
+            k: None,
+            crc32: None,
             section: Section::default(),
             blocks_read: 0,
             ended: false,
-            bytes: Vec::new(),
+            checksum: Some(Checksum::default()),
+            unsummed: Vec::new(),
         };
         let free_text = reader.number(4)?;
         reader.skip(free_text)?;
@@ -94,9 +133,14 @@ impl<R: BufRead> Reader<R> {
         Ok(reader)
     }
 
-    /// `None` if the file declares none.
+    /// The latest that the file has declared.
     pub fn k(&self) -> Option<usize> {
-        Some(self.section.k as usize).filter(|&k| k > 0)
+        self.k
+    }
+
+    /// The footer's checksum, once the file has ended.
+    pub fn crc32(&self) -> Option<u32> {
+        self.crc32
     }
 
     pub fn is_unique(&self) -> bool {
@@ -122,54 +166,70 @@ impl<R: BufRead> Reader<R> {
                     self.skip(entries.saturating_mul(9).saturating_add(8))?;
                 }
                 kind @ (b'r' | b'm') => self.begin_blocks(kind == b'm')?,
-                b'K' if self.number(2)? == 0x4646 => self.ended = true,
+                b'K' if self.number(2)? == big_endian(&MAGIC[1..]) => self.end()?,
                 kind => return corrupt(format!("unknown section '{}'", kind.escape_ascii())),
-            }
-            if self.ended && !self.stream.fill_buf()?.is_empty() {
-                return corrupt("there are bytes after its end");
             }
         }
         Ok((!self.ended).then_some(&self.section))
     }
 
-    /// Hands over the stream, for the caller to move it past the rest of the section.
-    pub fn leave_section(&mut self) -> &mut R {
-        self.section.blocks = 0;
-        &mut self.stream
+    fn end(&mut self) -> io::Result<()> {
+        if !self.stream.fill_buf()?.is_empty() {
+            return corrupt("there are bytes after its end");
+        }
+        self.sum();
+        if self.checksum.zip(self.crc32).is_some_and(|(found, expected)| found.crc32 != expected) {
+            return Err(io::Error::other(WRONG_CHECKSUM));
+        }
+        self.ended = true;
+        Ok(())
     }
 
     fn read_variables(&mut self) -> io::Result<()> {
+        self.variables = Variables::default();
+        self.crc32 = None;
         for _ in 0..self.number(8)? {
             let mut name = Vec::new();
-            self.stream.by_ref().take(1 << 16).read_until(0, &mut name)?;
+            self.stream.by_ref().take(MAX_NAME).read_until(0, &mut name)?;
             let value = self.number(8)?;
-            match &name[..] {
-                b"k\0" if value > MAX_K as u64 => {
+            match name.strip_suffix(b"\0") {
+                None => return corrupt("the name of a variable has no end"),
+                Some(b"k") if value > MAX_K as u64 => {
                     return corrupt(format!("k={value} is past the limit of {MAX_K}"));
                 }
-                b"k\0" => self.section.k = value,
-                b"m\0" => self.section.m = value,
-                b"max\0" => self.section.max = value,
-                b"data_size\0" => self.section.data_size = value,
-                b"ordered\0" => self.section.ordered = value != 0,
-                _ => {}
+                Some(b"k") => self.variables.k = Some(value as usize).filter(|&k| k > 0),
+                Some(b"m") => self.variables.m = Some(value),
+                Some(b"max") => self.variables.max = Some(value),
+                Some(b"data_size") => self.variables.data_size = Some(value),
+                Some(b"ordered") => self.variables.ordered = value != 0,
+                Some(b"crc32") => self.crc32 = Some(value as u32),
+                Some(_) => {}
             }
         }
+        self.k = self.variables.k.or(self.k);
         Ok(())
     }
 
     fn begin_blocks(&mut self, with_minimizer: bool) -> io::Result<()> {
-        let Section { k, m, max, .. } = self.section;
-        if k == 0 || max == 0 || (with_minimizer && !(1..=k).contains(&m)) {
-            return corrupt("a section of blocks comes without a valid k, m or max");
-        }
-        self.section.minimizer = None;
-        if with_minimizer {
-            let mut minimizer = Vec::new();
-            self.read_letters(m as usize, &mut minimizer)?;
-            self.section.minimizer = Some(minimizer);
-        }
-        self.section.blocks = self.number(8)?;
+        let Variables { k: Some(k), max: Some(max @ 1..), data_size: Some(data_size), m, ordered } =
+            self.variables
+        else {
+            return corrupt("a section of blocks comes without a valid k, max or data_size");
+        };
+        let minimizer = if with_minimizer {
+            let Some(m) = m.filter(|m| (1..=k as u64).contains(m)) else {
+                return corrupt("a minimizer section comes without a valid m");
+            };
+            let mut packed = vec![0; m.div_ceil(4) as usize];
+            self.stream.read_exact(&mut packed).map_err(explain)?;
+            let mut letters = Vec::new();
+            unpack(&self.quads, &packed, &mut letters);
+            Some(letters.split_off(letters.len() - m as usize))
+        } else {
+            None
+        };
+        let blocks = self.number(8)?;
+        self.section = Section { k, max, data_size, ordered, blocks, minimizer };
         Ok(())
     }
 
@@ -187,50 +247,70 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn read_fields(&mut self, block: &mut Block, counts: bool) -> io::Result<()> {
-        let Section { k, m, max, data_size, .. } = self.section;
-        let kmers = if max == 1 { 1 } else { self.number(width(max))? };
+        let Section { k, max, data_size, .. } = self.section;
+        let kmers = if max == 1 { 1 } else { big_endian(self.block_bytes(width(max))?) };
         if !(1..=max.min(MAX_KMERS)).contains(&kmers) {
             return corrupt(format!("it claims {kmers} k-mers"));
         }
-        if self.section.minimizer.is_some() {
-            let at = self.number(width(max.saturating_add(k - 1)))? as usize;
-            self.read_letters((kmers + k - 1 - m) as usize, &mut block.letters)?;
+        let length = kmers as usize + k - 1;
+        if let Some(m) = self.section.minimizer.as_ref().map(Vec::len) {
+            let at =
+                big_endian(self.block_bytes(width(max.saturating_add(k as u64 - 1)))?) as usize;
+            self.read_letters(length - m, &mut block.letters)?;
             if at > block.letters.len() {
                 return corrupt("its minimizer lies outside it");
             }
             block.letters.splice(at..at, self.section.minimizer.iter().flatten().copied());
         } else {
-            self.read_letters((kmers + k - 1) as usize, &mut block.letters)?;
+            self.read_letters(length, &mut block.letters)?;
         }
         block.counts.clear();
-        match data_size {
-            0 => {}
-            _ if !counts => self.skip(kmers.saturating_mul(data_size))?,
-            1..=8 => {
-                for _ in 0..kmers {
-                    block
-                        .counts
-                        .push(self.number(data_size as usize)?.try_into().unwrap_or(u32::MAX));
-                }
+        if !counts || data_size == 0 {
+            let mut left = kmers.saturating_mul(data_size);
+            while left > 0 {
+                left -= self.block_bytes(left.min(PIECE as u64) as usize)?.len() as u64;
             }
-            _ => {
-                return Err(io::Error::other(format!(
-                    "{data_size} bytes of data a k-mer are not a count"
-                )));
+        } else if data_size > 8 {
+            let cause = format!("{data_size} bytes of data a k-mer are not a count");
+            return Err(io::Error::other(cause));
+        } else {
+            for _ in 0..kmers {
+                let count = big_endian(self.block_bytes(data_size as usize)?);
+                block.counts.push(count.try_into().unwrap_or(u32::MAX));
             }
         }
         Ok(())
     }
 
+    /// The letters grow as their bytes come, so that a corrupt length takes no memory.
     fn read_letters(&mut self, length: usize, letters: &mut Vec<u8>) -> io::Result<()> {
-        self.bytes.resize(length.div_ceil(4), 0);
-        self.stream.read_exact(&mut self.bytes).map_err(explain)?;
-        letters.resize(4 * self.bytes.len(), 0);
-        for (quad, &byte) in letters.as_chunks_mut().0.iter_mut().zip(&self.bytes) {
-            *quad = self.quads[usize::from(byte)];
+        letters.clear();
+        while letters.len() < length {
+            let size = PIECE.min((length - letters.len()).div_ceil(4));
+            self.block_bytes(size)?;
+            unpack(&self.quads, &self.unsummed[self.unsummed.len() - size..], letters);
         }
         letters.drain(..letters.len() - length);
         Ok(())
+    }
+
+    /// The next bytes of a block. They are summed later, many blocks at once.
+    #[inline(always)]
+    fn block_bytes(&mut self, size: usize) -> io::Result<&[u8]> {
+        if self.unsummed.len() >= PIECE {
+            self.sum();
+        }
+        let start = self.unsummed.len();
+        self.unsummed.resize(start + size, 0);
+        self.stream.read_exact(&mut self.unsummed[start..]).map_err(explain)?;
+        Ok(&self.unsummed[start..])
+    }
+
+    fn sum(&mut self) {
+        if let Some(checksum) = &mut self.checksum {
+            checksum.update(&self.unsummed);
+        }
+        self.unsummed.clear();
     }
 
     fn number(&mut self, size: usize) -> io::Result<u64> {
@@ -244,5 +324,17 @@ impl<R: BufRead> Reader<R> {
             true => Ok(()),
             false => Err(explain(io::ErrorKind::UnexpectedEof.into())),
         }
+    }
+}
+
+impl<R: BufRead + Seek> Reader<R> {
+    /// Passes over the rest of a section whose blocks have this size, and returns where they begin.
+    /// The checksum is then the caller's to check.
+    pub fn skip_section(&mut self, block_size: u64) -> io::Result<u64> {
+        let start = self.stream.stream_position()?;
+        let size = std::mem::take(&mut self.section.blocks).saturating_mul(block_size);
+        self.stream.seek(SeekFrom::Start(start.saturating_add(size)))?;
+        self.checksum = None;
+        Ok(start)
     }
 }

@@ -60,19 +60,19 @@ pub(crate) fn pack_block(letters: &[u8], k: usize, mut put: impl FnMut(u8)) {
 pub(crate) struct TableFrame {
     pub k: usize,
     pub canonical: bool,
-    pub kmers: u64,
 }
 
 impl TableFrame {
     /// Its length does not depend on the number of k-mers.
-    pub fn before(&self) -> Vec<u8> {
+    pub fn before(&self, kmers: u64) -> Vec<u8> {
         let values = [("k", self.k as u64), ("max", 1), ("data_size", 4), ("ordered", 1)];
-        [&header(true, self.canonical)[..], &variables(&values), &raw_section(self.kmers)].concat()
+        [&header(true, self.canonical)[..], &variables(&values), &raw_section(kmers)].concat()
     }
 
-    pub fn after(&self) -> Vec<u8> {
-        let blocks = self.before().len() as u64;
-        let index = blocks + self.kmers * (self.k.div_ceil(4) as u64 + 4);
+    /// `crc32` is that of the blocks.
+    pub fn after(&self, kmers: u64, crc32: u32) -> Vec<u8> {
+        let blocks = self.before(kmers).len() as u64;
+        let index = blocks + kmers * (self.k.div_ceil(4) as u64 + 4);
         // Places in the index count from its end, where the footer begins.
         let footer = index + 9 + 3 * 9 + 8;
         let places = [(b'v', header(true, true).len() as u64), (b'r', blocks - 9), (b'v', footer)];
@@ -81,7 +81,10 @@ impl TableFrame {
             places.iter().flat_map(|&(kind, place)| section(kind, place.wrapping_sub(footer))),
         );
         bytes.extend([0; 8]);
-        let values = |size| variables(&[("first_index", index), ("footer_size", size)]);
+        // Readers find the footer by its size, which must come last.
+        let values = |size| {
+            variables(&[("first_index", index), ("crc32", crc32.into()), ("footer_size", size)])
+        };
         bytes.extend(values(values(0).len() as u64));
         bytes.extend(MAGIC);
         bytes

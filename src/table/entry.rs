@@ -1,12 +1,74 @@
-//! A k-mer with its count. `kernels/record.cuh` has the same layout.
+//! A k-mer with its count.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::dna::Kmer;
 
+/// `kernels/record.cuh` has the same layout.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub(crate) struct Entry<const W: usize> {
     pub kmer: Kmer<W>,
     pub count: u32,
+}
+
+/// An entry of one of several tables.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub(crate) struct TaggedEntry<const W: usize> {
+    pub kmer: Kmer<W>,
+    pub count: u32,
+    /// Its table's place among those that are merged.
+    pub table: u32,
+}
+
+/// What can be sorted and merged by k-mer: an entry, with or without a tag.
+pub(crate) trait Keyed<const W: usize>: Pod + Send + Sync {
+    fn kmer(&self) -> Kmer<W>;
+
+    fn table(&self) -> u32;
+
+    /// Appends the entries that `read` appends, which are of this table.
+    fn append<R>(
+        items: &mut Vec<Self>,
+        table: u32,
+        read: impl FnOnce(&mut Vec<Entry<W>>) -> R,
+    ) -> R;
+}
+
+impl<const W: usize> Keyed<W> for Entry<W> {
+    #[inline(always)]
+    fn kmer(&self) -> Kmer<W> {
+        self.kmer
+    }
+
+    fn table(&self) -> u32 {
+        0
+    }
+
+    fn append<R>(items: &mut Vec<Self>, _: u32, read: impl FnOnce(&mut Vec<Entry<W>>) -> R) -> R {
+        read(items)
+    }
+}
+
+impl<const W: usize> Keyed<W> for TaggedEntry<W> {
+    #[inline(always)]
+    fn kmer(&self) -> Kmer<W> {
+        self.kmer
+    }
+
+    fn table(&self) -> u32 {
+        self.table
+    }
+
+    fn append<R>(
+        items: &mut Vec<Self>,
+        table: u32,
+        read: impl FnOnce(&mut Vec<Entry<W>>) -> R,
+    ) -> R {
+        let mut entries = Vec::new();
+        let outcome = read(&mut entries);
+        items.extend(entries.iter().map(|&Entry { kmer, count }| Self { kmer, count, table }));
+        outcome
+    }
 }

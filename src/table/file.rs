@@ -1,129 +1,189 @@
-//! A KFF file of sorted counts, read in place. KMC's have many sections, each sorted on its own.
+//! Opens a KFF file of sorted counts, to be read in place. KMC's have many sections, each sorted on
+//! its own.
 
-use std::fs::File;
-use std::io::{self, BufReader, Seek};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
-use std::sync::Arc;
+use std::fs::{File, Metadata};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::{Arc, LazyLock};
 
-use super::Entry;
-use super::merge::Sorted;
-use crate::dna::drop_bases;
+use super::section::Section;
+use super::{Block, Origin, Table};
 use crate::error::{Error, InFile, Result};
 use crate::input::{self, Options, Source};
-use crate::kff;
-use crate::output::{ScratchIn, scratch_file};
+use crate::kff::{self, Checksum};
+use crate::spill::{Budget, Lease, SpillFile, SpillableChain};
+use crate::system;
 
-pub(crate) struct Table {
+/// The bytes that are copied or summed at a time.
+const PIECE: usize = 1 << 20;
+
+/// The files that all tables together may keep open.
+static OPEN_FILES: LazyLock<Budget> = LazyLock::new(|| Budget::new(system::open_file_limit() / 2));
+
+/// The bytes of a KFF file.
+pub(super) struct Content {
     pub name: Arc<str>,
-    pub k: usize,
-    pub forward: bool,
-    file: File,
-    pub(super) sections: Vec<Section>,
+    length: u64,
+    access: Access,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Section {
-    offset: u64,
-    pub entries: u64,
-    /// The bytes of a k-mer with its count.
-    pub size: usize,
+enum Access {
+    Open {
+        file: File,
+        _lease: Lease,
+    },
+    /// It is opened for each read, since too many others are open.
+    Closed(Box<Source>),
+    Copied(SpillableChain),
 }
 
-impl Table {
-    /// A pipe or a compressed file is first copied to a scratch file in `folder`.
-    pub fn open(source: &Source, options: &Options, folder: &Path) -> Result<Self> {
-        let (name, mut magic) = (source.name.clone(), [0; 3]);
-        let plain = source.size().map(|_| source.open()).transpose()?;
-        let mut file = match plain {
-            Some(file) if file.read_exact_at(&mut magic, 0).is_ok() && magic == kff::MAGIC => file,
-            _ => {
-                let (start, mut content) =
-                    input::peek(input::stream(source, options)?).in_file(&name)?;
-                if !start.starts_with(kff::MAGIC) {
-                    return Err(not_a_table(&name, "it is not a KFF file"));
+impl Content {
+    fn new(source: &Source, options: &Options, copies: &SpillFile) -> Result<Self> {
+        let name = source.name.clone();
+        if let Some(length) = source.size() {
+            let file = source.open()?;
+            let mut magic = [0; kff::MAGIC.len()];
+            if file.read_exact_at(&mut magic, 0).is_ok() && magic == kff::MAGIC {
+                let access = match OPEN_FILES.lease(1) {
+                    Some(_lease) => Access::Open { file, _lease },
+                    None => Access::Closed(Box::new(source.clone())),
+                };
+                return Ok(Self { name, length, access });
+            }
+        }
+        let (start, mut stream) = input::peek(input::stream(source, options)?).in_file(&name)?;
+        if !start.starts_with(kff::MAGIC) {
+            return Err(not_a_table(&name, "it is not a KFF file"));
+        }
+        let mut copy = SpillableChain::default();
+        let mut piece = Vec::new();
+        while stream.by_ref().take(PIECE as u64).read_to_end(&mut piece).in_file(&name)? > 0 {
+            copy.push(&mut piece, copies)?;
+            piece.clear();
+        }
+        Ok(Self { name, length: copy.len::<u8>() as u64, access: Access::Copied(copy) })
+    }
+
+    pub fn read(&self, start: u64, length: usize) -> Result<Vec<u8>> {
+        let read_from = |file: &File| {
+            let mut bytes = vec![0; length];
+            file.read_exact_at(&mut bytes, start).in_file(&self.name)?;
+            Ok(bytes)
+        };
+        match &self.access {
+            Access::Open { file, .. } => read_from(file),
+            Access::Closed(source) => {
+                let file = source.open()?;
+                if version(&file.metadata().in_file(&self.name)?) != version(&source.metadata) {
+                    return Err(Error::input(&self.name, "it changed while it was being read"));
                 }
-                let mut copy = scratch_file(folder)?;
-                io::copy(&mut content, &mut copy)
-                    .in_file(format_args!("{name}, or {}", ScratchIn(folder)))?;
-                copy
+                read_from(&file)
             }
-        };
-        file.rewind().in_file(&name)?;
-        let mut reader = kff::Reader::new(BufReader::new(&file)).in_file(&name)?;
-        let (k, forward) = (reader.k().unwrap_or(0), !reader.is_canonical());
-        if k == 0 || !reader.is_unique() {
-            return Err(not_a_table(&name, "a k-mer may be in it more than once"));
-        }
-        if !reader.is_alphabetical() {
-            return Err(not_a_table(&name, "its bases do not sort as A<C<G<T"));
-        }
-        let mut sections = Vec::new();
-        while let Some(section) = reader.section().in_file(&name)? {
-            if section.k != k as u64
-                || section.max != 1
-                || section.minimizer.is_some()
-                || section.data_size > 8
-            {
-                return Err(not_a_table(&name, "its blocks are not single k-mers with counts"));
-            } else if !section.ordered {
-                return Err(not_a_table(&name, "it is not sorted"));
+            Access::Copied(copy) => {
+                let mut bytes = Vec::new();
+                copy.read(start as usize..start as usize + length, &mut bytes)?;
+                Ok(bytes)
             }
-            let (entries, size) = (section.blocks, k.div_ceil(4) + section.data_size as usize);
-            let offset = reader.leave_section().stream_position().in_file(&name)?;
-            let end = entries.saturating_mul(size as u64).saturating_add(offset);
-            let length = file.metadata().in_file(&name)?.len();
-            reader.leave_section().seek(io::SeekFrom::Start(end.min(length))).in_file(&name)?;
-            sections.push(Section { offset, entries, size });
         }
-        Ok(Self { name, k, forward, file, sections })
     }
+}
 
-    /// Replaces `bytes` with those of some entries of a section.
-    pub(super) fn read(
-        &self,
-        section: Section,
-        entries: Range<u64>,
-        bytes: &mut Vec<u8>,
-    ) -> Result<()> {
-        bytes.resize((entries.end - entries.start) as usize * section.size, 0);
-        let offset = section.offset + entries.start * section.size as u64;
-        self.file.read_exact_at(bytes, offset).in_file(&self.name)
+/// What differs once a file has been replaced or written to.
+fn version(metadata: &Metadata) -> impl PartialEq + use<> {
+    (metadata.dev(), metadata.ino(), metadata.len(), metadata.modified().ok())
+}
+
+struct ContentReader<'a> {
+    content: &'a Content,
+    position: u64,
+}
+
+impl Read for ContentReader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self.content.length.saturating_sub(self.position);
+        let length = left.min(buffer.len() as u64) as usize;
+        let bytes = self.content.read(self.position, length).map_err(io::Error::other)?;
+        buffer[..length].copy_from_slice(&bytes);
+        self.position += length as u64;
+        Ok(length)
     }
+}
 
-    /// The entry of `size` bytes at the start of `bytes`. One without a count has 1.
-    #[inline(always)]
-    pub(super) fn decode<const W: usize>(&self, bytes: &[u8], size: usize) -> Entry<W> {
-        let packed = self.k.div_ceil(4);
-        // The first `length` bytes from a place, in the high bits.
-        let word = |at: usize, length: usize| {
-            let whole = bytes.get(at..).and_then(<[u8]>::first_chunk).copied();
-            let padded =
-                || std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0));
-            u64::from_be_bytes(whole.unwrap_or_else(padded))
-                & !u64::MAX.unbounded_shr(8 * length as u32)
+impl Seek for ContentReader<'_> {
+    /// It stops at the end of the content.
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
+            SeekFrom::End(step) => self.content.length.saturating_add_signed(step),
         };
-        let mut kmer: [u64; W] =
-            std::array::from_fn(|index| word(8 * index, packed.saturating_sub(8 * index)));
-        drop_bases(&mut kmer, 4 * packed - self.k);
-        let count = match size - packed {
-            0 => 1,
-            length => word(packed, length) >> (64 - 8 * length),
-        };
-        Entry { kmer, count: count.try_into().unwrap_or(u32::MAX) }
+        self.position = position.min(self.content.length);
+        Ok(self.position)
     }
+}
 
-    /// Each section, to be read from front to back.
-    pub(super) fn readers<const W: usize>(&self) -> impl Iterator<Item = Reader<'_, W>> {
-        self.sections.iter().map(|&section| Reader {
-            table: self,
-            section,
-            taken: 0,
-            last: None,
-            bytes: Vec::new(),
-        })
+/// A pipe or a compressed file is first copied to `copies`.
+pub(super) fn open(source: &Source, options: &Options, copies: &SpillFile) -> Result<Table> {
+    let content = Arc::new(Content::new(source, options, copies)?);
+    let name = &source.name;
+    let stream = BufReader::new(ContentReader { content: &content, position: 0 });
+    let mut reader = kff::Reader::new(stream).in_file(name)?;
+    let k = reader.k().ok_or_else(|| not_a_table(name, "it declares no k"))?;
+    let forward = !reader.is_canonical();
+    if !reader.is_unique() {
+        return Err(not_a_table(name, "a k-mer may be in it more than once"));
     }
+    if !reader.is_alphabetical() {
+        return Err(not_a_table(name, "its bases do not sort as A<C<G<T"));
+    }
+    let mut sections = Vec::new();
+    while let Some(section) = reader.section().in_file(name)? {
+        if section.k != k
+            || section.max != 1
+            || section.minimizer.is_some()
+            || section.data_size > 8
+        {
+            return Err(not_a_table(name, "its blocks are not single k-mers with counts"));
+        }
+        if !section.ordered {
+            return Err(not_a_table(name, "it is not sorted"));
+        }
+        let len = section.blocks as usize;
+        let entry_size = k.div_ceil(4) + section.data_size as usize;
+        let offset = reader.skip_section(entry_size as u64).in_file(name)?;
+        let content = content.clone();
+        sections.push(Section { content, k, forward, offset, len, entry_size, crc32: None });
+    }
+    match (&mut sections[..], reader.crc32()) {
+        (_, None) => {}
+        ([only], crc32) => only.crc32 = crc32,
+        // Many sections are read side by side, so their sum cannot be checked on the way.
+        (sections, Some(crc32)) => {
+            if checksum(sections)?.crc32 != crc32 {
+                return Err(Error::input(name, kff::WRONG_CHECKSUM));
+            }
+        }
+    }
+    Ok(Table {
+        name: name.clone(),
+        k,
+        forward,
+        blocks: sections.into_iter().map(Block::in_file).map(Arc::new).collect(),
+        spill: copies.policy.clone(),
+        threads: usize::MAX,
+        origin: Origin::File { is_checked: Arc::default() },
+    })
+}
+
+fn checksum(sections: &[Section]) -> Result<Checksum> {
+    let mut checksum = Checksum::default();
+    for section in sections {
+        let step = PIECE / section.entry_size;
+        for start in (0..section.len).step_by(step) {
+            checksum.update(&section.bytes(start..section.len.min(start + step))?);
+        }
+    }
+    Ok(checksum)
 }
 
 fn not_a_table(name: &str, cause: &str) -> Error {
@@ -131,36 +191,4 @@ fn not_a_table(name: &str, cause: &str) -> Error {
         name,
         format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one"),
     )
-}
-
-pub(super) struct Reader<'a, const W: usize> {
-    table: &'a Table,
-    section: Section,
-    taken: u64,
-    last: Option<[u64; W]>,
-    bytes: Vec<u8>,
-}
-
-impl<const W: usize> Sorted<W> for Reader<'_, W> {
-    /// Entries with a count of 0 are passed over.
-    fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let (goal, size) = (entries.len() + count, self.section.size);
-        while entries.len() < goal && self.taken < self.section.entries {
-            let range =
-                self.taken..self.section.entries.min(self.taken + (goal - entries.len()) as u64);
-            self.taken = range.end;
-            self.table.read(self.section, range, &mut self.bytes)?;
-            for at in (0..self.bytes.len()).step_by(size) {
-                let entry = self.table.decode(&self.bytes[at..], size);
-                if self.last.replace(entry.kmer) >= Some(entry.kmer) {
-                    let cause = "corrupt table: it is marked as sorted, but its k-mers do not rise";
-                    return Err(Error::input(&self.table.name, cause));
-                }
-                if entry.count > 0 {
-                    entries.push(entry);
-                }
-            }
-        }
-        Ok(())
-    }
 }

@@ -1,19 +1,36 @@
 //! Counted k-mers as TSV, FASTA or KFF.
 
+use std::path::Path;
+
 use super::Entry;
 use crate::dna::{Kmer, spell_word};
-use crate::output::{Line, Text};
+use crate::output::{Codec, Line, Text};
 
+/// How a table is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Format {
+#[non_exhaustive]
+pub enum Format {
+    /// A line of a k-mer, a tab and its count
     #[default]
     Tsv,
+    /// The count as a header, and the k-mer as its sequence
     Fasta,
+    /// The binary K-mer File Format, which superk and KMC can open as a table
     Kff,
 }
 
 impl Format {
+    /// The one that a path's extension names, before any that names a compression.
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        match Codec::of(path).1.as_str() {
+            "tsv" => Some(Self::Tsv),
+            "fasta" | "fa" | "fna" | "fas" => Some(Self::Fasta),
+            "kff" => Some(Self::Kff),
+            _ => None,
+        }
+    }
+
     pub(super) fn render<const W: usize>(self, entries: &[Entry<W>], k: usize, text: &mut Text) {
         // A count has at most ten digits.
         let longest = if self == Self::Kff { k.div_ceil(4) + 4 } else { k + 13 };
@@ -49,7 +66,8 @@ fn put_letters<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
 /// KFF pads the first byte, not the last.
 #[inline(always)]
 fn put_packed<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
-    let (padding, mut before) = (2 * (k.wrapping_neg() % 4), 0);
+    let padding = 2 * (k.wrapping_neg() % 4);
+    let mut before = 0;
     for (index, word) in kmer.into_iter().enumerate() {
         let shifted = before << 1 << (63 - padding) | word >> padding;
         *line.advance(k.div_ceil(4).saturating_sub(8 * index).min(8)) = shifted.to_be_bytes();

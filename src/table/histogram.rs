@@ -1,11 +1,14 @@
 //! How many k-mers have each count.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::fmt;
+use std::ops::RangeBounds;
 
 const SMALL: usize = 1024;
 
-pub(crate) struct Histogram {
+/// How many distinct k-mers have each count: the k-mer spectrum.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Histogram {
     small: Box<[u64; SMALL]>,
     large: BTreeMap<u32, u64>,
 }
@@ -26,23 +29,41 @@ impl Histogram {
         }
     }
 
-    /// Each count that occurs, in rising order, and the k-mers that have it.
+    pub(crate) fn add_all(&mut self, rows: impl Iterator<Item = (u32, u64)>) {
+        rows.for_each(|(count, kmers)| self.add(count, kmers));
+    }
+
+    /// Each count that occurs, in rising order, and the number of k-mers that have it.
     pub fn rows(&self) -> impl Iterator<Item = (u32, u64)> {
         let small = (0..).zip(self.small.iter().copied()).filter(|&(_, kmers)| kmers > 0);
         small.chain(self.large.iter().map(|(&count, &kmers)| (count, kmers)))
     }
 
-    pub fn distinct(&self, counts: RangeInclusive<u32>) -> u64 {
+    /// The number of k-mers whose count lies in a range, such as `2..`.
+    pub fn distinct(&self, counts: impl RangeBounds<u32>) -> u64 {
         self.rows().filter(|(count, _)| counts.contains(count)).map(|(_, kmers)| kmers).sum()
     }
 
-    /// The k-mers whose count could rise no further.
-    pub fn saturated(&self) -> u64 {
-        self.distinct(u32::MAX..=u32::MAX)
+    /// The sum of all counts.
+    pub fn kmers(&self) -> u64 {
+        let occurrences = self.rows().map(|(count, kmers)| kmers.saturating_mul(count.into()));
+        occurrences.fold(0, u64::saturating_add)
     }
 
-    /// The sum of all counts.
-    pub(crate) fn kmers(&self) -> u64 {
-        self.rows().map(|(count, kmers)| u64::from(count) * kmers).sum()
+    /// The k-mers whose count could rise no further.
+    pub(crate) fn saturated(&self) -> u64 {
+        self.distinct(u32::MAX..)
     }
+}
+
+impl fmt::Debug for Histogram {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_map().entries(self.rows()).finish()
+    }
+}
+
+/// The warning that this many k-mers have the highest count, if any have.
+pub(crate) fn saturation_warning(kmers: u64) -> Option<String> {
+    (kmers > 0)
+        .then(|| format!("counts saturate at 4,294,967,295, which {kmers} of the k-mers reached"))
 }

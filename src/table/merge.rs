@@ -1,187 +1,272 @@
-//! Merges sorted tables into one output.
+//! Merges the blocks of one table, or of many, into windows of sorted entries.
 //!
-//! One thread takes from every table the entries up to a common bound. Any thread then sorts and
-//! formats that window, so no heap is walked for each entry.
+//! One thread takes from every block the entries up to a common bound. Any thread then sorts that
+//! window and works on it, so no heap is walked for each entry.
 
-use std::collections::VecDeque;
-use std::path::Path;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::sync::Arc;
 
-use bytemuck::Zeroable;
-use rayon::ThreadPool;
-
-use super::Entry;
-use super::Format;
-use super::sort::sort;
-use crate::dna::Shape;
-use crate::error::Result;
-use crate::kff::TableFrame;
-use crate::output::{Output, Piece};
+use super::block::BlockReader;
+use super::entry::Keyed;
+use super::{Origin, Table, sort};
+use crate::dna::Kmer;
+use crate::error::{Error, Result};
+use crate::gpu::SLOT;
 use crate::pipeline::Pipeline;
-use crate::spill::{SpillFile, SpillableList};
+use crate::resources::Runtime;
+use crate::spill::{SpillFile, SpillableChain};
 
-/// The bytes of entries in a window, unless there are very many tables.
+/// The most bytes of entries in a window.
 const WINDOW: usize = 3 << 18;
-/// The fewest entries to look ahead in a table, and to read from it at once.
-const LEAST: (usize, usize) = (32, 256);
+/// The fewest entries that are taken from a run at once, which pays for a step of the heap.
+const LEAST_STEP: usize = 8;
+/// The bytes that are read ahead of all runs together.
+const READ_AHEAD: usize = 6 << 20;
+/// The most bytes that are read ahead of one run, unless a window needs more.
+const READ: usize = 1 << 15;
 
-/// Entries whose k-mers strictly rise.
-pub(crate) trait Sorted<const W: usize>: Send {
+/// Entries in order, to be read once.
+enum Run<const W: usize> {
+    Block {
+        reader: BlockReader<W>,
+        table: u32,
+    },
+    /// What an earlier merge gave. A k-mer may repeat, with different tags.
+    Merged {
+        items: SpillableChain,
+        taken: usize,
+    },
+}
+
+impl<const W: usize> Run<W> {
+    fn len<T>(&self) -> usize {
+        match self {
+            Self::Block { reader, .. } => reader.block().len(),
+            Self::Merged { items, .. } => items.len::<T>(),
+        }
+    }
+
     /// Appends the next `count` entries, or all that are left.
-    fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()>;
-}
-
-/// The parts of a table in memory or spilled, and how much of the first has been read.
-struct StoredRun<'a, const W: usize>(VecDeque<SpillableList<'a, Entry<W>>>, usize);
-
-pub(crate) fn stored_run<'a, const W: usize>(
-    parts: Vec<SpillableList<'a, Entry<W>>>,
-) -> Box<dyn Sorted<W> + 'a> {
-    Box::new(StoredRun(parts.into(), 0))
-}
-
-impl<const W: usize> Sorted<W> for StoredRun<'_, W> {
-    fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let (Self(parts, taken), goal) = (self, entries.len() + count);
-        while let Some(part) = parts.front().filter(|_| entries.len() < goal) {
-            let end = part.len().min(*taken + goal - entries.len());
-            entries.extend_from_slice(part.read(*taken..end, &mut Vec::new())?);
-            *taken = end;
-            if end == part.len() {
-                *taken = 0;
-                parts.pop_front();
+    fn read<T: Keyed<W>>(&mut self, count: usize, to: &mut Vec<T>) -> Result<()> {
+        match self {
+            Self::Block { reader, table } => {
+                T::append(to, *table, |entries| reader.read(count, entries))
+            }
+            Self::Merged { items, taken } => {
+                let range = *taken..items.len::<T>().min(*taken + count);
+                *taken = range.end;
+                items.read(range, to)
             }
         }
-        Ok(())
+    }
+
+    fn is_on_card(&self) -> bool {
+        matches!(self, Self::Block { reader, .. } if reader.block().card_entries::<W>().is_some())
     }
 }
 
-struct Cursor<'a, const W: usize> {
-    table: Box<dyn Sorted<W> + 'a>,
-    buffer: Vec<Entry<W>>,
+struct Cursor<const W: usize, T> {
+    run: Run<W>,
+    /// The entries that `buffer` is filled to.
+    capacity: usize,
+    buffer: Vec<T>,
     taken: usize,
+    has_ended: bool,
 }
 
-impl<const W: usize> Cursor<'_, W> {
-    /// The next `count` entries, or all that are left.
-    fn ahead(&mut self, count: usize) -> Result<&[Entry<W>]> {
-        if self.buffer.len() - self.taken < count {
+impl<const W: usize, T: Keyed<W>> Cursor<W, T> {
+    /// The next `step` entries, or all that are left.
+    fn ahead(&mut self, step: usize) -> Result<&[T]> {
+        if self.buffer.len() - self.taken < step && !self.has_ended {
             self.buffer.drain(..std::mem::take(&mut self.taken));
-            self.table.read(count.max(LEAST.1), &mut self.buffer)?;
+            self.run.read(self.capacity - self.buffer.len(), &mut self.buffer)?;
+            self.has_ended = self.buffer.len() < self.capacity;
         }
-        Ok(&self.buffer[self.taken..self.buffer.len().min(self.taken + count)])
+        Ok(&self.buffer[self.taken..self.buffer.len().min(self.taken + step)])
     }
-}
 
-#[derive(Default)]
-struct Window<const W: usize> {
-    entries: Vec<Entry<W>>,
-    spare: Vec<Entry<W>>,
-    piece: Piece,
-}
-
-/// Replaces `window` with the entries that come next. Equal k-mers never part between windows.
-fn take_window<const W: usize>(
-    cursors: &mut [Cursor<W>],
-    window: &mut Vec<Entry<W>>,
-) -> Result<()> {
-    let ahead = (WINDOW / size_of::<Entry<W>>() / cursors.len().max(1)).max(LEAST.0);
-    window.clear();
-    if let [only] = cursors {
-        return only.table.read(ahead, window);
+    /// The k-mer that the next step ends with.
+    fn step_end(&mut self, step: usize) -> Result<Option<Kmer<W>>> {
+        Ok(self.ahead(step)?.last().map(T::kmer))
     }
-    let mut bound = [u64::MAX; W];
-    for cursor in cursors.iter_mut() {
-        bound = cursor.ahead(ahead)?.get(ahead - 1).map_or(bound, |last| bound.min(last.kmer));
-    }
-    for Cursor { buffer, taken, .. } in cursors {
-        let count = buffer[*taken..].partition_point(|entry| { entry.kmer } <= bound);
-        window.extend_from_slice(&buffer[*taken..][..count]);
-        *taken += count;
-    }
-    Ok(())
-}
 
-/// The stages that fill each window with the next entries of all tables, in order.
-fn windows<'a, const W: usize>(tables: Vec<Box<dyn Sorted<W> + 'a>>) -> Pipeline<'a, Window<W>> {
-    let is_sorted = tables.len() == 1;
-    let cursor = |table| Cursor { table, buffer: Vec::new(), taken: 0 };
-    let mut cursors = Vec::from_iter(tables.into_iter().map(cursor));
-    Pipeline::new(move |Window { entries, .. }: &mut Window<W>| {
-        take_window(&mut cursors, entries).map(|()| !entries.is_empty())
-    })
-    .parallel(move |Window { entries, spare, .. }| {
-        if !is_sorted {
-            spare.resize(entries.len(), Entry::zeroed());
-            sort(entries, spare);
-            std::mem::swap(entries, spare);
-        }
-        Ok(())
-    })
-}
-
-/// Merges tables into a spill file until one window can look ahead in all that are left. Without this,
-/// memory would grow with their number.
-pub(crate) fn condense<'a, const W: usize>(
-    tables: &mut Vec<Box<dyn Sorted<W> + 'a>>,
-    spill_file: &SpillFile<'a>,
-    pool: &ThreadPool,
-) -> Result<()> {
-    let most = WINDOW / size_of::<Entry<W>>() / LEAST.0;
-    while tables.len() > most {
-        let (count, mut parts) = (most.min(tables.len() - most + 1), Vec::new());
-        windows(tables.drain(..count).collect())
-            .ordered(|window| spill_file.put(&mut window.entries).map(|part| parts.push(part)))
-            .run(pool)?;
-        tables.push(stored_run(parts));
-    }
-    Ok(())
-}
-
-pub(crate) struct Merge<'a, const W: usize> {
-    pub shape: Shape<W>,
-    pub format: Format,
-    /// The entries that will be written, if that is known beforehand.
-    pub known: Option<u64>,
-    /// For a scratch file, should KFF of an unknown length go to a pipe.
-    pub folder: &'a Path,
-    pub pool: &'a ThreadPool,
-}
-
-impl<const W: usize> Merge<'_, W> {
-    /// `reduce` may change each sorted window. Returns the number of entries written.
-    pub fn write(
-        self,
-        tables: Vec<Box<dyn Sorted<W> + '_>>,
-        reduce: impl Fn(&mut Vec<Entry<W>>) + Sync,
-        output: &mut Output,
-    ) -> Result<u64> {
-        let Self { shape, format, known, folder, pool } = self;
-        let frame = |kmers| TableFrame { k: shape.k, canonical: !shape.forward, kmers };
-
-        match (format, known) {
-            (Format::Kff, Some(kmers)) => output.write(&frame(kmers).before())?,
-            (Format::Kff, None) => output.defer_start(frame(0).before().len(), folder)?,
-            _ => {}
-        }
-        let (codec, mut written) = (output.codec(), 0);
-        windows(tables)
-            .parallel(|Window { entries, piece, .. }| {
-                reduce(entries);
-                piece.text.clear();
-                format.render(entries, shape.k, &mut piece.text);
-                piece.compress(codec)
-            })
-            .ordered(|window| {
-                written += window.entries.len() as u64;
-                output.write_piece(&window.piece)
-            })
-            .run(pool)?;
-        if format == Format::Kff {
-            output.write(&frame(written).after())?;
-            if known.is_none() {
-                output.write_start(&frame(written).before())?;
+    /// Moves the entries up to and including `bound`.
+    fn take_through(&mut self, bound: Kmer<W>, step: usize, window: &mut Vec<T>) -> Result<()> {
+        loop {
+            let ahead = self.ahead(step)?;
+            let count = ahead.partition_point(|item| item.kmer() <= bound);
+            window.extend_from_slice(&ahead[..count]);
+            self.taken += count;
+            if count < step {
+                return Ok(());
             }
         }
-        Ok(written)
+    }
+}
+
+/// Entries in the order of their k-mers. Equal k-mers are in one window, in no particular order.
+pub(crate) struct Window<T, U> {
+    pub entries: Vec<T>,
+    spare: Vec<T>,
+    /// What later stages add.
+    pub work: U,
+}
+
+impl<T, U: Default> Default for Window<T, U> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), spare: Vec::new(), work: U::default() }
+    }
+}
+
+/// `T` is `Entry` for one table, and `TaggedEntry` for any number. Memory and open files do not grow
+/// with the number of blocks, and time does not depend on how their k-mers interleave.
+pub(crate) struct Merge<const W: usize, T> {
+    cursors: Vec<Cursor<W, T>>,
+    /// The entries that are taken from a run at once.
+    step: usize,
+    threads: usize,
+    sorter: Sorter,
+}
+
+impl<const W: usize, T: Keyed<W>> Merge<W, T> {
+    /// A window is full with twice this many entries. Completing it adds up to a step of each run,
+    /// and those steps together are this many too.
+    const THIRD: usize = WINDOW / 3 / size_of::<T>();
+    pub(super) const MOST_RUNS: usize = Self::THIRD / LEAST_STEP;
+
+    /// If the tables have very many blocks, the smallest are merged now, into a scratch file.
+    pub fn new(tables: &[Table], runtime: Runtime) -> Result<Self> {
+        Table::check_alike(tables)?;
+        let mut runs = Vec::new();
+        for (table, Table { blocks, .. }) in (0..).zip(tables) {
+            runs.extend(
+                blocks.iter().map(|block| Run::Block { reader: BlockReader::new(block), table }),
+            );
+        }
+        let threads = tables.iter().map(|table| table.threads).min().unwrap_or(1);
+        if runs.len() > Self::MOST_RUNS {
+            Self::reduce_runs(&mut runs, threads, &SpillFile::new(&tables[0].spill), runtime)?;
+        }
+        let may_repeat =
+            |table: &Table| table.blocks.len() > 1 && matches!(table.origin, Origin::File { .. });
+        let names = || tables.iter().map(|table| table.name.clone()).collect();
+        let mut merge = Self::of_runs(runs, threads);
+        merge.sorter.names = tables.iter().any(may_repeat).then(names);
+        Ok(merge)
+    }
+
+    fn reduce_runs(
+        runs: &mut Vec<Run<W>>,
+        threads: usize,
+        spill_file: &SpillFile,
+        runtime: Runtime,
+    ) -> Result<()> {
+        while runs.len() > Self::MOST_RUNS {
+            runs.sort_by_key(|run| Reverse(run.len::<T>()));
+            let count = Self::MOST_RUNS.min(runs.len() - Self::MOST_RUNS + 1);
+            let mut items = SpillableChain::default();
+            Self::of_runs(runs.split_off(runs.len() - count), threads)
+                .windows::<()>(runtime)
+                .ordered(|window| items.push(&mut window.entries, spill_file))
+                .run(runtime.pool)?;
+            runs.push(Run::Merged { items, taken: 0 });
+        }
+        Ok(())
+    }
+
+    fn of_runs(runs: Vec<Run<W>>, threads: usize) -> Self {
+        let step = Self::THIRD / runs.len().max(1);
+        let share = READ.min(READ_AHEAD / runs.len().max(1));
+        let sorter = Sorter { is_sorted: runs.len() == 1, names: None };
+        let cursor = |run: Run<W>| {
+            // Each copy from a card has a high fixed cost.
+            let bytes = if run.is_on_card() { SLOT } else { share };
+            let capacity = (bytes / size_of::<T>()).min(run.len::<T>()).max(step) + step;
+            let buffer = Vec::with_capacity(capacity.min(run.len::<T>()));
+            Cursor { run, capacity, buffer, taken: 0, has_ended: false }
+        };
+        Self { cursors: runs.into_iter().map(cursor).collect(), step, threads, sorter }
+    }
+
+    /// The stages that fill each window with the next entries.
+    pub fn windows<'a, U: Default + Send + 'a>(
+        mut self,
+        runtime: Runtime<'a>,
+    ) -> Pipeline<'a, Window<T, U>> {
+        let sorter = self.sorter.clone();
+        let threads = self.threads;
+        Pipeline::new(move |window: &mut Window<T, U>| {
+            runtime.observer.check()?;
+            self.take(&mut window.entries)?;
+            Ok(!window.entries.is_empty())
+        })
+        .parallel(move |window| sorter.sort(window))
+        .on_at_most(threads)
+    }
+
+    /// Fills the window with the next entries on this thread. At the end it is empty.
+    pub fn next<U>(&mut self, window: &mut Window<T, U>) -> Result<()> {
+        self.take(&mut window.entries)?;
+        self.sorter.sort(window)
+    }
+
+    /// Replaces `window` with the entries that come next, unsorted.
+    fn take(&mut self, window: &mut Vec<T>) -> Result<()> {
+        window.clear();
+        if let [only] = &mut self.cursors[..] {
+            return only.run.read(3 * Self::THIRD, window);
+        }
+        let mut step_ends = Vec::with_capacity(self.cursors.len());
+        for (index, cursor) in self.cursors.iter_mut().enumerate() {
+            step_ends.extend(cursor.step_end(self.step)?.map(|kmer| Reverse((kmer, index))));
+        }
+        // Steps are taken in the order in which they end, so a dense run gives as many as it needs to.
+        let mut step_ends = BinaryHeap::from(step_ends);
+        let mut bound = [0; W];
+        while window.len() < 2 * Self::THIRD
+            && let Some(mut lowest) = step_ends.peek_mut()
+        {
+            let Reverse((kmer, index)) = *lowest;
+            let cursor = &mut self.cursors[index];
+            let ahead = cursor.ahead(self.step)?;
+            window.extend_from_slice(ahead);
+            cursor.taken += ahead.len();
+            bound = kmer;
+            match cursor.step_end(self.step)? {
+                Some(next) => *lowest = Reverse((next, index)),
+                None => _ = PeekMut::pop(lowest),
+            }
+        }
+        self.cursors.iter_mut().try_for_each(|cursor| cursor.take_through(bound, self.step, window))
+    }
+}
+
+/// The part of a merge that any thread can do.
+#[derive(Clone)]
+struct Sorter {
+    is_sorted: bool,
+    /// Those of all tables, if any is a file whose sections might share a k-mer.
+    names: Option<Vec<Arc<str>>>,
+}
+
+impl Sorter {
+    fn sort<const W: usize, T: Keyed<W>, U>(&self, window: &mut Window<T, U>) -> Result<()> {
+        if self.is_sorted {
+            return Ok(());
+        }
+        window.spare.resize(window.entries.len(), T::zeroed());
+        sort(&mut window.entries, &mut window.spare);
+        std::mem::swap(&mut window.entries, &mut window.spare);
+        let Some(names) = &self.names else { return Ok(()) };
+        for equal in window.entries.chunk_by_mut(|left, right| left.kmer() == right.kmer()) {
+            equal.sort_unstable_by_key(T::table);
+            if let Some(pair) = equal.windows(2).find(|pair| pair[0].table() == pair[1].table()) {
+                let cause = "corrupt table: it is marked as unique, but a k-mer is in it twice";
+                return Err(Error::input(&names[pair[0].table() as usize], cause));
+            }
+        }
+        Ok(())
     }
 }

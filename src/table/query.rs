@@ -1,19 +1,25 @@
-//! Looks k-mers up in a table. They are sorted first, so that one bisection of the file serves all.
+//! Looks k-mers up in a table. They are sorted first, so that one bisection of a block serves all.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::Ordering::Relaxed;
 
-use rayon::ThreadPool;
+use bio::alphabets::dna::revcomp;
 
-use super::Table;
-use super::file::Section;
-use crate::dna::{Batch, Kmer, Shape, load_bases, with_words};
-use crate::error::Result;
+use super::entry::Keyed;
+use super::section::NOT_SORTED;
+use super::{Block, Entry, Origin, Table};
+use crate::dna::{Batch, Kmer, Shape, is_sequence_byte, load_bases, with_words};
+use crate::error::{Error, Result};
 use crate::input::{Item, Needs, Reads, Sizing};
 use crate::output::{Output, Piece, Text};
+use crate::resources::{Resources, Runtime};
 
-/// A stretch of a table is read whole if it has no more bytes than this for each k-mer sought there,
-/// and no more than the second in all.
-const WHOLE: (u64, u64) = (1 << 13, 1 << 18);
+/// A stretch of a block is read whole if it has no more entries than this for each k-mer sought there.
+const ENTRIES_A_KMER: usize = 1 << 8;
+/// The most entries that are read at once.
+const MOST_ENTRIES: usize = 1 << 14;
+/// A file of up to this many entries is checked whole even for a single k-mer.
+const CHECKED_WHOLE: u64 = 1 << 22;
 
 /// Where the k-mers that end in a row of a batch start.
 fn starts(batch: &Batch, row: usize, k: usize) -> Range<usize> {
@@ -23,42 +29,106 @@ fn starts(batch: &Batch, row: usize, k: usize) -> Range<usize> {
 }
 
 impl Table {
-    /// The count of each k-mer of a batch, by its position. A broken k-mer has 0.
-    pub fn counts(&self, batch: &Batch) -> Result<Vec<u32>> {
-        with_words!(self.k, W => self.counts_with(batch, Shape::<W>::new(self.k, self.forward)))
+    /// The count of a k-mer, on either strand unless the table is forward. It is 0 if the k-mer is
+    /// absent or has a letter that is no base.
+    ///
+    /// A large file is not read whole for this, so only damage along the way is found.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] if this is not a sequence of k letters, and any error of reading the table.
+    pub fn get(&self, kmer: impl AsRef<[u8]>) -> Result<u32> {
+        if self.is_due_for_check() {
+            Resources::new().threads(1).run(|runtime| self.check(runtime))?;
+        }
+        Ok(self.search_both_strands(&[kmer.as_ref()])?[0])
     }
 
-    fn counts_with<const W: usize>(&self, batch: &Batch, shape: Shape<W>) -> Result<Vec<u32>> {
-        let (mut sought, mut unbroken) = (Vec::new(), 0);
+    /// The same for a few k-mers.
+    pub(crate) fn look_up(&self, kmers: &[&[u8]], runtime: Runtime) -> Result<Vec<u32>> {
+        if self.is_due_for_check() {
+            self.check(runtime)?;
+        }
+        self.search_both_strands(kmers)
+    }
+
+    fn is_due_for_check(&self) -> bool {
+        self.len() <= CHECKED_WHOLE
+            && matches!(&self.origin, Origin::File { is_checked } if !is_checked.load(Relaxed))
+    }
+
+    /// Reads a file through, which checks its checksum, its order and its strands.
+    fn check(&self, runtime: Runtime) -> Result<()> {
+        if let Origin::File { is_checked } = &self.origin {
+            with_words!(self.k, W => self.merge::<W>(runtime)?.windows::<()>(runtime).run(runtime.pool))?;
+            is_checked.store(true, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// A canonical file that has not been checked may hold either strand of a k-mer.
+    fn search_both_strands(&self, kmers: &[&[u8]]) -> Result<Vec<u32>> {
+        let is_kmer =
+            |kmer: &[u8]| kmer.len() == self.k && kmer.iter().copied().all(is_sequence_byte);
+        if let Some(other) = kmers.iter().find(|kmer| !is_kmer(kmer)) {
+            let Self { name, k, .. } = self;
+            let other = String::from_utf8_lossy(other);
+            return Err(Error::Usage(format!("{name} holds {k}-mers, and {other:?} is not one")));
+        }
+        let typed = Batch::of(kmers.iter().copied()).expect("every byte is allowed");
+        let mut spellings = Vec::new();
+        for row in 0..kmers.len() {
+            let letters = &typed.letters()[typed.row(row)];
+            spellings.push(letters.to_vec());
+            spellings.push(if self.forward { letters.to_vec() } else { revcomp(letters) });
+        }
+        let batch = Batch::of(spellings.iter().map(Vec::as_slice)).expect("every byte is allowed");
+        let counts = with_words!(self.k, W => self.search(&batch, Shape::<W>::new(self.k, true)))?;
+        let count_of = |row| counts[batch.row(row).start];
+        Ok((0..kmers.len()).map(|index| count_of(2 * index).max(count_of(2 * index + 1))).collect())
+    }
+
+    /// The count of each k-mer of a batch as `shape` spells it, by its position. A broken one has 0.
+    fn search<const W: usize>(&self, batch: &Batch, shape: Shape<W>) -> Result<Vec<u32>> {
+        let mut sought = Vec::new();
+        let mut unbroken = 0;
         for (last, &letter) in batch.letters()[..batch.end()].iter().enumerate() {
             unbroken = if letter == b'N' { 0 } else { unbroken + 1 };
             if unbroken >= self.k {
-                let (start, mut kmer) = (last + 1 - self.k, [0; W]);
-                load_bases(batch.view().bases, start, self.k, &mut kmer);
-                sought.push((shape.counted(kmer), start));
+                let position = last + 1 - self.k;
+                let mut kmer = [0; W];
+                load_bases(batch.view().bases, position, self.k, &mut kmer);
+                sought.push(Sought { kmer: shape.counted(kmer), position });
             }
         }
-        sought.sort_unstable();
-        let mut search = Search { table: self, counts: vec![0; batch.end()], bytes: Vec::new() };
-        self.sections
-            .iter()
-            .try_for_each(|&section| search.bisect(section, 0..section.entries, &sought))?;
+        sought.sort_unstable_by_key(|sought| sought.kmer);
+        let mut search =
+            Search { name: &self.name, counts: vec![0; batch.end()], read: Vec::new() };
+        for block in self.blocks.iter() {
+            search.bisect(block, 0..block.len(), [0; W]..=[u64::MAX; W], &sought)?;
+        }
         Ok(search.counts)
     }
 
     /// Writes each record's name and the counts of its k-mers.
-    pub fn profile(&self, reads: &Reads, pool: &ThreadPool, output: &mut Output) -> Result<()> {
+    pub(crate) fn profile(
+        &self,
+        reads: &Reads,
+        output: &mut Output,
+        runtime: Runtime,
+    ) -> Result<()> {
+        self.check(runtime)?;
         let codec = output.codec();
         let sizing = Sizing { most: (1 << 23) / self.k.max(16), ..Sizing::default() };
         reads
             .batches(Needs { overlap: self.k - 1, sizing, ..Needs::default() })
             .parallel(|Item { batch, work: piece, .. }: &mut Item<Piece>| {
+                let counts = with_words!(self.k, W => self.search(batch, self.shape::<W>()))?;
                 piece.text.clear();
-                self.render(batch, &self.counts(batch)?, &mut piece.text);
+                self.render(batch, &counts, &mut piece.text);
                 piece.compress(codec)
             })
             .ordered(|item| output.write_piece(&item.work))
-            .run(pool)
+            .run(runtime.pool)
     }
 
     fn render(&self, batch: &Batch, counts: &[u32], text: &mut Text) {
@@ -80,56 +150,61 @@ impl Table {
     }
 }
 
-struct Search<'a> {
-    table: &'a Table,
-    counts: Vec<u32>,
-    bytes: Vec<u8>,
+struct Sought<const W: usize> {
+    kmer: Kmer<W>,
+    position: usize,
 }
 
-impl Search<'_> {
-    /// `sought` has k-mers in rising order, each with its place in `counts`.
-    fn bisect<const W: usize>(
+struct Search<'a, const W: usize> {
+    name: &'a str,
+    counts: Vec<u32>,
+    read: Vec<Entry<W>>,
+}
+
+impl<const W: usize> Search<'_, W> {
+    /// `sought` is in rising order. `between` has the nearest k-mers seen on each side of `range`.
+    fn bisect(
         &mut self,
-        section: Section,
-        entries: Range<u64>,
-        sought: &[(Kmer<W>, usize)],
+        block: &Block,
+        range: Range<usize>,
+        between: RangeInclusive<Kmer<W>>,
+        sought: &[Sought<W>],
     ) -> Result<()> {
-        let (table, size, len) = (self.table, section.size, entries.end - entries.start);
         if sought.is_empty() {
             return Ok(());
         }
-        if len * size as u64 > (WHOLE.0 * sought.len() as u64).min(WHOLE.1) {
-            let middle = entries.start + len / 2;
-            table.read(section, middle..middle + 1, &mut self.bytes)?;
-            let pivot = table.decode(&self.bytes, size).kmer;
-            let (lower, higher) =
-                sought.split_at(sought.partition_point(|(kmer, _)| *kmer < pivot));
-            self.bisect(section, entries.start..middle, lower)?;
-            return self.bisect(section, middle..entries.end, higher);
+        if range.len() > MOST_ENTRIES.min(ENTRIES_A_KMER * sought.len()) {
+            let middle = range.start + range.len() / 2;
+            self.read(block, middle..middle + 1, &between)?;
+            let pivot = self.read[0].kmer;
+            let (lower, higher) = sought.split_at(sought.partition_point(|each| each.kmer < pivot));
+            self.bisect(block, range.start..middle, *between.start()..=pivot, lower)?;
+            return self.bisect(block, middle..range.end, pivot..=*between.end(), higher);
         }
-        table.read(section, entries, &mut self.bytes)?;
-        self.find(0..len as usize, size, sought);
+        self.read(block, range, &between)?;
+        for Sought { kmer, position } in sought {
+            if let Ok(at) = self.read.binary_search_by_key(kmer, Entry::kmer) {
+                self.counts[*position] = self.read[at].count;
+            }
+        }
         Ok(())
     }
 
-    /// The same among the entries that have been read.
-    fn find<const W: usize>(
+    /// Reads entries, and checks that their order is what the search relies on.
+    fn read(
         &mut self,
-        entries: Range<usize>,
-        size: usize,
-        sought: &[(Kmer<W>, usize)],
-    ) {
-        if sought.is_empty() || entries.is_empty() {
-            return;
+        block: &Block,
+        range: Range<usize>,
+        between: &RangeInclusive<Kmer<W>>,
+    ) -> Result<()> {
+        self.read.clear();
+        block.read(range, &mut self.read)?;
+        let rises = self.read.is_sorted_by(|left, right| left.kmer() < right.kmer());
+        let mut outermost = self.read.first().into_iter().chain(self.read.last());
+        if rises && outermost.all(|entry| between.contains(&entry.kmer())) {
+            Ok(())
+        } else {
+            Err(Error::input(self.name, NOT_SORTED))
         }
-        let middle = entries.start + entries.len() / 2;
-        let entry = self.table.decode(&self.bytes[middle * size..], size);
-        let (lower, rest) =
-            sought.split_at(sought.partition_point(|(kmer, _)| *kmer < { entry.kmer }));
-        let (equal, higher) =
-            rest.split_at(rest.iter().take_while(|(kmer, _)| *kmer == { entry.kmer }).count());
-        equal.iter().for_each(|&(_, place)| self.counts[place] = entry.count);
-        self.find(entries.start..middle, size, lower);
-        self.find(middle + 1..entries.end, size, higher);
     }
 }

@@ -1,5 +1,8 @@
 //! `partition`, `count`, `histogram`, `combine` and `query`.
 
+use std::io::Read;
+use std::process::Stdio;
+
 use crate::support::Folder;
 
 #[test]
@@ -66,6 +69,77 @@ fn what_cannot_be_counted_right_is_refused() {
     ] {
         folder.says(&format!("superk {arguments}"), status, &[cause]);
     }
+}
+
+/// The most resident bytes of a command, up to the last mebibyte of what it prints.
+fn peak_memory(folder: &Folder, command: &str) -> u64 {
+    let mut child =
+        folder.command(&format!("exec {command}")).stdout(Stdio::piped()).spawn().unwrap();
+    let mut printed = child.stdout.take().unwrap();
+    let mut buffer = vec![0; 1 << 20];
+    let mut kibibytes = 0;
+    while printed.read_exact(&mut buffer).is_ok() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        kibibytes = peak.map_or(kibibytes, |peak| peak.trim().parse().unwrap());
+    }
+    assert!(child.wait().unwrap().success() && kibibytes > 0, "{command}");
+    kibibytes << 10
+}
+
+#[test]
+fn the_bound_on_memory_is_kept() {
+    let folder = Folder::new();
+    folder.out("superk simulate --bases 30M -o reads.fq");
+    let count = "superk count reads.fq -k 70 -t 4 -q --device cpu --format kff";
+    assert!(peak_memory(&folder, count) > 160 << 20);
+    for mebibytes in [80, 160] {
+        let peak = peak_memory(&folder, &format!("{count} --memory {mebibytes}M"));
+        assert!(peak <= mebibytes << 20, "{peak} bytes under --memory {mebibytes}M");
+    }
+}
+
+#[test]
+fn more_tables_combine_than_files_may_be_open() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAAACG\n");
+    folder.out("superk count a.fa -k 3 -o a.kff; superk count a.fa -k 3 -o a.kff.gz");
+    folder.write("list", "a.kff\n".repeat(1900) + &"a.kff.gz\n".repeat(100));
+    let sums = folder.out("ulimit -n 64; superk combine union @list");
+    assert_eq!(sums, "AAA\t6000\nAAC\t2000\nACG\t2000\n");
+}
+
+#[test]
+fn every_command_notices_a_changed_count() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAAACG\n");
+    folder.out("superk count a.fa -k 3 -o t.kff");
+    let mut table = std::fs::read(folder.path("t.kff")).unwrap();
+    let first_entry = table.windows(6).position(|bytes| bytes == [0, 0, 0, 0, 3, 1]).unwrap();
+    table[first_entry + 4] = 4;
+    folder.write("t.kff", table);
+    for arguments in [
+        "count t.kff",
+        "split t.kff",
+        "combine union t.kff",
+        "query t.kff ACG",
+        "query t.kff --reads a.fa",
+    ] {
+        folder.says(&format!("superk {arguments}"), 1, &["t.kff", "checksum"]);
+    }
+}
+
+#[test]
+fn merging_the_strands_of_a_forward_table_gives_a_warning() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAATTT\n");
+    folder.out("superk count a.fa -k 3 --forward -o t.kff");
+    folder.says("superk count t.kff -q -o merged.tsv", 0, &["warning", "--forward"]);
+    assert_eq!(folder.read("merged.tsv"), "AAA\t2\nAAT\t2\n");
+    assert_eq!(
+        folder.out("superk count t.kff --forward -q 2>&1"),
+        "AAA\t1\nAAT\t1\nATT\t1\nTTT\t1\n"
+    );
 }
 
 #[test]

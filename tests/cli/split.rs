@@ -44,7 +44,10 @@ fn each_format_is_chosen_by_flag_or_extension() {
 
 #[test]
 fn threads_change_nothing() {
-    Folder::new().out("cmp <(superk $SAMPLE -t 1) <(superk $SAMPLE -t 5 --chunk-size 50000)");
+    let folder = Folder::new();
+    let on_one = folder.out("superk $SAMPLE -t 1");
+    assert_eq!(on_one.lines().count(), 2 * 69_732);
+    assert!(folder.out("superk $SAMPLE -t 5 --chunk-size 50000") == on_one);
 }
 
 #[test]

@@ -10,23 +10,23 @@ use crate::count::record::Record;
 use crate::dna::Kmer;
 use crate::error::Result;
 use crate::simd::Level;
-use crate::spill::{SpillFile, SpillableList};
-use crate::table::{Entry, Histogram, sort};
+use crate::spill::{SpillFile, SpillableChain};
+use crate::table::{Block, Entry, Histogram, sort};
 
-/// The records in a typical group.
+/// The records in a typical group, if the hash table has room for their k-mers.
 const GROUP: usize = 384;
 
 #[derive(Clone, Copy)]
-pub(super) struct Pass<'a, 'b, const W: usize> {
-    pub deferred: &'b BinCollector<'a, W>,
+pub(super) struct Pass<'a, const W: usize> {
+    pub deferred: &'a BinCollector<W>,
     pub salt: u64,
     /// Whether a load has every record of its groups.
     pub is_whole: bool,
 }
 
-pub(super) struct Counter<'a, 'b, const W: usize> {
-    task: &'b Task<'a, W>,
-    spill_file: &'b SpillFile<'a>,
+pub(super) struct Counter<'a, const W: usize> {
+    task: &'a Task<'a, W>,
+    spill_file: &'a SpillFile,
     buffer: Vec<Record<W>>,
     grouped: Vec<Record<W>>,
     /// Overlapping reads repeat whole records, and each is expanded only once.
@@ -38,17 +38,17 @@ pub(super) struct Counter<'a, 'b, const W: usize> {
     kept: usize,
     sorted: Vec<Entry<W>>,
     pub outgoing: RecordBuffer<W>,
-    pub histogram: Histogram,
-    pub tables: Vec<SpillableList<'a, Entry<W>>>,
+    histogram: Histogram,
+    blocks: Vec<Block>,
 }
 
-impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
+impl<'a, const W: usize> Counter<'a, W> {
     /// The most records in a load, with this many bytes to work in.
     pub fn capacity(share: usize) -> usize {
         (share / 2 / size_of::<Record<W>>()).clamp(1, u32::MAX as usize)
     }
 
-    pub fn new(task: &'b Task<'a, W>, spill_file: &'b SpillFile<'a>, share: usize) -> Self {
+    pub fn new(task: &'a Task<'a, W>, spill_file: &'a SpillFile, share: usize) -> Self {
         let kmers = Tally::new((share / 16).min(W << 22));
         let entries = (share / 8 / size_of::<Entry<W>>()).min(1 << 21).max(kmers.capacity() + 1);
         Self {
@@ -64,13 +64,15 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             sorted: Vec::new(),
             outgoing: RecordBuffer::new(share / 8),
             histogram: Histogram::default(),
-            tables: Vec::new(),
+            blocks: Vec::new(),
         }
     }
 
     pub fn count(&mut self, load: &[Part<W>], pass: Pass<W>) -> Result<()> {
         let len: usize = load.iter().map(Part::len).sum();
-        let groups = len.div_ceil(GROUP).min(GROUPS_A_BIN);
+        // A group whose k-mers might not fit is deferred, which takes several times as long.
+        let fitting = self.kmers.capacity() / 2 / Record::<W>::longest(self.task.shape.k);
+        let groups = len.div_ceil(fitting.clamp(1, GROUP)).min(GROUPS_A_BIN);
         let group_of = |record: &Record<W>| record.group() % GROUPS_A_BIN * groups / GROUPS_A_BIN;
         let mut ends = vec![0; groups];
         for part in load {
@@ -97,7 +99,8 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
 
     #[inline(always)]
     fn count_slice(&mut self, slice: &[Record<W>], pass: Pass<W>) -> Result<()> {
-        let (mut distinct, mut kmers) = (std::mem::take(&mut self.distinct), 0);
+        let mut distinct = std::mem::take(&mut self.distinct);
+        let mut kmers = 0;
         let mut records = self.records.fill(slice.len());
         slice.iter().for_each(|&record| records.add(record, 1));
         distinct.clear();
@@ -123,9 +126,10 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
     #[inline(always)]
     fn expand(&mut self, records: &[(Record<W>, u32)], most: usize, pass: Pass<W>) -> Result<()> {
         if self.kept + most >= self.entries.len() {
-            self.finish_table()?;
+            self.finish_block()?;
         }
-        let (shape, mut kmers) = (self.task.shape, self.kmers.fill(most));
+        let shape = self.task.shape;
+        let mut kmers = self.kmers.fill(most);
         for (record, copies) in records {
             let (count, weight) = record.content();
             let weight = weight.saturating_mul(*copies);
@@ -147,7 +151,8 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             return outcome;
         }
         let (lowest, highest) = self.task.kept.clone().into_inner();
-        let (entries, mut kept) = (&mut self.entries[..], self.kept);
+        let entries = &mut self.entries[..];
+        let mut kept = self.kept;
         kmers.drain(|kmer, count| {
             self.histogram.add(count, 1);
             entries[kept] = Entry { kmer, count };
@@ -157,8 +162,8 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         Ok(())
     }
 
-    /// Sorts the entries so far into a table.
-    pub fn finish_table(&mut self) -> Result<()> {
+    /// Sorts the entries so far into a block.
+    fn finish_block(&mut self) -> Result<()> {
         let entries = &mut self.entries[..std::mem::take(&mut self.kept)];
         if entries.is_empty() {
             return Ok(());
@@ -166,7 +171,15 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         self.sorted.reserve_exact(entries.len().saturating_sub(self.sorted.len()));
         self.sorted.resize(entries.len(), Entry::zeroed());
         sort(entries, &mut self.sorted);
-        self.tables.push(self.spill_file.put(&mut self.sorted)?);
+        let mut chain = SpillableChain::default();
+        chain.push(&mut self.sorted, self.spill_file)?;
+        self.blocks.push(Block::on_host::<W>(chain));
         Ok(())
+    }
+
+    /// Hands over all that it has counted.
+    pub fn finish(&mut self) -> Result<(Histogram, Vec<Block>)> {
+        self.finish_block()?;
+        Ok((std::mem::take(&mut self.histogram), std::mem::take(&mut self.blocks)))
     }
 }

@@ -63,7 +63,8 @@ impl<K: Pod> Filling<'_, K> {
         let hash = words(&key).iter().fold(0_u64, |hash, word| {
             (hash.rotate_left(32) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
         });
-        let (mut at, mask) = ((hash >> self.shift) as usize, self.slots.len() - 1);
+        let mut at = (hash >> self.shift) as usize;
+        let mask = self.slots.len() - 1;
         loop {
             let slot = &mut self.slots[at & mask];
             let differs =

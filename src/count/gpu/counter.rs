@@ -14,8 +14,7 @@ use crate::count::record::{Record, salt};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 use crate::spill::SpillFile;
-use crate::table::merge::{Sorted, stored_run};
-use crate::table::{Entry, Histogram};
+use crate::table::{Block, Entry, Histogram};
 
 kernels! {
     const MODULES = ["count_1", "count_2"];
@@ -52,18 +51,18 @@ struct Lengths {
     large: u32,
 }
 
-pub(super) struct Pass<'a, 'b, const W: usize> {
+pub(super) struct Pass<'a, const W: usize> {
     pub bins: Range<usize>,
     pub number: usize,
     pub kmers_a_record: f64,
     /// Whether a load has every record of its bins.
     pub is_whole: bool,
-    pub deferred: &'b PassCollector<'a, W>,
+    pub deferred: &'a PassCollector<'a, W>,
 }
 
-pub(super) struct Counter<'a, 'b, const W: usize> {
-    task: &'b Task<'a, W>,
-    spill_file: &'b SpillFile<'a>,
+pub(super) struct Counter<'a, const W: usize> {
+    task: &'a Task<'a, W>,
+    spill_file: &'a SpillFile,
     pub stream: Stream,
     pub grouper: Grouper<W>,
     /// Sorts deferred records that go to the host, while `grouper` holds a round's.
@@ -76,18 +75,18 @@ pub(super) struct Counter<'a, 'b, const W: usize> {
     lengths: Buffer<Lengths>,
     dense: Buffer<u64>,
     histogram: Histogram,
-    tables: Vec<Box<dyn Sorted<W> + 'a>>,
+    blocks: Vec<Block>,
 }
 
-impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
+impl<'a, const W: usize> Counter<'a, W> {
     /// The k-mers in a typical group: about half of the slots of the kernel's table.
     const GROUP: f64 = if W == 1 { 2000.0 } else { 1200.0 };
 
     /// There are at most `kmers` k-mers to count, weights aside.
     pub fn new(
-        task: &'b Task<'a, W>,
+        task: &'a Task<'a, W>,
         gpu: &'static Gpu,
-        spill_file: &'b SpillFile<'a>,
+        spill_file: &'a SpillFile,
         room: Room,
         kmers: u64,
     ) -> Result<Self> {
@@ -115,7 +114,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
             lengths: Buffer::new(gpu, 1)?,
             dense,
             histogram: Histogram::default(),
-            tables: Vec::new(),
+            blocks: Vec::new(),
         })
     }
 
@@ -135,6 +134,7 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         let longest = if pass.number == 0 { Record::<W>::longest(self.task.shape.k) } else { 1 };
         let mut first = 0;
         while first + 1 < starts.len() {
+            self.task.observer.check()?;
             let most = self.make_room(SLICE * longest, pass.deferred)? / longest;
             let end = (starts[first] & !PARTIAL) as usize + most;
             let slices =
@@ -158,13 +158,13 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         {
             let entries = self.entries.span(0..std::mem::take(&mut self.filled.entries) as usize);
             let sorted = table::sort(&self.stream, entries, self.task.shape.k)?;
-            let stored = table::move_to_host(
+            let block = table::move_to_host::<W>(
                 &mut self.stream,
-                sorted.all(),
+                sorted.all().cast(),
                 self.spill_file,
                 self.task.memory.working,
             )?;
-            self.tables.push(stored_run(stored));
+            self.blocks.push(block);
         }
         Ok(room.min(self.entries.len() - self.filled.entries as usize))
     }
@@ -212,17 +212,17 @@ impl<'a, 'b, const W: usize> Counter<'a, 'b, W> {
         collector.add(&mut self.stream, &mut self.spare_grouper, records)
     }
 
-    /// The last table stays on the card.
-    pub fn finish(self) -> Result<(Histogram, Vec<Box<dyn Sorted<W> + 'a>>)> {
-        let Self { mut stream, mut histogram, mut tables, .. } = self;
+    /// The last block stays on the card.
+    pub fn finish(self) -> Result<(Histogram, Vec<Block>)> {
+        let Self { mut stream, mut histogram, mut blocks, .. } = self;
         let mut dense = Vec::new();
         stream.download(self.dense.all(), &mut dense)?;
         (0..).zip(dense).for_each(|(count, kmers)| histogram.add(count, kmers));
         if self.filled.entries > 0 {
             let entries = self.entries.span(0..self.filled.entries as usize);
             let sorted = table::sort(&stream, entries, self.task.shape.k)?;
-            tables.push(Box::new(table::OnCard { stream, sorted, taken: 0 }));
+            blocks.push(Block::on_card::<W>(sorted, stream));
         }
-        Ok((histogram, tables))
+        Ok((histogram, blocks))
     }
 }

@@ -1,7 +1,7 @@
 //! The records of one pass: on the card while its budget lasts, and on the host after that.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN};
 use crate::count::record::Record;
@@ -98,24 +98,24 @@ impl<const W: usize> Grouper<W> {
     }
 }
 
-struct Segment<'a, const W: usize> {
+struct Segment<const W: usize> {
     records: Buffer<Record<W>>,
     filled: usize,
-    _lease: Lease<'a>,
+    _lease: Lease,
 }
 
 /// Takes the records of a pass from any number of threads.
 pub(super) struct PassCollector<'a, const W: usize> {
     budget: &'a Budget,
-    segments: Mutex<Vec<Segment<'a, W>>>,
-    host: BinCollector<'a, W>,
+    segments: Mutex<Vec<Segment<W>>>,
+    host: BinCollector<W>,
     /// The most records that a thread brings to the host at once.
     slab: usize,
 }
 
 impl<'a, const W: usize> PassCollector<'a, W> {
     /// A thread may use `share` bytes of the host.
-    pub fn new(budget: &'a Budget, spill: &'a SpillPolicy<'a>, share: usize) -> Self {
+    pub fn new(budget: &'a Budget, spill: &Arc<SpillPolicy>, share: usize) -> Self {
         let slab = ((share / 2).min(32 << 20) / size_of::<Record<W>>()).max(1);
         Self { budget, segments: Mutex::default(), host: BinCollector::new(spill), slab }
     }
@@ -158,17 +158,17 @@ impl<'a, const W: usize> PassCollector<'a, W> {
         Ok(true)
     }
 
-    pub fn close(self) -> PassRecords<'a, W> {
+    pub fn close(self) -> PassRecords<W> {
         PassRecords { segments: std::mem::take(&mut lock(&self.segments)), host: self.host.close() }
     }
 }
 
-pub(super) struct PassRecords<'a, const W: usize> {
-    segments: Vec<Segment<'a, W>>,
-    pub host: BinnedRecords<'a, W>,
+pub(super) struct PassRecords<const W: usize> {
+    segments: Vec<Segment<W>>,
+    pub host: BinnedRecords<W>,
 }
 
-impl<const W: usize> PassRecords<'_, W> {
+impl<const W: usize> PassRecords<W> {
     pub fn len(&self) -> usize {
         self.segments.iter().map(|segment| segment.filled).chain(self.host.sizes()).sum()
     }

@@ -2,9 +2,8 @@
 
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Sort, Span, Stream, kernels};
-use crate::spill::{SpillFile, SpillableList};
-use crate::table::Entry;
-use crate::table::merge::Sorted;
+use crate::spill::{SpillFile, SpillableChain};
+use crate::table::{Block, Entry};
 
 kernels! {
     const MODULES = ["table"];
@@ -25,12 +24,13 @@ pub(super) fn bytes_an_entry<const W: usize>() -> usize {
     size_of::<Entry<W>>() + (size_of::<Entry<W>>() + 4).max(2 * (8 + 4))
 }
 
-/// One stable sort of the entries' places for each word, from the last to the first.
+/// One stable sort of the entries' places for each word, from the last to the first. Returns
+/// the words of the sorted entries.
 pub(super) fn sort<const W: usize>(
     stream: &Stream,
     entries: Span<Entry<W>>,
     k: usize,
-) -> Result<Buffer<Entry<W>>> {
+) -> Result<Buffer<u32>> {
     let (gpu, count, size) = (stream.gpu, entries.len(), 2 * W + 1);
     let (order, keys) = (Buffer::<u32>::new(gpu, count)?, Buffer::<u64>::new(gpu, count)?);
     let mut sort = Sort::new(gpu);
@@ -53,7 +53,7 @@ pub(super) fn sort<const W: usize>(
         sort.run(stream, keys.all(), Some(order.all()), bits)?;
     }
     drop((sort, keys));
-    let sorted = Buffer::new(gpu, count)?;
+    let sorted = Buffer::new(gpu, count * size)?;
     // SAFETY: the order is a permutation of the entries, and `sorted` has room for them.
     unsafe {
         arrange(
@@ -63,37 +63,24 @@ pub(super) fn sort<const W: usize>(
             count as u32,
             size as u32,
             order.all(),
-            sorted.all().cast(),
+            sorted.all(),
         )
     }?;
     stream.finish().map(|()| sorted)
 }
 
-/// Moves a sorted table to the host, in parts that pass through at most `bytes` of the host.
-pub(super) fn move_to_host<'a, const W: usize>(
+/// Moves sorted entries to the host, in parts that pass through at most `bytes` of the host.
+pub(super) fn move_to_host<const W: usize>(
     stream: &mut Stream,
     sorted: Span<Entry<W>>,
-    spill_file: &SpillFile<'a>,
+    spill_file: &SpillFile,
     bytes: usize,
-) -> Result<Vec<SpillableList<'a, Entry<W>>>> {
-    let download = |part: Span<Entry<W>>| {
+) -> Result<Block> {
+    let mut chain = SpillableChain::default();
+    for part in sorted.chunks((bytes / 2 / size_of::<Entry<W>>()).max(1)) {
         let mut entries = Vec::with_capacity(part.len());
         stream.download(part, &mut entries)?;
-        spill_file.put(&mut entries)
-    };
-    sorted.chunks((bytes / 2 / size_of::<Entry<W>>()).max(1)).map(download).collect()
-}
-
-pub(super) struct OnCard<const W: usize> {
-    pub stream: Stream,
-    pub sorted: Buffer<Entry<W>>,
-    pub taken: usize,
-}
-
-impl<const W: usize> Sorted<W> for OnCard<W> {
-    fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
-        let part = self.sorted.span(self.taken..self.sorted.len().min(self.taken + count));
-        self.taken += part.len();
-        self.stream.append(part, entries)
+        chain.push(&mut entries, spill_file)?;
     }
+    Ok(Block::on_host::<W>(chain))
 }

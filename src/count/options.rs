@@ -1,0 +1,81 @@
+//! What is counted.
+
+use std::ops::RangeInclusive;
+
+use crate::error::{Error, Result};
+
+const DEFAULT_K: usize = 31;
+/// The highest Phred quality that FASTQ can spell.
+const MAX_QUALITY: u8 = 93;
+
+/// Which k-mers are counted, and which of them are kept.
+///
+/// ```
+/// let options = superk::CountOptions::new().k(21).min_count(2);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct CountOptions {
+    pub(crate) k: Option<usize>,
+    pub(crate) forward: bool,
+    pub(crate) min_count: u32,
+    pub(crate) max_count: u32,
+    pub(crate) min_quality: u8,
+}
+
+impl Default for CountOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl CountOptions {
+    /// All canonical 31-mers, or all k-mers of the length that a KFF input has.
+    pub fn new() -> Self {
+        Self { k: None, forward: false, min_count: 1, max_count: u32::MAX, min_quality: 0 }
+    }
+
+    /// The length of a k-mer, from 1 to 256. A GPU counts up to 64.
+    pub fn k(self, k: usize) -> Self {
+        Self { k: Some(k), ..self }
+    }
+
+    /// Whether to take k-mers as they are read, and not in their canonical spelling.
+    pub fn forward(self, forward: bool) -> Self {
+        Self { forward, ..self }
+    }
+
+    /// Keeps only the k-mers that occur at least this often.
+    pub fn min_count(self, min_count: u32) -> Self {
+        Self { min_count, ..self }
+    }
+
+    /// Keeps only the k-mers that occur at most this often.
+    pub fn max_count(self, max_count: u32) -> Self {
+        Self { max_count, ..self }
+    }
+
+    /// Breaks reads at the bases below this Phred quality.
+    pub fn min_quality(self, min_quality: u8) -> Self {
+        Self { min_quality, ..self }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.min_count > self.max_count {
+            return Err(Error::Usage("--min-count must not be above --max-count".into()));
+        }
+        if self.min_quality > MAX_QUALITY {
+            return Err(Error::Usage(format!("--min-quality must not be above {MAX_QUALITY}")));
+        }
+        Ok(())
+    }
+
+    /// `brought` is the k of a KFF input.
+    pub(super) fn k_given(&self, brought: Option<usize>) -> usize {
+        self.k.or(brought).unwrap_or(DEFAULT_K)
+    }
+
+    pub(super) fn kept(&self) -> RangeInclusive<u32> {
+        self.min_count..=self.max_count
+    }
+}

@@ -1,0 +1,47 @@
+//! The footer's variable `crc32`: gzip's CRC-32 of the bytes of all blocks, in the file's order.
+
+pub(crate) const WRONG_CHECKSUM: &str =
+    "corrupt table: its k-mers and counts do not match the checksum in its footer";
+
+/// That of a stretch of bytes. Stretches can be summed apart, on any device, and joined in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Checksum {
+    pub crc32: u32,
+    pub length: u64,
+}
+
+impl Checksum {
+    /// Adds the bytes that follow.
+    pub fn update(&mut self, bytes: &[u8]) {
+        // SAFETY: the pointer is valid for this length.
+        let crc32 = unsafe { libz_rs_sys::crc32_z(self.crc32.into(), bytes.as_ptr(), bytes.len()) };
+        self.crc32 = crc32 as u32;
+        self.length += bytes.len() as u64;
+    }
+
+    /// Adds the stretch that follows.
+    pub fn append(&mut self, next: Self) {
+        let crc32 =
+            libz_rs_sys::crc32_combine(self.crc32.into(), next.crc32.into(), next.length as _);
+        self.crc32 = crc32 as u32;
+        self.length += next.length;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stretches_join_to_the_standard_check_value() {
+        for cut in 0..=9 {
+            let [mut first, second] = [&b"123456789"[..cut], &b"123456789"[cut..]].map(|bytes| {
+                let mut checksum = Checksum::default();
+                checksum.update(bytes);
+                checksum
+            });
+            first.append(second);
+            assert_eq!(first, Checksum { crc32: 0xCBF4_3926, length: 9 });
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Entries whose k-mers strictly rise, wherever they lie.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use super::Entry;
+use super::section::{Section, SectionReader};
+use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Span, Stream};
+use crate::pipeline::lock;
+use crate::spill::SpillableChain;
+
+/// Its type does not show the words `W` of a k-mer, which every caller takes from the table's k.
+pub(crate) struct Block {
+    len: usize,
+    place: Place,
+}
+
+enum Place {
+    /// In memory or in a scratch file.
+    Host(SpillableChain),
+    Card(CardEntries),
+    File(Section),
+}
+
+struct CardEntries {
+    gpu: &'static Gpu,
+    words: Buffer<u32>,
+    /// For copies to the host.
+    stream: Mutex<Stream>,
+}
+
+impl Block {
+    pub fn on_host<const W: usize>(entries: SpillableChain) -> Self {
+        Self { len: entries.len::<Entry<W>>(), place: Place::Host(entries) }
+    }
+
+    /// `words` holds entries and nothing else, and no queued work may still write them.
+    pub fn on_card<const W: usize>(words: Buffer<u32>, stream: Stream) -> Self {
+        let len = words.all().cast::<Entry<W>>().len();
+        let entries = CardEntries { gpu: stream.gpu, words, stream: Mutex::new(stream) };
+        Self { len, place: Place::Card(entries) }
+    }
+
+    pub(super) fn in_file(section: Section) -> Self {
+        Self { len: section.len, place: Place::File(section) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The card and the entries, if they lie on one. Any stream may read them.
+    pub fn card_entries<const W: usize>(&self) -> Option<(&'static Gpu, Span<'_, Entry<W>>)> {
+        match &self.place {
+            Place::Card(card) => Some((card.gpu, card.entries())),
+            _ => None,
+        }
+    }
+
+    /// Appends some of the entries. Those of a file are unchecked, and may have a count of 0.
+    pub fn read<const W: usize>(
+        &self,
+        range: Range<usize>,
+        entries: &mut Vec<Entry<W>>,
+    ) -> Result<()> {
+        match &self.place {
+            Place::Host(chain) => chain.read(range, entries),
+            Place::Card(card) => lock(&card.stream).append(card.entries().span(range), entries),
+            Place::File(section) => section.read(range, entries).map(drop),
+        }
+    }
+}
+
+impl CardEntries {
+    fn entries<const W: usize>(&self) -> Span<'_, Entry<W>> {
+        self.words.all().cast()
+    }
+}
+
+/// Reads a block from front to back. It checks all that a file claims of its entries, and passes
+/// over those with a count of 0.
+pub(crate) struct BlockReader<const W: usize> {
+    block: Arc<Block>,
+    taken: usize,
+    section: SectionReader<W>,
+}
+
+impl<const W: usize> BlockReader<W> {
+    pub fn new(block: &Arc<Block>) -> Self {
+        Self { block: block.clone(), taken: 0, section: SectionReader::default() }
+    }
+
+    pub fn block(&self) -> &Block {
+        &self.block
+    }
+
+    /// Appends the next `count` entries, or all that are left.
+    pub fn read(&mut self, count: usize, entries: &mut Vec<Entry<W>>) -> Result<()> {
+        let goal = entries.len() + count;
+        while entries.len() < goal && self.taken < self.block.len {
+            let range = self.taken..self.block.len.min(self.taken + goal - entries.len());
+            self.taken = range.end;
+            match &self.block.place {
+                Place::File(section) => self.section.read(section, range, entries)?,
+                _ => self.block.read(range, entries)?,
+            }
+        }
+        Ok(())
+    }
+}

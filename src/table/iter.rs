@@ -1,0 +1,84 @@
+//! A table's entries one at a time, for other programs.
+
+use std::fmt;
+
+use super::{Entry, Table, Window};
+use crate::dna::{spell_word, with_words};
+use crate::error::Result;
+use crate::resources::Resources;
+
+type Item = Result<(String, u32)>;
+
+/// Each k-mer of a [`Table`] with its count, in order. An error is the last item.
+///
+/// It shares the table's memory, and may outlive the table.
+pub struct Entries(Option<Box<dyn FnMut() -> Option<Item> + Send + Sync>>);
+
+impl Table {
+    /// Each k-mer with its count, in order. A file is checked as it is read, so its damage may show
+    /// only at the end.
+    ///
+    /// ```
+    /// use superk::{CountOptions, Resources};
+    ///
+    /// let table = superk::count_sequences(["AAAAC"], &CountOptions::new().k(3), &Resources::new())?;
+    /// let entries: Result<Vec<_>, _> = table.iter().collect();
+    /// assert_eq!(entries?, [("AAA".into(), 2), ("AAC".into(), 1)]);
+    /// # Ok::<(), superk::Error>(())
+    /// ```
+    pub fn iter(&self) -> Entries {
+        with_words!(self.k, W => self.iter_with::<W>())
+    }
+
+    fn iter_with<const W: usize>(&self) -> Entries {
+        let mut merge = match Resources::new().threads(1).run(|runtime| self.merge::<W>(runtime)) {
+            Ok(merge) => merge,
+            Err(error) => {
+                let mut error = Some(error);
+                return Entries(Some(Box::new(move || error.take().map(Err))));
+            }
+        };
+        let k = self.k;
+        let mut window = Window::<Entry<W>, ()>::default();
+        let mut taken = 0;
+        Entries(Some(Box::new(move || {
+            if taken == window.entries.len() {
+                taken = 0;
+                if let Err(error) = merge.next(&mut window) {
+                    return Some(Err(error));
+                }
+            }
+            let Entry { kmer, count } = *window.entries.get(taken)?;
+            taken += 1;
+            let letters = kmer.map(spell_word).as_flattened()[..k].to_vec();
+            Some(Ok((String::from_utf8(letters).expect("bases are ASCII"), count)))
+        })))
+    }
+}
+
+impl Iterator for Entries {
+    type Item = Item;
+
+    fn next(&mut self) -> Option<Item> {
+        let item = self.0.as_mut()?();
+        if !matches!(item, Some(Ok(_))) {
+            self.0 = None;
+        }
+        item
+    }
+}
+
+impl IntoIterator for &Table {
+    type Item = Item;
+    type IntoIter = Entries;
+
+    fn into_iter(self) -> Entries {
+        self.iter()
+    }
+}
+
+impl fmt::Debug for Entries {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Entries").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,284 @@
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use super::reference::{Counts, counts, kff_table, spelling, tsv};
+use super::*;
+use crate::spill::SpillableChain;
+use crate::split::reference::fold;
+use crate::testing;
+
+fn with_runtime<R>(work: impl FnOnce(Runtime) -> Result<R>) -> Result<R> {
+    Resources::new().threads(3).run(work)
+}
+
+/// What `write` puts in an output, unless it fails.
+fn written<R>(write: impl FnOnce(&mut Output, Runtime) -> Result<R>) -> Result<Vec<u8>> {
+    let mut outcome = Ok(());
+    let bytes = testing::written(|output| {
+        outcome = with_runtime(|runtime| write(output, runtime).map(drop))
+    });
+    outcome.map(|()| bytes)
+}
+
+/// A table with these blocks, of which about the first 64 KiB are in memory.
+fn table_of<const W: usize>(k: usize, forward: bool, blocks: Vec<Vec<Entry<W>>>) -> Table {
+    let spill = SpillPolicy::new(1 << 16, &std::env::temp_dir());
+    let spill_file = SpillFile::new(&spill);
+    let mut histogram = Histogram::default();
+    blocks.iter().flatten().for_each(|entry| histogram.add(entry.count, 1));
+    let block = |mut entries: Vec<Entry<W>>| {
+        let mut chain = SpillableChain::default();
+        chain.push(&mut entries, &spill_file).unwrap();
+        Arc::new(Block::on_host::<W>(chain))
+    };
+    let blocks = blocks.into_iter().filter(|entries| !entries.is_empty()).map(block).collect();
+    let origin = Origin::Counted(Arc::new(histogram));
+    Table { name: "made".into(), k, forward, blocks, spill, threads: 3, origin }
+}
+
+/// These counts, dealt over three blocks.
+fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
+    with_words!(k, W => {
+        let mut blocks = vec![Vec::new(); 3];
+        for (index, (letters, &count)) in counts.iter().enumerate() {
+            let mut kmer = [0; W];
+            for (at, letter) in letters.chars().enumerate() {
+                kmer[at / 32] |= ("ACGT".find(letter).unwrap() as u64) << (62 - 2 * (at % 32));
+            }
+            blocks[index % 3].push(Entry { kmer, count: count as u32 });
+        }
+        table_of(k, forward, blocks)
+    })
+}
+
+fn as_kff(table: &Table) -> Vec<u8> {
+    written(|output, runtime| table.write(Format::Kff, output, runtime)).unwrap()
+}
+
+fn open(content: &[u8]) -> Result<Table> {
+    Table::open(testing::file(content).path())
+}
+
+fn combined(operation: Operation, tables: &[Table]) -> Result<String> {
+    let text = written(|output, runtime| combine(operation, tables, Format::Tsv, output, runtime));
+    Ok(String::from_utf8(text?).unwrap())
+}
+
+fn message<T>(outcome: Result<T>) -> String {
+    outcome.err().expect("it fails").to_string()
+}
+
+#[test]
+fn a_table_is_the_same_in_blocks_and_in_a_file() {
+    let sequences = testing::awkward(3);
+    for (k, forward) in [(1, false), (7, true), (32, false), (33, false), (127, true), (256, false)]
+    {
+        let expected = counts(&sequences, k, forward);
+        let mut spectrum = BTreeMap::new();
+        expected.values().for_each(|&count| *spectrum.entry(count as u32).or_default() += 1);
+        let counted = in_blocks(&expected, k, forward);
+        for table in [open(&as_kff(&counted)).unwrap(), counted] {
+            assert_eq!((table.k(), table.is_forward()), (k, forward));
+            assert_eq!(table.len(), expected.len() as u64);
+            let entries =
+                table.iter().map(Result::unwrap).map(|(kmer, count)| (kmer, count.into()));
+            assert!(entries.eq(expected.clone()), "k={k}");
+            assert!(table.histogram(&Resources::new()).unwrap().rows().eq(spectrum.clone()));
+            for (kmer, &count) in expected.iter().step_by(997) {
+                assert_eq!(u64::from(table.get(kmer).unwrap()), count, "{kmer}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_header_and_the_footer_agree_with_what_was_written() {
+    let expected = counts(&[testing::dna(&mut Rng::with_seed(1), 150_000, b"ACGT")], 31, false);
+    let counted = in_blocks(&expected, 31, false);
+    let bytes = as_kff(&counted);
+    let frame = crate::kff::TableFrame { k: 31, canonical: true };
+    let blocks = bytes.strip_prefix(&frame.before(expected.len() as u64)[..]).unwrap();
+    let (blocks, rest) = blocks.split_at(12 * expected.len());
+    let mut crc = flate2::Crc::new();
+    crc.update(blocks);
+    assert_eq!(rest, frame.after(expected.len() as u64, crc.sum()));
+    // Here the number of entries is not known beforehand.
+    assert!(as_kff(&open(&bytes).unwrap()) == bytes);
+
+    let lacking = Table { blocks: counted.blocks[1..].into(), ..counted };
+    let outcome = written(|output, runtime| lacking.write(Format::Kff, output, runtime));
+    assert!(matches!(outcome, Err(Error::Internal(_))));
+}
+
+/// Tables of two blocks each, with entries whose count is their table's number.
+fn numbered_tables<const W: usize>(firsts: impl Iterator<Item = Vec<u64>>) -> Vec<Table> {
+    let spill = SpillPolicy::new(0, &std::env::temp_dir());
+    let table = |(count, mut firsts): (u32, Vec<u64>)| {
+        firsts.sort_unstable();
+        firsts.dedup();
+        let entry = |first: &u64| Entry { kmer: [*first; W], count };
+        let half = |start| firsts.iter().skip(start).step_by(2).map(entry).collect();
+        Table { spill: spill.clone(), ..table_of(32 * W, true, vec![half(0), half(1)]) }
+    };
+    (0..).zip(firsts).map(table).collect()
+}
+
+/// Checks a merge, and returns the number of entries in each window.
+fn merged_windows<const W: usize>(tables: &[Table]) -> Vec<usize> {
+    let mut merge =
+        with_runtime(|runtime| Merge::<W, TaggedEntry<W>>::new(tables, runtime)).unwrap();
+    let mut window = Window::<_, ()>::default();
+    let mut sizes = Vec::new();
+    let mut seen = vec![0; tables.len()];
+    let mut last = None;
+    loop {
+        merge.next(&mut window).unwrap();
+        let Some(first) = window.entries.first() else { break };
+        assert!(last < Some(first.kmer), "equal k-mers are in one window");
+        assert!(window.entries.is_sorted_by_key(|entry| entry.kmer));
+        for &TaggedEntry { kmer, count, table } in &window.entries {
+            assert_eq!(count, table);
+            seen[table as usize] += 1;
+            last = Some(kmer);
+        }
+        sizes.push(window.entries.len());
+    }
+    assert!(tables.iter().map(Table::len).eq(seen));
+    sizes
+}
+
+#[test]
+fn windows_are_full_and_bounded_however_the_tables_interleave() {
+    let mut rng = Rng::with_seed(2);
+    let dense_and_sparse = (0..1000).map(|index| {
+        let len = if index % 500 == 7 { 150_000 } else { 20 };
+        Vec::from_iter((0..len).map(|_| rng.u64(..)))
+    });
+    let equal = (0..100).map(|_| Vec::from_iter(0..2000));
+    let apart = (0..100).map(|index| Vec::from_iter(2000 * index..2000 * (index + 1)));
+    for tables in [
+        numbered_tables::<1>(dense_and_sparse),
+        numbered_tables::<1>(equal),
+        numbered_tables::<1>(apart),
+    ] {
+        let sizes = merged_windows::<1>(&tables);
+        let (_last, full) = sizes.split_last().unwrap();
+        assert!(
+            full.len() > 2 && full.iter().all(|size| (32_768..50_000).contains(size)),
+            "{sizes:?}"
+        );
+    }
+}
+
+#[test]
+fn very_many_blocks_are_merged_in_passes_that_keep_their_tables() {
+    let most = Merge::<8, TaggedEntry<8>>::MOST_RUNS;
+    let mut rng = Rng::with_seed(3);
+    for count in [most / 2, most / 2 + 1, 3 * most] {
+        let firsts = (0..count).map(|_| Vec::from_iter((0..40).map(|_| rng.u64(..300))));
+        let tables = numbered_tables::<8>(firsts);
+        merged_windows::<8>(&tables);
+        assert_eq!(tables[0].spill.spilled() > 0, 2 * count > most);
+    }
+}
+
+#[test]
+fn set_operations_match_the_reference() {
+    let genome = testing::dna(&mut Rng::with_seed(10), 60_000, b"ACGT");
+    let sets = [0..40_000, 20_000..60_000, 30_000..35_000]
+        .map(|part| vec![genome[part].to_vec(), genome[31_000..32_000].to_vec()]);
+    for k in [8, 33, 130] {
+        let [a, b, c] = sets.each_ref().map(|set| counts(set, k, false));
+        let mut tables = [&a, &b, &c].map(|counts| in_blocks(counts, k, false));
+        tables[1] = open(&as_kff(&tables[1])).unwrap();
+        let shared = |(kmer, &count): (&String, &u64)| {
+            Some((kmer.clone(), count.min(*b.get(kmer)?).min(*c.get(kmer)?)))
+        };
+        let mut own = a.clone();
+        own.retain(|kmer, _| !b.contains_key(kmer) && !c.contains_key(kmer));
+        for (operation, expected) in [
+            (Operation::Union, counts(&sets.concat(), k, false)),
+            (Operation::Intersect, a.iter().filter_map(shared).collect()),
+            (Operation::Subtract, own),
+        ] {
+            let found = combined(operation, &tables).unwrap();
+            assert!(found == tsv(&expected), "{operation:?}, k={k}");
+        }
+    }
+}
+
+#[test]
+fn a_file_may_have_many_sections_and_counts_of_zero() {
+    let table = open(&kff_table(2, &[&[(1, 5), (2, 0), (6, 1)], &[], &[(0, 2), (4, 3)]])).unwrap();
+    let counts = ["TG", "GC", "ca", "UU", "AN", "AG"].map(|kmer| table.get(kmer).unwrap());
+    assert_eq!(counts, [3, 0, 3, 2, 0, 0]);
+    let tables = [table, open(&kff_table(2, &[&[(1, 0), (2, 1), (6, 4)]])).unwrap()];
+    assert_eq!(combined(Operation::Subtract, &tables).unwrap(), "AA\t2\nAC\t5\nCA\t3\n");
+    assert_eq!(combined(Operation::Intersect, &tables).unwrap(), "CG\t1\n");
+}
+
+#[test]
+fn a_file_whose_claims_are_false_is_refused() {
+    for (sections, cause) in [
+        (&[&[(4, 1), (1, 1)][..]][..], "do not rise"),
+        (&[&[(1, 1), (1, 1)]], "do not rise"),
+        (&[&[(0, 1), (1, 1)], &[(1, 1)]], "twice"),
+        // TT is the other strand of AA.
+        (&[&[(1, 1), (15, 1)]], "not all the smaller"),
+    ] {
+        let table = open(&kff_table(2, sections)).unwrap();
+        assert!(message(table.get("AA")).contains(cause));
+        assert!(message(table.iter().last().unwrap()).contains(cause));
+        assert!(message(table.histogram(&Resources::new())).contains(cause));
+        assert!(message(combined(Operation::Union, &[table.clone(), table])).contains(cause));
+    }
+    let unlike = [2, 3].map(|k| open(&kff_table(k, &[])).unwrap());
+    assert!(matches!(combined(Operation::Union, &unlike), Err(Error::Usage(_))));
+}
+
+#[test]
+fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
+    let bytes = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
+    assert!((0..bytes.len()).all(|length| open(&bytes[..length]).is_err()));
+    let start = crate::kff::TableFrame { k: 5, canonical: true }.before(0).len();
+    for bit in 8 * start..8 * (start + 8 * 6) {
+        let mut damaged = bytes.clone();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        assert!(message(open(&damaged).unwrap().get("GATTA")).contains("checksum"), "bit {bit}");
+    }
+}
+
+#[test]
+fn a_search_of_an_unchecked_file_tries_both_strands_and_checks_the_order_on_its_way() {
+    let unchecked = |entries: &[(u8, u32)]| {
+        let origin = Origin::File { is_checked: Arc::new(true.into()) };
+        Table { origin, ..open(&kff_table(4, &[entries])).unwrap() }
+    };
+    let table = unchecked(&[(0x01, 3), (0xFF, 7)]);
+    assert_eq!(["AAAA", "TTTT", "GTTT", "CCCC"].map(|kmer| table.get(kmer).unwrap()), [7, 7, 3, 0]);
+    let twice_over = Vec::from_iter((0..1000).map(|index| (index as u8, 1)));
+    assert!(message(unchecked(&twice_over).get("ACGT")).contains("do not rise"));
+}
+
+#[test]
+fn profiles_match_the_reference_wherever_reads_are_cut() {
+    let counted = testing::awkward(11);
+    let asked = [testing::awkward(12), testing::awkward(11)].concat();
+    for (k, forward, chunk_size) in
+        [(1, false, 50), (9, true, 1 << 20), (31, false, 40), (70, false, 999)]
+    {
+        let counts = counts(&counted, k, forward);
+        let table = open(&as_kff(&in_blocks(&counts, k, forward))).unwrap();
+        let mut expected = String::new();
+        for (row, text) in asked.iter().map(|sequence| fold(sequence)).enumerate() {
+            let count = |end| counts.get(&spelling(&text[end - k..end], forward)).unwrap_or(&0);
+            let counts = Vec::from_iter((k..=text.len()).map(|end| count(end).to_string()));
+            expected += &format!("r{row}\t{}\n", counts.join(","));
+        }
+        let reads =
+            testing::reads(&testing::fasta(&asked), testing::chunks_of(chunk_size)).unwrap();
+        let found = written(|output, runtime| table.profile(&reads, output, runtime)).unwrap();
+        assert!(found == expected.as_bytes(), "k={k}");
+    }
+}

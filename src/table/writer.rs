@@ -1,0 +1,117 @@
+//! Entries to an output: any thread renders a stretch, and one writes the stretches in order.
+
+use std::path::Path;
+
+use super::{Entry, Format, Table};
+use crate::error::{Error, Result};
+use crate::kff::{Checksum, TableFrame};
+use crate::output::{Codec, Output, Piece};
+
+/// A stretch of entries as the bytes of an output.
+#[derive(Default)]
+pub(crate) struct Rendered {
+    pub piece: Piece,
+    pub entries: u64,
+    /// Of the bytes before compression. Only KFF needs it.
+    pub checksum: Checksum,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Renderer {
+    format: Format,
+    k: usize,
+    codec: Codec,
+}
+
+impl Renderer {
+    pub fn render<const W: usize>(self, entries: &[Entry<W>], to: &mut Rendered) -> Result<()> {
+        to.entries = entries.len() as u64;
+        to.piece.text.clear();
+        self.format.render(entries, self.k, &mut to.piece.text);
+        to.checksum = Checksum::default();
+        if self.format == Format::Kff {
+            to.checksum.update(to.piece.text.bytes());
+        }
+        to.piece.compress(self.codec)
+    }
+}
+
+/// It leaves the output untouched until the first entries come.
+pub(crate) struct Writer<'a> {
+    format: Format,
+    frame: TableFrame,
+    /// The entries that will be written, if that is known beforehand.
+    promised: Option<u64>,
+    output: &'a mut Output,
+    /// For a scratch file, should KFF of an unknown length go to a pipe.
+    folder: &'a Path,
+    has_begun: bool,
+    written: u64,
+    checksum: Checksum,
+}
+
+impl<'a> Writer<'a> {
+    /// For k-mers of the length and the strands of those of `like`.
+    pub fn new(
+        format: Format,
+        like: &Table,
+        promised: Option<u64>,
+        output: &'a mut Output,
+        folder: &'a Path,
+    ) -> Self {
+        Self {
+            format,
+            frame: TableFrame { k: like.k, canonical: !like.forward },
+            promised,
+            output,
+            folder,
+            has_begun: false,
+            written: 0,
+            checksum: Checksum::default(),
+        }
+    }
+
+    pub fn renderer(&self) -> Renderer {
+        Renderer { format: self.format, k: self.frame.k, codec: self.output.codec() }
+    }
+
+    /// Whether the output has been touched.
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    pub fn write(&mut self, rendered: &Rendered) -> Result<()> {
+        self.begin()?;
+        self.written += rendered.entries;
+        self.checksum.append(rendered.checksum);
+        self.output.write_piece(&rendered.piece)
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.has_begun, true) || self.format != Format::Kff {
+            return Ok(());
+        }
+        match self.promised {
+            Some(entries) => self.output.write(&self.frame.before(entries)),
+            None => self.output.defer_start(self.frame.before(0).len(), self.folder),
+        }
+    }
+
+    /// Returns the number of entries written.
+    pub fn finish(mut self) -> Result<u64> {
+        let written = self.written;
+        if let Some(promised) = self.promised.filter(|&promised| promised != written) {
+            return Err(Error::Internal(format!(
+                "{promised} k-mers were kept, but {written} were written: the hardware or superk is at fault"
+            )));
+        }
+        self.begin()?;
+        if self.format == Format::Kff {
+            self.output.write(&self.frame.after(written, self.checksum.crc32))?;
+            if self.promised.is_none() {
+                self.output.write_start(&self.frame.before(written))?;
+            }
+        }
+        Ok(written)
+    }
+}

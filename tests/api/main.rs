@@ -1,0 +1,4 @@
+//! The library as another program sees it.
+
+mod counts;
+mod released;
