@@ -59,6 +59,25 @@ __device__ void group(const Record<WORDS> *from, u32 count, u32 lowest, u32 span
     to[place] = record;
 }
 
+// A bin is the highest bits of a group.
+constexpr u32 BINS = 1024;
+
+// Adds the records of each bin to `sizes`. Bins are so few that global sums would queue.
+template <u32 WORDS>
+__device__ void count_bins(const Record<WORDS> *records, u32 count, u64 *sizes) {
+  __shared__ u32 own[BINS];
+  for (u32 bin = threadIdx.x; bin < BINS; bin += THREADS)
+    own[bin] = 0;
+  __syncthreads();
+  for_each_item(records, count, [&](const Record<WORDS> &record) {
+    u32 group = u32(record.words[2 * WORDS - 1]) >> LENGTH_BITS;
+    atomicAdd(&own[group / ((1u << GROUP_BITS) / BINS)], 1u);
+  });
+  __syncthreads();
+  for (u32 bin = threadIdx.x; bin < BINS; bin += THREADS)
+    atomicAdd(&sizes[bin], u64(own[bin]));
+}
+
 #define FOR_WIDTH(WORDS)                                                                           \
   KERNEL __launch_bounds__(THREADS) pack_##WORDS(                                                  \
       const u32 *packed, const u32 *weights, const Run *runs, const u32 *firsts, u32 run_count,    \
@@ -68,6 +87,9 @@ __device__ void group(const Record<WORDS> *from, u32 count, u32 lowest, u32 span
   KERNEL group_##WORDS(const Record<WORDS> *from, u32 count, u32 lowest, u32 span, u64 scale,      \
                        u32 *places, Record<WORDS> *to) {                                           \
     group(from, count, lowest, span, scale, places, to);                                           \
+  }                                                                                                \
+  KERNEL count_bins_##WORDS(const Record<WORDS> *records, u32 count, u64 *sizes) {                 \
+    count_bins(records, count, sizes);                                                             \
   }
 
 FOR_WIDTH(1)

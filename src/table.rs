@@ -6,6 +6,7 @@
 //! into any format.
 
 mod block;
+mod card;
 mod combine;
 mod entry;
 mod file;
@@ -28,6 +29,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 pub(crate) use block::Block;
+pub(crate) use card::modules_for_writing;
 pub(crate) use combine::{Operation, combine};
 pub(crate) use entry::{Entry, TaggedEntry};
 pub use format::Format;
@@ -210,6 +212,9 @@ impl Table {
 
     pub(crate) fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
         runtime.observer.begin(Stage::Writing);
+        if with_words!(self.k, W => self.write_from_card::<W>(writer, runtime))? {
+            return Ok(());
+        }
         let renderer = writer.renderer();
         with_words!(self.k, W => self.merge::<W>(runtime)?
             .windows::<Rendered>(runtime)

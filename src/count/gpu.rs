@@ -4,164 +4,98 @@
 mod counter;
 mod gather;
 mod packer;
+mod plan;
 mod records;
+mod rounds;
+mod segments;
 mod table;
+#[cfg(test)]
+mod tests;
 
-use std::ops::Range;
 use std::time::Instant;
 
-use super::bins::{BINS, Part};
-use super::record::Record;
 use super::{Found, Task};
 use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Span};
+use crate::gpu::{Gpu, Module, Sort};
 use crate::pipeline::ScratchStates;
-use crate::spill::{Budget, SpillFile};
 
-use counter::{Counter, Pass};
 use packer::Packer;
-use records::{PassCollector, PassRecords};
+use plan::{ReadingPlan, Workload};
+use records::PassCollector;
+use rounds::Rounds;
 
-/// The bytes of the card that a thread may need for one batch.
-const PACKER: usize = 16 << 20;
-
-/// How the card's free memory is divided, in bytes.
-#[derive(Clone, Copy)]
-pub(super) struct Room {
-    /// For the records that stay on the card.
-    held: usize,
-    /// For all threads while they read; then half each for a round's records from the host, and
-    /// for all its records in groups.
-    working: usize,
-    deferred: usize,
-    /// For entries, and for sorting them.
-    entries: usize,
-}
-
-impl Room {
-    pub fn of(free: usize) -> Self {
-        // The rest is for the kernels, and for rounding by the driver.
-        let part = free.saturating_sub(128 << 20) / 100;
-        // Places among the records of a pass have 32 bits.
-        Self {
-            held: (32 * part).min(60 << 30),
-            working: 22 * part,
-            deferred: 3 * part,
-            entries: 28 * part,
-        }
-    }
+/// What reading leaves to be counted.
+struct Collected<const W: usize> {
+    records: PassCollector<W>,
+    /// With their weights, and without.
+    kmers: u64,
+    positions: u64,
 }
 
 pub(super) fn count<const W: usize>(task: &Task<W>, gpu: &'static Gpu) -> Result<Found> {
-    let room = Room::of(gpu.free_memory()?.min(task.memory.card));
-    let (budget, threads) =
-        (Budget::new(room.held), (room.working / PACKER).clamp(1, task.memory.threads));
-    let collector = PassCollector::new(&budget, task.spill, task.memory.working / threads);
-    let packers = ScratchStates::new(|| Packer::new(gpu, task.params, room.working / threads));
-    task.read(threads, |batch, weights| {
+    let plan = ReadingPlan::new(gpu.free_memory()?.min(task.memory.card), task.memory.threads);
+    let collected = gpu.while_loading(&later_modules(task), || collect(task, gpu, plan))?;
+    count_collected(collected, task, gpu, plan)
+}
+
+/// Reads the input. All memory of the card but that of the records is free again afterwards.
+fn collect<const W: usize>(
+    task: &Task<W>,
+    gpu: &'static Gpu,
+    plan: ReadingPlan,
+) -> Result<Collected<W>> {
+    let collector = PassCollector::new(gpu, plan.records, task, plan.threads);
+    let packers = ScratchStates::new(|| Packer::new(gpu, task.params, plan.packer));
+    task.read(plan.threads, |batch, weights| {
         packers.lend(|packer| packer.add(batch, weights, &collector))
     })?;
     let packed = packers.each(task.pool, |packer| packer.finish(&collector))?;
-    let (kmers, positions) = packed.iter().fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1));
     drop(packers);
-    let read = Instant::now();
+    Ok(Collected {
+        records: collector,
+        kmers: packed.iter().map(|(kmers, _)| kmers).sum(),
+        positions: packed.iter().map(|(_, positions)| positions).sum(),
+    })
+}
 
-    let spill_file = SpillFile::new(task.spill);
-    let mut passes = Passes {
-        task,
-        budget: &budget,
-        counter: Counter::new(task, gpu, &spill_file, room, positions)?,
-        staged: Buffer::empty(gpu),
-        capacity: (room.working / 2 / size_of::<Record<W>>()).clamp(1 << 10, 1 << 30),
+fn count_collected<const W: usize>(
+    collected: Collected<W>,
+    task: &Task<W>,
+    gpu: &'static Gpu,
+    plan: ReadingPlan,
+) -> Result<Found> {
+    let read = Instant::now();
+    let Collected { mut records, kmers, positions } = collected;
+
+    // Rounds in very little room would each search all records on the card for a few of them.
+    let spare = loop {
+        let spare = plan.spare(gpu.free_memory()?, records.bytes_on_card());
+        if spare >= records.bytes_on_card() / 4 {
+            break spare;
+        }
+        records.move_some_to_host()?;
     };
-    passes.run(collector.close(), 0, positions)?;
-    drop(passes.staged);
-    let (histogram, blocks) = passes.counter.finish()?;
+    let records = records.close();
+    let workload = Workload {
+        records: records.len(),
+        has_host_records: records.has_host_records(),
+        positions,
+        k: task.params.k,
+        keeps_entries: !task.kept.is_empty(),
+    };
+    let mut rounds = Rounds::within(spare, workload, task, gpu)?;
+    rounds.count_pass(records, 0, positions)?;
+    let (histogram, blocks) = rounds.finish(plan.usable)?;
     Ok(Found { kmers, histogram, blocks, read })
 }
 
-struct Passes<'a, const W: usize> {
-    task: &'a Task<'a, W>,
-    budget: &'a Budget,
-    counter: Counter<'a, W>,
-    /// A round's records from the host.
-    staged: Buffer<Record<W>>,
-    /// The most records in a round.
-    capacity: usize,
-}
-
-impl<const W: usize> Passes<'_, W> {
-    /// Counts records that hold at most `kmers` k-mers, weights aside, and whatever that defers.
-    fn run(&mut self, pending: PassRecords<W>, number: usize, kmers: u64) -> Result<()> {
-        let records = pending.len();
-        if records == 0 {
-            return Ok(());
-        }
-        let kmers_a_record = if number == 0 { kmers as f64 / records as f64 } else { 1.0 };
-        let resident = pending.resident();
-        let rounds = if records <= self.capacity {
-            vec![(0..BINS, records)]
-        } else {
-            rounds(
-                &pending.sizes(&mut self.counter.grouper, &mut self.counter.stream)?,
-                self.capacity,
-            )
-        };
-        for (bins, size) in rounds {
-            let deferred =
-                PassCollector::new(self.budget, self.task.spill, self.task.memory.working);
-            let is_whole = size <= self.capacity;
-            let pass =
-                Pass { bins: bins.clone(), number, kmers_a_record, is_whole, deferred: &deferred };
-            let mut loads = pending.host.loads(bins, self.capacity).into_iter();
-            if is_whole {
-                self.count(&resident, &loads.next().unwrap_or_default(), size, &pass)?;
-            } else {
-                for span in
-                    resident.iter().flat_map(|span| span.chunks(self.capacity)).collect::<Vec<_>>()
-                {
-                    self.count(&[span], &[], span.len().min(size), &pass)?;
-                }
-                loads.try_for_each(|load| {
-                    self.count(&[], &load, load.iter().map(Part::len).sum(), &pass)
-                })?;
-            }
-            self.counter.hand_over(&deferred)?;
-            self.run(deferred.close(), number + 1, 0)?;
-        }
-        Ok(())
+/// The modules that are first needed when reading has ended.
+fn later_modules<const W: usize>(task: &Task<W>) -> Vec<&'static Module> {
+    let mut modules = vec![&counter::MODULES[W - 1]];
+    if !task.kept.is_empty() {
+        modules.extend(table::MODULES);
+        modules.extend(Sort::modules_for_pairs());
+        modules.extend(crate::table::modules_for_writing());
     }
-
-    /// Counts what these have of the pass's bins, which is at most `size` records.
-    fn count(
-        &mut self,
-        resident: &[Span<Record<W>>],
-        load: &[Part<W>],
-        size: usize,
-        pass: &Pass<W>,
-    ) -> Result<()> {
-        let staged = self.staged.fit(load.iter().map(Part::len).sum())?;
-        let (mut buffer, mut filled) = (Vec::new(), 0);
-        for part in load {
-            self.counter
-                .stream
-                .upload(part.read(&mut buffer)?, staged.span(filled..staged.len()))?;
-            filled += part.len();
-        }
-        self.counter.count(&[resident, &[staged]].concat(), size, pass)
-    }
-}
-
-/// Ranges of bins with their records, which are at most `capacity` unless one bin has more.
-fn rounds(sizes: &[usize], capacity: usize) -> Vec<(Range<usize>, usize)> {
-    let mut rounds = Vec::<(Range<usize>, usize)>::new();
-    for (bin, &size) in sizes.iter().enumerate().filter(|(_, size)| **size > 0) {
-        match rounds.last_mut() {
-            Some((bins, filled)) if *filled + size <= capacity => {
-                (bins.end, *filled) = (bin + 1, *filled + size);
-            }
-            _ => rounds.push((bin..bin + 1, size)),
-        }
-    }
-    rounds
+    modules
 }

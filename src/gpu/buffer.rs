@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::Gpu;
 use super::driver::Status;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Room for items on the card, with no defined content at first.
 pub struct Buffer<T> {
@@ -22,37 +22,29 @@ impl<T: Pod> Buffer<T> {
         Self { gpu, address: 0, len: 0, items: PhantomData }
     }
 
+    /// Too little free memory is an `Error::OutOfMemory`, after which the card still works.
     pub fn new(gpu: &'static Gpu, len: usize) -> Result<Self> {
-        let (status, address) = Self::allocate(gpu, len)?;
-        Self::from_allocation(gpu, len, status, address)
-    }
-
-    /// `None` if the card has too little free memory.
-    pub fn try_new(gpu: &'static Gpu, len: usize) -> Result<Option<Self>> {
-        match Self::allocate(gpu, len)? {
-            (Status::OUT_OF_MEMORY, _) => Ok(None),
-            (status, address) => Self::from_allocation(gpu, len, status, address).map(Some),
-        }
-    }
-
-    fn allocate(gpu: &Gpu, len: usize) -> Result<(Status, u64)> {
         let driver = gpu.bind()?;
         let bytes = len.max(1).saturating_mul(size_of::<T>());
         let mut address = 0;
         // SAFETY: the memory is only ever read as `Pod` items, for which any bits will do.
         let status = unsafe { (driver.cuMemAlloc_v2)(&mut address, bytes) };
-        Ok((status, address))
+        let mebibytes = bytes.div_ceil(1 << 20);
+        match status.doing(format_args!("cannot take {mebibytes} MiB of GPU memory")) {
+            Ok(()) => Ok(Self { gpu, address, len, items: PhantomData }),
+            Err(error) if status == Status::OUT_OF_MEMORY => {
+                Err(Error::OutOfMemory(error.to_string()))
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    fn from_allocation(
-        gpu: &'static Gpu,
-        len: usize,
-        status: Status,
-        address: u64,
-    ) -> Result<Self> {
-        let mebibytes = len.saturating_mul(size_of::<T>()).div_ceil(1 << 20);
-        status.doing(format_args!("cannot take {mebibytes} MiB of GPU memory"))?;
-        Ok(Self { gpu, address, len, items: PhantomData })
+    /// `None` if the card has too little free memory.
+    pub fn try_new(gpu: &'static Gpu, len: usize) -> Result<Option<Self>> {
+        match Self::new(gpu, len) {
+            Err(Error::OutOfMemory(_)) => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     /// The first `len` items. If the buffer has to grow for that, its content is lost.

@@ -63,6 +63,11 @@ impl Scan {
         Self { states: Buffer::empty(gpu) }
     }
 
+    /// One that takes no more memory for up to this many items.
+    pub(crate) fn with_room(gpu: &'static Gpu, items: usize) -> Result<Self> {
+        Ok(Self { states: Buffer::new(gpu, 1 + items.div_ceil(TILE) * Self::STATE)? })
+    }
+
     /// Queues a scan into `to`, which may be `from`. Returns where the total will be.
     pub fn run<T: Summand>(
         &mut self,

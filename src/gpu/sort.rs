@@ -2,7 +2,7 @@
 
 use std::mem::swap;
 
-use super::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
+use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
 use crate::error::Result;
 
 kernels! {
@@ -55,6 +55,11 @@ impl Sort {
             starts: Buffer::empty(gpu),
             states: Buffer::empty(gpu),
         }
+    }
+
+    /// The modules of a sort with values.
+    pub(crate) fn modules_for_pairs() -> [&'static Module; 2] {
+        ["sort", "sort_pairs"].map(|name| Module::with_kernel(MODULES, name))
     }
 
     /// Queues a sort in place of keys below 2^`bits`. Each value moves with its key.

@@ -31,10 +31,14 @@ impl Format {
         }
     }
 
-    pub(super) fn render<const W: usize>(self, entries: &[Entry<W>], k: usize, text: &mut Text) {
+    /// Of one entry.
+    pub(super) fn most_bytes(self, k: usize) -> usize {
         // A count has at most ten digits.
-        let longest = if self == Self::Kff { k.div_ceil(4) + 4 } else { k + 13 };
-        text.line(entries.len() * longest, |line| match self {
+        if self == Self::Kff { k.div_ceil(4) + 4 } else { k + 13 }
+    }
+
+    pub(super) fn render<const W: usize>(self, entries: &[Entry<W>], k: usize, text: &mut Text) {
+        text.line(entries.len() * self.most_bytes(k), |line| match self {
             Self::Tsv => entries.iter().for_each(|entry| {
                 put_letters(entry.kmer, k, line);
                 line.put(b"\t");

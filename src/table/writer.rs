@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::card::RenderedOnCard;
 use super::{Entry, Format, Table};
 use crate::error::{Error, Result};
 use crate::kff::{Checksum, TableFrame};
-use crate::output::{Codec, Output, Piece};
+use crate::output::{Codec, Downloader, Output, Piece};
 
 /// A stretch of entries as the bytes of an output.
 #[derive(Default)]
@@ -71,6 +72,10 @@ impl<'a> Writer<'a> {
         }
     }
 
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
     pub fn renderer(&self) -> Renderer {
         Renderer { format: self.format, k: self.frame.k, codec: self.output.codec() }
     }
@@ -85,6 +90,17 @@ impl<'a> Writer<'a> {
         self.written += rendered.entries;
         self.checksum.append(rendered.checksum);
         self.output.write_piece(&rendered.piece)
+    }
+
+    pub(super) fn write_from_card(
+        &mut self,
+        rendered: &RenderedOnCard,
+        downloader: &mut Downloader,
+    ) -> Result<()> {
+        self.begin()?;
+        self.written += rendered.entries;
+        self.checksum.append(rendered.checksum);
+        self.output.write_from_card(rendered.text, downloader)
     }
 
     fn begin(&mut self) -> Result<()> {

@@ -5,6 +5,7 @@
 mod failures;
 mod itself;
 mod machines;
+mod pressure;
 #[allow(dead_code, reason = "the tests in `cli` use the rest")]
 #[path = "../cli/support.rs"]
 mod support;

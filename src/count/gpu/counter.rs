@@ -4,20 +4,19 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Room;
+use super::plan::CountingPlan;
 use super::records::{Grouper, PassCollector};
-use super::table;
+use super::table::TableBuilder;
 use crate::buckets::buckets;
 use crate::count::Task;
 use crate::count::bins::GROUPS_A_BIN;
 use crate::count::record::{Record, salt};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
-use crate::spill::SpillFile;
 use crate::table::{Block, Entry, Histogram};
 
 kernels! {
-    const MODULES = ["count_1", "count_2"];
+    pub(super) const MODULES = ["count_1", "count_2"];
     fn count_slices<const W: usize>(
         records: Span<Record<W>>,
         starts: Span<u32>,
@@ -37,7 +36,7 @@ kernels! {
 
 const THREADS: usize = constant!("count.cuh", THREADS);
 /// The most records that one block takes. A heavier group is counted in parts.
-const SLICE: usize = 1 << 13;
+pub(super) const SLICE: usize = 1 << 13;
 /// In a slice's start, this marks a part of a group.
 const PARTIAL: u32 = constant!("count.cuh", PARTIAL) as u32;
 /// The kernel lists the counts from here on, instead of adding them to its histogram.
@@ -57,14 +56,13 @@ pub(super) struct Pass<'a, const W: usize> {
     pub kmers_a_record: f64,
     /// Whether a load has every record of its bins.
     pub is_whole: bool,
-    pub deferred: &'a PassCollector<'a, W>,
+    pub deferred: &'a PassCollector<W>,
 }
 
 pub(super) struct Counter<'a, const W: usize> {
     task: &'a Task<'a, W>,
-    spill_file: &'a SpillFile,
     pub stream: Stream,
-    pub grouper: Grouper<W>,
+    grouper: Grouper<W>,
     /// Sorts deferred records that go to the host, while `grouper` holds a round's.
     spare_grouper: Grouper<W>,
     starts: Buffer<u32>,
@@ -75,102 +73,84 @@ pub(super) struct Counter<'a, const W: usize> {
     lengths: Buffer<Lengths>,
     dense: Buffer<u64>,
     histogram: Histogram,
-    blocks: Vec<Block>,
+    table: TableBuilder<'a, W>,
 }
 
 impl<'a, const W: usize> Counter<'a, W> {
     /// The k-mers in a typical group: about half of the slots of the kernel's table.
     const GROUP: f64 = if W == 1 { 2000.0 } else { 1200.0 };
 
-    /// There are at most `kmers` k-mers to count, weights aside.
-    pub fn new(
-        task: &'a Task<'a, W>,
-        gpu: &'static Gpu,
-        spill_file: &'a SpillFile,
-        room: Room,
-        kmers: u64,
-    ) -> Result<Self> {
-        let slice = SLICE * Record::<W>::longest(task.shape.k);
-        let length = |most: usize| 2 * slice + most.min(kmers as usize).min(1 << 30);
-        let deferred = length((room.deferred / (size_of::<Record<W>>() + 4)).min(1 << 27));
-        let entries = if task.kept.is_empty() {
-            0
-        } else {
-            length(room.entries / table::bytes_an_entry::<W>())
-        };
-        let (stream, dense) = (Stream::new(gpu)?, Buffer::new(gpu, LARGE)?);
-        stream.zero(dense.all())?;
-        Ok(Self {
+    pub fn new(task: &'a Task<'a, W>, gpu: &'static Gpu, plan: CountingPlan) -> Result<Self> {
+        let groups = Self::groups(plan.round, Record::<W>::longest(task.shape.k) as f64);
+        let counter = Self {
             task,
-            spill_file,
-            stream,
-            grouper: Grouper::new(gpu),
+            grouper: Grouper::with_room(gpu, plan.round, groups)?,
             spare_grouper: Grouper::new(gpu),
-            starts: Buffer::empty(gpu),
-            entries: Buffer::new(gpu, entries)?,
-            deferred: Buffer::new(gpu, deferred)?,
-            large: Buffer::new(gpu, deferred)?,
+            starts: Buffer::new(gpu, groups + plan.round / SLICE + 1)?,
+            entries: Buffer::new(gpu, if task.kept.is_empty() { 0 } else { plan.results })?,
+            deferred: Buffer::new(gpu, plan.results)?,
+            large: Buffer::new(gpu, plan.results)?,
             filled: Lengths::default(),
             lengths: Buffer::new(gpu, 1)?,
-            dense,
+            dense: Buffer::new(gpu, LARGE)?,
             histogram: Histogram::default(),
-            blocks: Vec::new(),
-        })
+            table: TableBuilder::new(task, gpu, plan.entries),
+            stream: Stream::new(gpu)?,
+        };
+        counter.stream.zero(counter.dense.all())?;
+        Ok(counter)
     }
 
-    /// Counts what these lists have of the pass's bins, which is at most `size` records.
-    pub fn count(&mut self, lists: &[Span<Record<W>>], size: usize, pass: &Pass<W>) -> Result<()> {
-        let groups = (size as f64 * pass.kmers_a_record / Self::GROUP) as usize;
-        let groups = groups.clamp(1, pass.bins.len() * GROUPS_A_BIN);
-        let ends = self.grouper.run(&mut self.stream, lists, pass.bins.clone(), groups)?;
-        let mut starts = Vec::with_capacity(groups + 1);
-        for group in buckets(&ends) {
-            let mark = if pass.is_whole && group.len() <= SLICE { 0 } else { PARTIAL };
-            starts.extend(group.step_by(SLICE).map(|start| start as u32 | mark));
-        }
-        starts.push(ends[groups - 1]);
+    fn groups(records: usize, kmers_a_record: f64) -> usize {
+        ((records as f64 * kmers_a_record / Self::GROUP) as usize).max(1)
+    }
+
+    /// Groups what these lists have of the pass's bins, which is at most `size` records. Returns
+    /// where each group ends. The lists are not needed afterwards.
+    pub fn group(
+        &mut self,
+        lists: &[Span<Record<W>>],
+        size: usize,
+        pass: &Pass<W>,
+    ) -> Result<Vec<u32>> {
+        let groups = Self::groups(size, pass.kmers_a_record).min(pass.bins.len() * GROUPS_A_BIN);
+        self.grouper.run(&mut self.stream, lists, pass.bins.clone(), groups)
+    }
+
+    /// Counts the records that were grouped last.
+    pub fn count(&mut self, ends: &[u32], pass: &Pass<W>) -> Result<()> {
+        let starts = slice_starts(ends, pass.is_whole);
         self.stream.upload(&starts, self.starts.fit(starts.len())?)?;
 
         let longest = if pass.number == 0 { Record::<W>::longest(self.task.shape.k) } else { 1 };
+        let place = |start: &u32| (start & !PARTIAL) as usize;
         let mut first = 0;
         while first + 1 < starts.len() {
             self.task.observer.check()?;
-            let most = self.make_room(SLICE * longest, pass.deferred)? / longest;
-            let end = (starts[first] & !PARTIAL) as usize + most;
-            let slices =
-                starts[first..].partition_point(|start| (start & !PARTIAL) as usize <= end) - 1;
+            let end = place(&starts[first]) + self.make_room(pass.deferred)? / longest;
+            let slices = starts[first..].partition_point(|start| place(start) <= end) - 1;
             self.wave(first..first + slices, pass.number)?;
             first += slices;
         }
         Ok(())
     }
 
-    /// Empties the lists that are nearly full. Returns the room in each, which is `least` or more.
-    fn make_room(&mut self, least: usize, deferred: &PassCollector<W>) -> Result<usize> {
-        if self.filled.deferred as usize > self.deferred.len() / 2 {
+    /// Empties the lists that have begun to fill, since a wave must expect each of its k-mers to
+    /// need a place. Returns the room in each, which is enough for a slice.
+    fn make_room(&mut self, deferred: &PassCollector<W>) -> Result<usize> {
+        let capacity = self.deferred.len();
+        if self.filled.deferred as usize > capacity / 2 {
             self.hand_over(deferred)?;
         }
-        let room = self.deferred.len() - self.filled.deferred as usize;
-        if self.task.kept.is_empty() {
-            return Ok(room);
+        if self.filled.entries as usize > capacity / 4 {
+            self.keep_entries()?;
         }
-        if self.entries.len() - (self.filled.entries as usize) < least.max(self.entries.len() / 16)
-        {
-            let entries = self.entries.span(0..std::mem::take(&mut self.filled.entries) as usize);
-            let sorted = table::sort(&self.stream, entries, self.task.shape.k)?;
-            let block = table::move_to_host::<W>(
-                &mut self.stream,
-                sorted.all().cast(),
-                self.spill_file,
-                self.task.memory.working,
-            )?;
-            self.blocks.push(block);
-        }
-        Ok(room.min(self.entries.len() - self.filled.entries as usize))
+        Ok(capacity - self.filled.deferred.max(self.filled.entries) as usize)
     }
 
     fn wave(&mut self, slices: Range<usize>, pass: usize) -> Result<()> {
-        let (stream, shape, kept) = (&mut self.stream, self.task.shape, &self.task.kept);
+        let stream = &mut self.stream;
+        let Task { shape, kept, .. } = self.task;
         stream.upload(&[self.filled], self.lengths.all())?;
         let starts = self.starts.span(slices.start..slices.end + 1);
         let grid = Grid::new(slices.len().min(16 * stream.gpu.card.processors), THREADS);
@@ -196,14 +176,11 @@ impl<'a, const W: usize> Counter<'a, W> {
             )
         }?;
         self.filled = stream.first(self.lengths.all())?;
-        let mut counts = Vec::new();
-        for large in
-            self.large.span(0..std::mem::take(&mut self.filled.large) as usize).chunks(1 << 18)
-        {
-            stream.download(large, &mut counts)?;
+        let large = self.large.span(0..std::mem::take(&mut self.filled.large) as usize);
+        stream.download_with(large, |counts| {
             counts.iter().for_each(|&count| self.histogram.add(count, 1));
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     /// Moves the records that were deferred so far to their collector.
@@ -212,17 +189,31 @@ impl<'a, const W: usize> Counter<'a, W> {
         collector.add(&mut self.stream, &mut self.spare_grouper, records)
     }
 
-    /// The last block stays on the card.
-    pub fn finish(self) -> Result<(Histogram, Vec<Block>)> {
-        let Self { mut stream, mut histogram, mut blocks, .. } = self;
-        let mut dense = Vec::new();
-        stream.download(self.dense.all(), &mut dense)?;
-        (0..).zip(dense).for_each(|(count, kmers)| histogram.add(count, kmers));
-        if self.filled.entries > 0 {
-            let entries = self.entries.span(0..self.filled.entries as usize);
-            let sorted = table::sort(&stream, entries, self.task.shape.k)?;
-            blocks.push(Block::on_card::<W>(sorted, stream));
-        }
-        Ok((histogram, blocks))
+    fn keep_entries(&mut self) -> Result<()> {
+        let entries = self.entries.span(0..std::mem::take(&mut self.filled.entries) as usize);
+        self.table.add(&self.stream, entries)
     }
+
+    /// Frees its lists, and sorts the table within `room` bytes of the card.
+    pub fn finish(mut self, room: usize) -> Result<(Histogram, Vec<Block>)> {
+        self.keep_entries()?;
+        let mut dense = Vec::new();
+        self.stream.download(self.dense.all(), &mut dense)?;
+        (0..).zip(dense).for_each(|(count, kmers)| self.histogram.add(count, kmers));
+        drop((self.grouper, self.spare_grouper, self.entries, self.deferred, self.large));
+        Ok((self.histogram, self.table.finish(self.stream, room)?))
+    }
+}
+
+/// Where each slice of these groups starts, with its mark, and then where the last ends.
+fn slice_starts(ends: &[u32], is_whole: bool) -> Vec<u32> {
+    let mut starts = Vec::with_capacity(ends.len() + 1);
+    for group in buckets(ends).filter(|group| !group.is_empty()) {
+        match is_whole && group.len() <= SLICE {
+            true => starts.push(group.start as u32),
+            false => starts.extend(group.step_by(SLICE).map(|start| start as u32 | PARTIAL)),
+        }
+    }
+    starts.extend(ends.last());
+    starts
 }

@@ -1,14 +1,16 @@
-//! The records of one pass: on the card while its budget lasts, and on the host after that.
+//! The records of one pass: on the card while there is room, and on the host after that.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN};
+use super::plan::ListRoom;
+use super::segments::Segments;
+use crate::count::Task;
+use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN, RecordBuffer};
 use crate::count::record::Record;
-use crate::error::Result;
-use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, kernels};
+use crate::error::{Error, Result};
+use crate::gpu::{Buffer, Copiers, Gpu, Grid, Scan, Span, Stream, Sums, constant, kernels};
 use crate::pipeline::lock;
-use crate::spill::{Budget, Lease, SpillPolicy};
 use crate::split::Run;
 
 kernels! {
@@ -35,10 +37,14 @@ kernels! {
         places: Span<u32>,
         to: Option<Span<Record<W>>>,
     ) = ["group_1", "group_2"][W - 1];
+    fn count_bins<const W: usize>(records: Span<Record<W>>, count: u32, sizes: Span<u64>)
+        = ["count_bins_1", "count_bins_2"][W - 1];
 }
 
-/// The bytes that are taken from the driver at a time, unless a list needs more.
-const SEGMENT: usize = 1 << 28;
+const THREADS: usize = constant!("block.cuh", EACH_THREADS);
+const _: () = assert!(BINS == constant!("records.cu", BINS));
+/// The most bytes of records in one list on the host.
+const SLAB: usize = 32 << 20;
 
 /// Brings the records of each group together: a histogram, a scan and a scatter.
 pub(super) struct Grouper<const W: usize> {
@@ -52,8 +58,17 @@ impl<const W: usize> Grouper<W> {
         Self { places: Buffer::empty(gpu), scan: Scan::new(gpu), grouped: Buffer::empty(gpu) }
     }
 
+    /// One that takes no more memory for up to this many records and groups.
+    pub fn with_room(gpu: &'static Gpu, records: usize, groups: usize) -> Result<Self> {
+        Ok(Self {
+            places: Buffer::new(gpu, groups)?,
+            scan: Scan::with_room(gpu, groups)?,
+            grouped: Buffer::new(gpu, records)?,
+        })
+    }
+
     /// Fills `grouped` with the records of these bins, in `groups` even shares of their groups.
-    /// Returns where each share ends.
+    /// Returns where each share ends. The stream is idle afterwards.
     pub fn run(
         &mut self,
         stream: &mut Stream,
@@ -69,14 +84,6 @@ impl<const W: usize> Grouper<W> {
         Self::launch(stream, lists, &bins, places, Some(grouped))?;
         let mut ends = Vec::new();
         stream.download(places, &mut ends).map(|()| ends)
-    }
-
-    /// The records in each bin.
-    fn sizes(&mut self, stream: &mut Stream, lists: &[Span<Record<W>>]) -> Result<Vec<u32>> {
-        let (places, mut sizes) = (self.places.fit(BINS)?, Vec::new());
-        stream.zero(places)?;
-        Self::launch(stream, lists, &(0..BINS), places, None)?;
-        stream.download(places, &mut sizes).map(|()| sizes)
     }
 
     fn launch(
@@ -98,26 +105,30 @@ impl<const W: usize> Grouper<W> {
     }
 }
 
-struct Segment<const W: usize> {
-    records: Buffer<Record<W>>,
-    filled: usize,
-    _lease: Lease,
-}
-
 /// Takes the records of a pass from any number of threads.
-pub(super) struct PassCollector<'a, const W: usize> {
-    budget: &'a Budget,
-    segments: Mutex<Vec<Segment<W>>>,
+pub(super) struct PassCollector<const W: usize> {
+    card: Mutex<Segments<Record<W>>>,
     host: BinCollector<W>,
-    /// The most records that a thread brings to the host at once.
+    copiers: Mutex<Copiers>,
+    /// The most records that a thread sorts by bin at once, on their way to the host.
+    transit: usize,
+    /// The most records in one list on the host.
     slab: usize,
 }
 
-impl<'a, const W: usize> PassCollector<'a, W> {
-    /// A thread may use `share` bytes of the host.
-    pub fn new(budget: &'a Budget, spill: &Arc<SpillPolicy>, share: usize) -> Self {
-        let slab = ((share / 2).min(32 << 20) / size_of::<Record<W>>()).max(1);
-        Self { budget, segments: Mutex::default(), host: BinCollector::new(spill), slab }
+impl<const W: usize> PassCollector<W> {
+    /// `threads` add records at once.
+    pub fn new(gpu: &'static Gpu, room: ListRoom, task: &Task<W>, threads: usize) -> Self {
+        let in_records = |bytes: usize| (bytes / size_of::<Record<W>>()).max(1 << 9);
+        // Each of those threads, and each copier, fills one slab at a time.
+        let slab = task.memory.working / (threads + task.memory.threads);
+        Self {
+            card: Mutex::new(Segments::new(room)),
+            host: BinCollector::new(task.spill),
+            copiers: Mutex::new(Copiers::new(gpu, task.memory.threads)),
+            transit: in_records(room.transit.min(16 * SLAB)),
+            slab: in_records(slab.min(SLAB)),
+        }
     }
 
     /// Copies records. They are safe from other streams once this one has finished.
@@ -127,66 +138,94 @@ impl<'a, const W: usize> PassCollector<'a, W> {
         grouper: &mut Grouper<W>,
         records: Span<Record<W>>,
     ) -> Result<()> {
-        if records.len() == 0 || self.keep_on_card(stream, records)? {
-            return Ok(());
-        }
-        for part in records.chunks(self.slab) {
-            let ends = grouper.run(stream, &[part], 0..BINS, BINS)?;
-            let mut slab = Vec::with_capacity(part.len());
-            stream.download(grouper.grouped.span(0..part.len()), &mut slab)?;
-            self.host.add(&mut slab, ends)?;
+        let refused = lock(&self.card).append(stream, records)?;
+        for part in refused.chunks(self.transit) {
+            match grouper.run(stream, &[part], 0..BINS, BINS) {
+                Ok(ends) => self.download(stream, grouper.grouped.span(0..part.len()), &ends)?,
+                Err(Error::OutOfMemory(_)) => self.sort_on_host(stream, part)?,
+                Err(error) => return Err(error),
+            }
         }
         Ok(())
     }
 
-    fn keep_on_card(&self, stream: &Stream, records: Span<Record<W>>) -> Result<bool> {
-        let mut segments = lock(&self.segments);
-        if segments.last().is_none_or(|last| last.filled + records.len() > last.records.len()) {
-            // Segments double, so that a small input takes little.
-            let before = segments.last().map_or(0, |last| last.records.len());
-            let len = (2 * before).min(SEGMENT / size_of::<Record<W>>()).max(records.len());
-            let Some(_lease) = self.budget.lease(len * size_of::<Record<W>>()) else {
-                return Ok(false);
-            };
-            // Another program may have taken the memory since it was divided.
-            let Ok(records) = Buffer::new(stream.gpu, len) else { return Ok(false) };
-            segments.push(Segment { records, filled: 0, _lease });
+    /// Moves records that are sorted by bin to the host. One thread could not take them at the rate
+    /// of the bus, so the copiers share all that is more than a slab.
+    fn download(&self, stream: &mut Stream, sorted: Span<Record<W>>, ends: &[u32]) -> Result<()> {
+        let download_slab = |stream: &mut Stream, &start: &usize| {
+            let end = sorted.len().min(start + self.slab);
+            let mut slab = Vec::with_capacity(end - start);
+            stream.download(sorted.span(start..end), &mut slab)?;
+            let in_slab = |&bin_end: &u32| ((bin_end as usize).clamp(start, end) - start) as u32;
+            self.host.add(&mut slab, ends.iter().map(in_slab).collect())
+        };
+        if sorted.len() <= self.slab {
+            return download_slab(stream, &0);
         }
-        let last = segments.last_mut().expect("there is a segment with room");
-        stream.copy(records, last.records.span(last.filled..last.records.len()))?;
-        last.filled += records.len();
-        Ok(true)
+        let starts = Vec::from_iter((0..sorted.len()).step_by(self.slab));
+        lock(&self.copiers).run(&starts, download_slab).map(drop)
+    }
+
+    /// Moves records to the host by a slower way, which takes no memory of the card.
+    fn sort_on_host(&self, stream: &mut Stream, records: Span<Record<W>>) -> Result<()> {
+        let mut buffer =
+            RecordBuffer::new(self.slab.min(2 * records.len()) * size_of::<Record<W>>());
+        stream.download_with(records, |part| {
+            part.iter().try_for_each(|&record| buffer.push(record, &self.host))
+        })?;
+        buffer.flush(&self.host)
+    }
+
+    /// Frees some of the card. Every stream that has added records must have finished.
+    pub fn move_some_to_host(&mut self) -> Result<()> {
+        let mut card = lock(&self.card);
+        if let Some(last) = card.spans().pop() {
+            let parts = Vec::from_iter(last.chunks(self.slab));
+            lock(&self.copiers).run(&parts, |stream, &part| self.sort_on_host(stream, part))?;
+        }
+        card.drop_last();
+        Ok(())
+    }
+
+    pub fn bytes_on_card(&self) -> usize {
+        lock(&self.card).bytes()
     }
 
     pub fn close(self) -> PassRecords<W> {
-        PassRecords { segments: std::mem::take(&mut lock(&self.segments)), host: self.host.close() }
+        let host = self.host.close();
+        let card = self.card.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        PassRecords { card, host_sizes: host.sizes(), host }
     }
 }
 
 pub(super) struct PassRecords<const W: usize> {
-    segments: Vec<Segment<W>>,
+    /// Each segment has records of any bin.
+    pub card: Segments<Record<W>>,
     pub host: BinnedRecords<W>,
+    /// The records of each bin that are on the host.
+    host_sizes: Vec<usize>,
 }
 
 impl<const W: usize> PassRecords<W> {
     pub fn len(&self) -> usize {
-        self.segments.iter().map(|segment| segment.filled).chain(self.host.sizes()).sum()
+        self.card.len() + self.host_sizes.iter().sum::<usize>()
     }
 
-    /// The lists on the card, each with records of any bin.
-    pub fn resident(&self) -> Vec<Span<'_, Record<W>>> {
-        self.segments.iter().map(|segment| segment.records.span(0..segment.filled)).collect()
+    pub fn has_host_records(&self) -> bool {
+        self.len() > self.card.len()
     }
 
-    /// The records in each bin.
-    pub fn sizes(&self, grouper: &mut Grouper<W>, stream: &mut Stream) -> Result<Vec<usize>> {
-        let resident = grouper.sizes(stream, &self.resident())?;
-        Ok(self
-            .host
-            .sizes()
-            .iter()
-            .zip(resident)
-            .map(|(host, card)| host + card as usize)
-            .collect())
+    /// The records in each bin. `scratch` has room for a number a bin.
+    pub fn sizes(&self, stream: &mut Stream, scratch: Span<u64>) -> Result<Vec<usize>> {
+        let sizes = scratch.span(0..BINS);
+        stream.zero(sizes)?;
+        for list in self.card.spans() {
+            let grid = Grid::new(stream.gpu.blocks_for(list.len()), THREADS);
+            // SAFETY: the list holds the records, and there is a size for each bin.
+            unsafe { count_bins(stream, grid, list, list.len() as u32, sizes) }?;
+        }
+        let mut on_card = Vec::new();
+        stream.download(sizes, &mut on_card)?;
+        Ok(self.host_sizes.iter().zip(on_card).map(|(host, card)| host + card as usize).collect())
     }
 }
