@@ -2,6 +2,8 @@
 
 mod card;
 mod destination;
+mod folder;
+mod replacement;
 mod scratch;
 mod text;
 mod unfinished;
@@ -9,18 +11,21 @@ mod unfinished;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(crate) use card::Downloader;
 pub(crate) use destination::Destination;
+pub(crate) use folder::Folder;
 pub(crate) use scratch::{ScratchIn, scratch_file};
 pub(crate) use text::{DIGITS, Line, SLACK, Text};
+pub(crate) use unfinished::remove_all;
 #[cfg(feature = "cli")]
 pub(crate) use unfinished::remove_on_signals;
-pub(crate) use unfinished::{Unfinished, remove_all};
 
 use crate::error::{InFile, Result};
 use crate::system;
+use replacement::Replacement;
+use unfinished::Unfinished;
 
 /// The disk space that is reserved at a time.
 const AHEAD: u64 = 1 << 25;
@@ -90,8 +95,8 @@ pub(crate) struct Output {
     name: String,
     file: File,
     codec: Codec,
-    /// The scratch name of a regular file, and the name that it gets when complete.
-    renaming: Option<(Unfinished, PathBuf)>,
+    /// How a regular file gets its name when complete.
+    renaming: Option<Replacement>,
     /// The real file, while `file` is a scratch file that holds what follows a deferred start.
     waiting: Option<File>,
     pending: Piece,
@@ -204,11 +209,14 @@ impl Output {
                 output.codec.compress(b"", &mut output.pending.member).in_file(&output.name)?;
                 output.file.write_all(&output.pending.member).in_file(&output.name)?;
             }
+            if let Some(replacement) = &mut output.renaming {
+                replacement.link(&output.file).in_file(&output.name)?;
+            }
             system::close(output.file).in_file(&output.name)?;
             complete.extend(output.renaming.map(|renaming| (output.name, renaming)));
         }
-        for (name, (scratch, path)) in complete {
-            scratch.rename(&path).in_file(name)?;
+        for (name, replacement) in complete {
+            replacement.complete().in_file(name)?;
         }
         Ok(())
     }

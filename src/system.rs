@@ -1,9 +1,14 @@
 //! The few things that superk asks of the operating system directly.
 
+mod cgroup;
+
+use std::ffi::CString;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -54,6 +59,35 @@ pub(crate) fn wait_for_input(file: &File, longest: Duration) -> bool {
     unsafe { libc::poll(&mut wanted, 1, longest.as_millis() as libc::c_int) > 0 }
 }
 
+/// A new file in this folder that has no name until it is linked, if the system has such files.
+pub(crate) fn unnamed_file(folder: &Path) -> Option<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        let file =
+            File::options().read(true).write(true).custom_flags(libc::O_TMPFILE).open(folder);
+        file.ok().filter(|file| Path::new(&descriptor_path(file)).exists())
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
+/// Gives an unnamed file a name that no other has.
+pub(crate) fn link(file: &File, path: &Path) -> io::Result<()> {
+    let from = CString::new(descriptor_path(file))?;
+    let to = CString::new(path.as_os_str().as_bytes())?;
+    let here = libc::AT_FDCWD;
+    // SAFETY: both strings end in a zero and outlive the call, which only reads them.
+    match unsafe { libc::linkat(here, from.as_ptr(), here, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// Closes a file. Network file systems report a full disk only here, and `drop` would hide it.
 pub(crate) fn close(file: File) -> io::Result<()> {
     // SAFETY: the file gives up its descriptor, so it is closed exactly once.
@@ -68,19 +102,20 @@ pub(crate) fn memory() -> Result<usize> {
     let mut system = sysinfo::System::new()
         .map_err(|error| Error::OutOfMemory(format!("cannot tell the size of memory: {error}")))?;
     system.refresh_memory();
-    let own = sysinfo::get_current_pid().ok().and_then(|id| {
-        system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[id]), false);
-        system.process(id)?.cgroup_limits()
-    });
-    // These limits count address space, much of which is reserved and never used.
-    let addresses = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
+    // Much of the address space is reserved and never used.
+    let limits = [cgroup::memory_limit(), address_space().map(|bytes| bytes / 2)];
+    Ok(limits.into_iter().flatten().fold(system.total_memory(), u64::min) as usize)
+}
+
+/// The bytes that `ulimit -v` and `ulimit -d` allow, if either is set. It allocates nothing.
+pub(crate) fn address_space() -> Option<u64> {
+    let limits = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: the call only fills the struct.
         unsafe { libc::getrlimit(resource, &mut limit) };
-        limit.rlim_cur / 2
+        limit.rlim_cur
     });
-    let resident = own.map_or(system.total_memory(), |limits| limits.total_memory);
-    Ok(addresses.into_iter().fold(resident, u64::min) as usize)
+    limits.into_iter().filter(|&limit| limit != libc::RLIM_INFINITY).min()
 }
 
 /// The most files that this process may have open.

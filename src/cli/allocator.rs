@@ -3,15 +3,37 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 
+use libmimalloc_sys::{mi_option_arena_reserve, mi_option_set};
 use mimalloc::MiMalloc;
 
 use crate::output::remove_all;
+use crate::system;
 
 const MESSAGE: &str = "superk: error: out of memory; raise the limit, or lower -t or --memory\n";
 
 /// mimalloc, which asks for huge pages and reuses large blocks. glibc's allocator hands those back
 /// to the system, and the threads that decode gzip then wait for each other's page faults.
 pub struct Allocator;
+
+impl Allocator {
+    /// Under `ulimit -v`, stops address space from being reserved far ahead. mimalloc takes 1 GiB at
+    /// a time and glibc 64 MiB for each thread, which can leave none for the threads' stacks.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may exist. The call has its full effect only before the first allocation.
+    pub unsafe extern "C" fn fit_address_space() {
+        const RESERVED_KIB: libc::c_long = 32 << 10;
+        if system::address_space().is_some() {
+            // SAFETY: the calls take only numbers, and no other thread reads these settings.
+            unsafe {
+                mi_option_set(mi_option_arena_reserve, RESERVED_KIB);
+                #[cfg(target_env = "gnu")]
+                libc::mallopt(libc::M_ARENA_MAX, 1);
+            }
+        }
+    }
+}
 
 fn granted(memory: *mut u8) -> *mut u8 {
     if memory.is_null() {

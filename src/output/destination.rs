@@ -1,12 +1,12 @@
 //! Decides how an output path is written, and refuses one that would destroy an input.
 
-use std::fs::{self, File, Metadata, OpenOptions, Permissions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Codec, Output, Unfinished};
+use super::{Codec, Output, Replacement};
 use crate::error::{Error, InFile, Result};
 
 enum Kind {
@@ -72,7 +72,7 @@ impl Destination {
         Ok(Output { codec: self.codec, renaming, ..Output::to(file, &self.name) })
     }
 
-    fn open(&self) -> io::Result<(File, Option<(Unfinished, PathBuf)>)> {
+    fn open(&self) -> io::Result<(File, Option<Replacement>)> {
         let path = match &self.kind {
             Kind::Standard => return Ok((standard_output()?, None)),
             Kind::InPlace(path) => {
@@ -89,16 +89,12 @@ impl Destination {
             // Renaming would get around the protection of a read-only file.
             OpenOptions::new().append(true).open(path)?;
         }
-        let (file, scratch) = Unfinished::create(|| {
-            let mut builder = tempfile::Builder::new();
-            builder.prefix(".superk-").permissions(Permissions::from_mode(0o666));
-            Ok(builder.tempfile_in(path.parent().unwrap_or(path))?.keep()?)
-        })?;
+        let (file, replacement) = Replacement::begin(path)?;
         if let Some(metadata) = &self.existing {
             // Some file systems have no permissions to set.
             _ = file.set_permissions(metadata.permissions());
         }
-        Ok((file, Some((scratch, path.clone()))))
+        Ok((file, Some(replacement)))
     }
 }
 

@@ -3,10 +3,9 @@
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
@@ -15,9 +14,9 @@ use serde_json::{Value, json};
 use super::{Counts, Format, Job, Parts, Run, Seam, Split};
 use crate::buckets::{buckets, distribute};
 use crate::dna::{Batch, Params, mix};
-use crate::error::{Error, InFile, Result};
+use crate::error::{InFile, Result};
 use crate::input::Item;
-use crate::output::{Destination, Output, Text, Unfinished};
+use crate::output::{Destination, Folder, Output, Text};
 use crate::pipeline::lock;
 use crate::system;
 
@@ -61,12 +60,10 @@ impl Bins {
 
 /// A folder that is being filled. Unless it is finished, it is left as it was found.
 pub(crate) struct Partition {
-    folder: PathBuf,
+    folder: Folder,
     params: Params,
     bins: Bins,
     format: Format,
-    /// The folder if it was made, then the files.
-    made: Mutex<Vec<Unfinished>>,
     /// A file is only opened under one of these.
     turns: [Mutex<()>; OPEN],
 }
@@ -98,23 +95,11 @@ struct Sorted {
 impl Partition {
     /// Refuses a folder that is not empty.
     pub fn create(folder: &Path, params: Params, bins: Bins, format: Format) -> Result<Self> {
-        let name = folder.display();
-        let made = match fs::read_dir(folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let make = || fs::create_dir_all(folder).map(|()| ((), folder.into()));
-                vec![Unfinished::create(make).in_file(&name)?.1]
-            }
-            entries => match entries.in_file(&name)?.next() {
-                Some(_) => return Err(Error::Usage(format!("{name} is not empty"))),
-                None => Vec::new(),
-            },
-        };
         Ok(Self {
-            folder: folder.into(),
+            folder: Folder::create(folder)?,
             params,
             bins,
             format,
-            made: made.into(),
             turns: Default::default(),
         })
     }
@@ -156,7 +141,7 @@ impl Partition {
 
     /// Comes after the manifest is complete.
     pub fn keep(self) {
-        Unfinished::keep(std::mem::take(&mut *lock(&self.made)));
+        self.folder.keep();
     }
 
     fn sort(&self, batch: &Batch, Split { runs, serial, work: sorted, .. }: &mut Split<Sorted>) {
@@ -218,9 +203,7 @@ impl Partition {
     fn take(&self, number: usize, bin: &mut Bin) -> Result<Write> {
         let mut bytes = std::mem::take(&mut bin.waiting);
         if bin.length.is_none() {
-            let path = self.folder.join(self.name(number));
-            let made = Unfinished::create(|| File::create_new(&path).map(|_| ((), path.clone())));
-            lock(&self.made).push(made.in_file(path.display())?.1);
+            self.folder.add(&self.name(number))?;
             bytes.splice(..0, self.format.header(self.params));
         }
         let offset = bin.length.unwrap_or(0);
@@ -229,7 +212,7 @@ impl Partition {
     }
 
     fn write(&self, Write { bin, offset, bytes }: Write) -> Result<()> {
-        let (path, _turn) = (self.folder.join(self.name(bin)), lock(&self.turns[bin % OPEN]));
+        let (path, _turn) = (self.folder.join(&self.name(bin)), lock(&self.turns[bin % OPEN]));
         let file = File::options().write(true).open(&path);
         file.and_then(|file| file.write_all_at(&bytes, offset).and(system::close(file)))
             .in_file(path.display())
@@ -252,12 +235,5 @@ impl Partition {
             json!({"file": self.name(bin), "superkmers": superkmers, "kmers": kmers})
         }));
         json!({"version": MANIFEST_VERSION, "k": k, "m": m, "order": order.name(), "forward": forward, "bins": bins})
-    }
-}
-
-impl Drop for Partition {
-    /// The files go before their folder.
-    fn drop(&mut self) {
-        lock(&self.made).drain(..).rev().for_each(drop);
     }
 }
