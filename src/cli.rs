@@ -3,11 +3,13 @@
 mod allocator;
 mod bench;
 mod combine;
+mod content;
 mod context;
 mod count;
 mod devices;
 mod ecdf;
 mod flags;
+mod hint;
 mod loglik;
 mod minimizers;
 mod partition;
@@ -135,19 +137,27 @@ impl Command {
 
 /// Runs the `superk` command.
 pub fn main() -> ExitCode {
+    let mut definition = Cli::command();
+    if let Some(word) = std::env::args_os().nth(1)
+        && let Some(name) = hint::meant(&definition, &word)
+    {
+        let message =
+            format!("'{}' is no command or file; did you mean `superk {name}`?", word.display());
+        definition.error(ErrorKind::InvalidSubcommand, message).exit();
+    }
     let cli = Cli::parse();
     let is_named = cli.command.is_some();
     if let Some(word) = cli.split.inputs.paths.first().filter(|path| !path.exists())
-        && let Some(named) = Cli::command().find_subcommand(word)
+        && let Some(named) = definition.find_subcommand(word)
     {
         let message = format!("the command comes first: superk {} [OPTIONS]", named.get_name());
-        Cli::command().error(ErrorKind::InvalidSubcommand, message).exit();
+        definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
     let command = cli.command.unwrap_or(Command::Split(cli.split));
     if command.lacks_input() && io::stdin().is_terminal() {
         let name = std::env::args_os().nth(1).filter(|_| is_named);
         let help = ["superk".into()].into_iter().chain(name).chain(["--help".into()]);
-        Cli::command().get_matches_from(help);
+        definition.get_matches_from(help);
     }
     let Err(error) =
         output::remove_on_signals().in_file("signal handler").and_then(|()| command.run())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Scratch, between};
 use super::plot::{self, Chart, Mark, Scale};
@@ -75,8 +76,8 @@ impl Arguments {
         if self.values > (system::memory()? / 64) as u64 {
             return Err(Error::Usage(format!("{} values do not fit in memory", self.values)));
         }
-        let mut json = context.optional_output(self.json.as_deref())?;
-        let mut chart = context.optional_output(self.plot.as_deref())?;
+        let mut json = context.optional_output(self.json.as_deref(), Content::Json)?;
+        let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
         let gpu = match self.common.device {
             Choice::Cpu => None,
             Choice::Gpu(number) => Some(Gpu::open(number)?),

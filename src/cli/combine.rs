@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Scratch, TableOutput};
 use crate::error::Result;
@@ -29,7 +30,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut context = Context::new(&self.common, Some(&self.tables))?;
         let folder = self.scratch.folder()?;
-        let mut output = context.output(self.table.output.as_deref())?;
+        let mut output = context.output(self.table.output.as_deref(), Content::Table)?;
         let device = context.cpu_only("combine");
         system::allow_open_files();
         let tables = Table::open_all(&context.sources, &context.options, &folder)?;

@@ -11,6 +11,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::ThreadPool;
 use serde_json::{Map, Value, json};
 
+use super::content::Content;
 use super::flags::{Common, Inputs};
 use super::{say, warn};
 use crate::dna::Params;
@@ -37,6 +38,8 @@ pub(super) struct Context {
     bar: ProgressBar,
     /// The files that no output may replace.
     inputs: Vec<Metadata>,
+    /// Those of the sources and of the other inputs, but not of the `@` lists.
+    input_names: Vec<Arc<str>>,
     outputs: Vec<Destination>,
     report: Option<Output>,
     /// The bytes that a GPU has inflated, and those that it has parsed.
@@ -68,6 +71,7 @@ impl Context {
         let mut context = Self {
             pool: pipeline::pool(threads)?,
             inputs: sources.iter().chain(&lists).map(|source| source.metadata.clone()).collect(),
+            input_names: sources.iter().map(|source| source.name.clone()).collect(),
             sources,
             options,
             stages: Vec::new(),
@@ -84,7 +88,7 @@ impl Context {
     }
 
     pub fn report_to(&mut self, path: Option<&Path>) -> Result<()> {
-        self.optional_output(path).map(|report| self.report = report)
+        self.optional_output(path, Content::Json).map(|report| self.report = report)
     }
 
     /// A context and its sequence input.
@@ -95,28 +99,32 @@ impl Context {
         Ok((context, reads))
     }
 
-    /// Keeps every output off an input that is not among the sources.
+    /// Keeps every output off an input that is not among the sources, and reports it.
     pub fn protect(&mut self, input: &Source) -> Result<()> {
         self.inputs.push(input.metadata.clone());
+        self.input_names.push(input.name.clone());
         self.outputs.iter().try_for_each(|output| output.spare(&input.metadata))
     }
 
     /// No path is standard output.
-    pub fn output(&mut self, path: Option<&Path>) -> Result<Output> {
+    pub fn output(&mut self, path: Option<&Path>, content: Content) -> Result<Output> {
         let destination = Destination::new(path)?;
         self.inputs.iter().try_for_each(|input| destination.spare(input))?;
         self.outputs.iter().try_for_each(|other| destination.differ(other))?;
-        let extension = path.and_then(Path::extension).unwrap_or_default();
-        if extension == "xz" || extension == "bz2" {
-            self.warn(format_args!("only .gz and .zst compress, not .{}", extension.display()));
+        if let Some(warning) = path.and_then(|path| content.misnamed(path)) {
+            self.warn(warning);
         }
         let output = destination.create()?;
         self.outputs.push(destination);
         Ok(output)
     }
 
-    pub fn optional_output(&mut self, path: Option<&Path>) -> Result<Option<Output>> {
-        path.map(|path| self.output(Some(path))).transpose()
+    pub fn optional_output(
+        &mut self,
+        path: Option<&Path>,
+        content: Content,
+    ) -> Result<Option<Output>> {
+        path.map(|path| self.output(Some(path), content)).transpose()
     }
 
     /// `saving` is the processor time, in nanoseconds on one thread, that a GPU takes over.
@@ -221,6 +229,7 @@ impl Context {
             let mut put = |key: &str, value: Value| report.insert(key.into(), value);
             put("version", json!(env!("CARGO_PKG_VERSION")));
             put("command", json!(command));
+            put("inputs", self.input_names.iter().map(|name| &**name).collect());
             put("parameters", parameters);
             put("device", json!(device.id()));
             put("threads", json!(self.options.threads));

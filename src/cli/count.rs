@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
@@ -101,9 +102,12 @@ impl Counting {
     ) -> Result<()> {
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
         let folder = self.scratch.folder()?;
-        let mut entries = table.map(|table| context.output(table.output.as_deref())).transpose()?;
-        let mut rows = histogram.map(|path| context.output(path.as_deref())).transpose()?;
-        let mut chart = context.optional_output(self.plot.as_deref())?;
+        let mut entries = table
+            .map(|table| context.output(table.output.as_deref(), Content::Table))
+            .transpose()?;
+        let mut rows =
+            histogram.map(|path| context.output(path.as_deref(), Content::Rows)).transpose()?;
+        let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
 
         let runtime = Runtime {
             memory: self.memory,

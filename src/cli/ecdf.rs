@@ -6,6 +6,7 @@ use clap::Args;
 use indicatif::HumanCount;
 use serde_json::json;
 
+use super::content::Content;
 use super::flags::{Common, between, float_in};
 use super::plot::{self, Chart, Mark, Scale};
 use super::values::Source;
@@ -34,8 +35,8 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common)?;
-        let mut plot = opened.context.optional_output(self.plot.as_deref())?;
+        let mut opened = self.source.open(&self.common, Content::Rows)?;
+        let mut plot = opened.context.optional_output(self.plot.as_deref(), Content::Plot)?;
         let (job, output) = opened.job(if self.quantiles.is_empty() { 12.0 } else { 60.0 })?;
         let mut sample = job.sample()?;
         let rows = job.pool.install(|| match self.quantiles.is_empty() {

@@ -7,10 +7,11 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
+use super::content::format_of;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::Result;
 use crate::gpu::Choice;
-use crate::output::{Codec, scratch_file};
+use crate::output::scratch_file;
 use crate::table;
 
 const DEFAULT_K: usize = 31;
@@ -106,16 +107,13 @@ pub(super) fn name(value: impl ValueEnum) -> Value {
 
 /// The format that `--format` names, or else the output's extension, or else the default.
 pub(super) fn format<F: ValueEnum + Default>(named: Option<F>, path: Option<&Path>) -> F {
-    let by_extension = || match &Codec::of(path?).1[..] {
-        "fa" | "fna" | "fas" => F::from_str("fasta", true).ok(),
-        extension => F::from_str(extension, true).ok(),
-    };
+    let by_extension = || F::from_str(&format_of(path?), true).ok();
     named.or_else(by_extension).unwrap_or_default()
 }
 
 /// Whether `--json` or the output's extension asks for JSON.
 pub(super) fn is_json(flag: bool, path: Option<&Path>) -> bool {
-    flag || path.is_some_and(|path| Codec::of(path).1 == "json")
+    flag || path.is_some_and(|path| format_of(path) == "json")
 }
 
 /// Parses a float within these bounds, which `expected` puts in words.

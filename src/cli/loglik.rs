@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::flags::{self, Common, float_in};
 use super::values::{FormatName, Source};
 use crate::error::{Error, Result};
@@ -33,8 +34,9 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common)?;
-        let mut densities = opened.context.optional_output(self.densities.as_deref())?;
+        let mut opened = self.source.open(&self.common, Content::Results)?;
+        let mut densities =
+            opened.context.optional_output(self.densities.as_deref(), Content::Values)?;
         let is_npy =
             flags::format::<FormatName>(None, self.densities.as_deref()) == FormatName::Npy;
         let writer = densities.as_mut().map(|output| Writer::new(output, is_npy)).transpose()?;

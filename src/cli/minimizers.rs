@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs, Minimizers, between};
 use crate::dna::MAX_K;
@@ -33,7 +34,7 @@ impl Arguments {
             .w
             .map_or(self.minimizers.kmers.k(reads.k()), |window| m.saturating_add(window - 1));
         let params = self.minimizers.params(k, Minimizers::DEFAULT_M)?;
-        let mut output = context.output(self.output.as_deref())?;
+        let mut output = context.output(self.output.as_deref(), Content::Bed)?;
         let job = context.job(&reads, params)?;
         let (picks, device) = (job.write_minimizers(&mut output)?, job.device);
         let mut totals = context.read_totals(&reads, None);

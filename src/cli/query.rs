@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
 use crate::error::Result;
@@ -41,7 +42,7 @@ impl Arguments {
         let mut context =
             Context::new(&self.common, self.reads.as_ref().map(std::slice::from_ref))?;
         context.protect(&source)?;
-        let mut output = context.output(self.output.as_deref())?;
+        let mut output = context.output(self.output.as_deref(), Content::Rows)?;
         let device = context.cpu_only("query");
         let folder = self.scratch.folder()?;
         let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);

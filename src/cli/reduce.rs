@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::flags::Common;
 use super::values::Source;
 use crate::error::{Error, Result};
@@ -24,7 +25,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common)?;
+        let mut opened = self.source.open(&self.common, Content::Results)?;
         let (job, _) = opened.job(SAVING)?;
         let found = job.summarize(false, None)?;
         let results = [

@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
+use super::content::Content;
 use super::flags::{self, Common};
 use super::values::{FormatName, Source};
 use crate::error::Result;
@@ -29,7 +30,7 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let is_npy = flags::format(self.format, self.source.output.as_deref()) == FormatName::Npy;
-        let mut opened = self.source.open(&self.common)?;
+        let mut opened = self.source.open(&self.common, Content::Values)?;
         // Writing the sums takes longer than making them, on either device.
         let (job, output) = opened.job(0.0)?;
         let sums = if self.exclusive { Sums::Exclusive } else { Sums::Inclusive };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::content::Content;
 use super::context::Context;
 use super::flags::{self, Common, Inputs, Minimizers};
 use crate::dna::{MAX_K, Params};
@@ -63,7 +64,13 @@ impl Splitting {
     pub fn params(&self, reads: &Reads) -> Result<Params> {
         // These tools link k-mers by (k+1)-mers.
         let links = matches!(self.tool, Some(Tool::Velvet | Tool::Megahit | Tool::Spades));
-        let k = self.minimizers.kmers.k(reads.k().map(|k| k - usize::from(links)));
+        if links && reads.k().is_some() {
+            return Err(Error::Usage(
+                "this tool needs a split at k+1, which KFF input cannot give; split the reads"
+                    .into(),
+            ));
+        }
+        let k = self.minimizers.kmers.k(reads.k());
         if links && k == MAX_K {
             return Err(Error::Usage(format!(
                 "this tool needs a split at k+1, so k must be below {MAX_K}"
@@ -83,7 +90,7 @@ impl Arguments {
         };
         let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.splitting.params(&reads)?;
-        let mut output = context.output(self.output.as_deref())?;
+        let mut output = context.output(self.output.as_deref(), Content::SuperKmers)?;
         let job = context.job(&reads, params)?;
         let counts = job.write(format, &mut output)?;
         let summary = context.split_summary("split", job, counts);

@@ -6,6 +6,7 @@ use clap::Args;
 use indicatif::HumanCount;
 use serde_json::{Map, Value};
 
+use super::content::Content;
 use super::context::{Context, label};
 use super::flags::{Common, Inputs};
 use super::plot::{self, Chart, Mark, Scale};
@@ -44,10 +45,11 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.splitting.params(&reads)?;
-        let mut output = context.output(self.output.as_deref())?;
-        let mut per_read = context.optional_output(self.per_read.as_deref())?;
-        let mut per_minimizer = context.optional_output(self.per_minimizer.as_deref())?;
-        let mut plot = context.optional_output(self.plot.as_deref())?;
+        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut per_read = context.optional_output(self.per_read.as_deref(), Content::Rows)?;
+        let mut per_minimizer =
+            context.optional_output(self.per_minimizer.as_deref(), Content::Rows)?;
+        let mut plot = context.optional_output(self.plot.as_deref(), Content::Plot)?;
         let job = context.job(&reads, params)?;
         let counters = job.counters(plot.is_some(), per_read.as_mut())?;
         let mut summary = context.split_summary("stats", job, counters.totals);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde_json::{Map, Value, json};
 
+use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs};
 use super::split::Splitting;
@@ -53,7 +54,7 @@ impl Source {
         self.inputs.paths.is_empty() && self.random.is_none()
     }
 
-    pub fn open(&self, common: &Common) -> Result<Opened<'_>> {
+    pub fn open(&self, common: &Common, content: Content) -> Result<Opened<'_>> {
         let (mut context, reads) = match self.of {
             Some(_) => Context::reading(common, &self.inputs)
                 .map(|(context, reads)| (context, Some(reads)))?,
@@ -61,7 +62,7 @@ impl Source {
                 (Context::new(common, self.random.is_none().then_some(&self.inputs.paths))?, None)
             }
         };
-        let output = context.output(self.output.as_deref())?;
+        let output = context.output(self.output.as_deref(), content)?;
         Ok(Opened { source: self, reads, device: Device::Cpu, context, output })
     }
 

@@ -2,8 +2,9 @@
 
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
-use std::time::Duration;
+use std::process::{Child, Stdio};
+
+use serde_json::json;
 
 use crate::support::Folder;
 
@@ -53,30 +54,86 @@ fn a_failed_run_keeps_the_older_file_and_leaves_nothing() {
     assert_eq!(folder.names(), ["bad.fa", "old.fa"]);
 }
 
+/// Starts a run, and returns once it has read many reads and waits for more.
+fn stalled(folder: &Folder, command: &str) -> Child {
+    let mut command = folder.command(&format!("exec superk {command} -t 2 --device cpu"));
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    // This is more than the pipe and the batches under way hold, so the outputs have been begun.
+    let reads = b">a\nGATTACAGGCATCGATCAGCATTTAGCGGCATCAGC\n".repeat(200_000);
+    child.stdin.as_mut().unwrap().write_all(&reads).unwrap();
+    child
+}
+
 #[test]
 fn a_signal_leaves_nothing() {
     for (command, signal) in [
         ("split -o out.fa", libc::SIGTERM),
         ("split -o out.fa", libc::SIGUSR1),
-        ("partition -o bins", libc::SIGTERM),
-        ("count -o out.kff --memory 1M --tmp-dir . --device cpu", libc::SIGTERM),
+        ("split -o out.fa --report r.json", libc::SIGKILL),
+        ("partition -o a/b/bins", libc::SIGTERM),
+        ("count -o out.kff --memory 1M --tmp-dir .", libc::SIGKILL),
     ] {
         let folder = Folder::new();
-        let mut child = folder
-            .command(&format!("exec superk {command}"))
-            .stdin(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let mut input = child.stdin.take().unwrap();
-        input.write_all(&b">a\nGATTACAGGCATCGATCAGCATTTAGCGGCATCAGC\n".repeat(100_000)).unwrap();
-        while folder.names().is_empty() {
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        let mut child = stalled(&folder, command);
+        // Waiting would close the input, and let the run finish.
+        let _input = child.stdin.take();
         folder.out(&format!("kill -{signal} {}", child.id()));
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
         assert_eq!(folder.names(), [""; 0], "{command}");
     }
+}
+
+#[test]
+fn only_the_leftovers_of_a_killed_partition_give_way_to_the_next() {
+    let folder = Folder::new();
+    let again = "superk partition $SAMPLE -o bins --bins 2";
+    let mut child = stalled(&folder, "partition -o bins --bins 1 --format fasta");
+    folder.says(again, 2, &["another run"]);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    folder.write("bins/notes", "mine").says(again, 2, &["not empty"]);
+    assert_eq!(folder.out("ls bins; rm bins/notes"), "bin-0.fa\nnotes\n");
+    folder.out(again);
+    folder.says(again, 2, &["not empty"]);
+    assert_eq!(folder.out("ls -A bins"), "bin-0.kff\nbin-1.kff\nmanifest.json\n");
+}
+
+#[test]
+fn a_failed_partition_removes_only_the_folders_that_it_made() {
+    let folder = Folder::new();
+    folder.write("bad.fa", ">a\nA?\n").out("mkdir a");
+    for path in ["a/b/c/d", "a/b/../c/", "a"] {
+        folder.says(&format!("superk partition $SAMPLE bad.fa -o {path}"), 1, &["bad.fa"]);
+        assert_eq!(folder.out("find a"), "a\n");
+    }
+}
+
+#[test]
+fn a_new_file_follows_the_umask_and_a_replaced_one_keeps_its_mode() {
+    let script = "umask 027; touch old; chmod 604 old; superk $SAMPLE -o old --report new";
+    assert_eq!(Folder::new().out(&format!("{script}; stat -c %a new old")), "640\n604\n");
+}
+
+#[test]
+fn threads_start_under_any_roomy_limit_on_address_space() {
+    Folder::new().out(
+        "for limit in $(seq 1000000 50000 1500000); do
+             (ulimit -v $limit; superk histogram $FIXTURES/reads.fa -t 24 --device cpu)
+         done",
+    );
+}
+
+#[test]
+fn an_endless_list_is_refused() {
+    Folder::new().says("superk @/dev/zero", 1, &["/dev/zero", "line 1", "64 KiB"]);
+}
+
+#[test]
+fn a_report_names_the_inputs() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nACGT\n").write("list", "a.fa\n./a.fa\n");
+    folder.out("superk @list - -k 3 --report r.json < a.fa");
+    assert_eq!(folder.json("r.json")["inputs"], json!(["a.fa", "./a.fa", "standard input"]));
 }
 
 #[test]
@@ -102,8 +159,42 @@ fn a_report_may_share_its_place_with_other_results() {
 fn likely_slips_are_named() {
     let folder = Folder::new();
     folder.says("superk -q count $SAMPLE", 2, &["comes first", "superk count"]);
-    folder.says("superk $SAMPLE -o out.fa.xz", 0, &["warning", ".xz"]);
+    for (word, command) in [("histo", "histogram"), ("cuont", "count"), ("Stat", "stats")] {
+        let hint = format!("`superk {command}`");
+        folder.says(&format!("superk {word} $SAMPLE --plot p.svg"), 2, &[&hint]);
+    }
+    for missing in ["reads", "count.fa"] {
+        folder.says(&format!("superk {missing}"), 1, &["No such file"]);
+    }
+    folder.out("cp $SAMPLE counts; superk counts; superk help");
     folder.says(r"printf '@HD\tVN:1.6\n@SQ\tSN:a\n' | superk", 1, &["SAM"]);
+}
+
+#[test]
+fn a_name_that_promises_another_format_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nACGT\n");
+    let said = |command| folder.out(&format!("superk {command} a.fa -k 3 -q 2>&1 > /dev/null"));
+    for (command, warning) in [
+        ("histogram --plot p.PNG", "p.PNG will not hold PNG; name it .svg"),
+        ("split -o s.fq.gz", "will not hold FASTQ; name it .fasta or .bed or .kff"),
+        ("split -o s.fa.xz", "only .gz and .zst compress, not .xz"),
+        ("count -o t.csv", "will not hold CSV"),
+        ("histogram -o h.kff", "will not hold KFF"),
+        ("scan --of gc -o s.json", "will not hold JSON"),
+    ] {
+        assert!(said(command).contains(warning), "{command}");
+    }
+    for command in [
+        "count -o t.fna.gz --histogram h.histo --plot p.svg --report r.json",
+        "split -o s.txt",
+        "split --format fasta -o s.bed",
+        "minimizers -o m.bed",
+        "stats -o s.json --per-read r.tsv",
+        "scan --of gc -o s.npy",
+    ] {
+        assert_eq!(said(command), "", "{command}");
+    }
 }
 
 #[test]

@@ -64,6 +64,22 @@ fn bad_usage_is_refused() {
 }
 
 #[test]
+fn kff_input_is_refused_for_the_tools_that_need_a_longer_k() {
+    let folder = Folder::new();
+    folder.out("superk $SAMPLE -o runs.kff; superk runs.kff --for bcalm");
+    for tool in ["velvet", "megahit", "spades"] {
+        folder.says(&format!("superk runs.kff --for {tool}"), 2, &["k+1", "KFF"]);
+        folder.says(&format!("gzip -1 < runs.kff | superk --for {tool}"), 2, &["k+1"]);
+    }
+}
+
+#[test]
+fn blanks_before_a_name_are_skipped() {
+    let script = r"printf '> a b\nAAAA\n>\tc\nAAAA\n' | superk -k 4 --format bed | cut -f 1";
+    assert_eq!(Folder::new().out(script), "a\nc\n");
+}
+
+#[test]
 fn finding_nothing_is_a_warning_even_when_quiet() {
     let folder = Folder::new();
     folder.says("superk -q < /dev/null", 0, &["warning", "no records"]);
