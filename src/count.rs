@@ -36,7 +36,7 @@ pub(crate) use policy::Counting;
 use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
-use crate::input::Reads;
+use crate::input::{Card, CardBatch, CardUse, Reads};
 use crate::resources::{Observer, Runtime, Stage};
 use crate::spill::SpillPolicy;
 use crate::table::{Block, Histogram, Origin, Table};
@@ -95,26 +95,44 @@ struct Found {
     read: Instant,
 }
 
+/// How a card reads the input, and what becomes of the batches that stay there.
+#[derive(Clone, Copy)]
+struct OnCard<'a> {
+    card: CardUse,
+    visit: &'a (dyn Fn(&CardBatch) -> Result<()> + Sync),
+}
+
 impl<const W: usize> Task<'_, W> {
     /// Visits every batch with its weights, on at most this many threads and in any order.
     ///
     /// When a visit fails, the batches that are under way still reach the read-ahead. So another
-    /// device can start over from that, and go on with the rest of a pipe.
+    /// device can start over from that, and go on with the rest of a pipe, unless a card read it.
     fn read(
         &self,
         threads: usize,
+        on_card: Option<OnCard>,
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
         let visit = |batch: Packed, weights: Option<&[u32]>| {
             self.observer.check()?;
             visit(batch, weights)
         };
-        self.read_ahead.replay(self.pool, threads, visit)?;
+        // A card takes longer to set up for more threads than they would save.
+        let replaying = if on_card.is_some() { threads.min(4) } else { threads };
+        self.read_ahead.replay(self.pool, replaying, visit)?;
+        // The host parses plain text as fast as a pipe gives it, and can keep what it has parsed.
+        let on_card = on_card.filter(|_| !self.read_ahead.keeps_all() || self.reads.is_at_gzip());
+        on_card.inspect(|_| self.read_ahead.miss_batches());
+        let card = on_card.map_or(Card::Absent, |on_card| Card::Ready(on_card.card));
         let failure = OnceLock::new();
         self.reads
-            .batches::<()>(read_ahead::needs(self.params))
+            .batches::<()>(read_ahead::needs(self.params, card))
             .until(|| failure.get().is_some())
             .parallel(|item| {
+                if let Some((on_card, batch)) = on_card.zip(item.take_on_card()) {
+                    self.observer.check()?;
+                    return (on_card.visit)(&batch);
+                }
                 self.read_ahead.pass(&item.batch, item.weights())?;
                 if failure.get().is_none()
                     && let Err(error) = visit(item.batch.view(), item.weights())

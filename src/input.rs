@@ -83,8 +83,7 @@ impl Options {
 pub(crate) enum Card {
     #[default]
     Absent,
-    /// One will. Until then the host reads what it can hand over in mid-file, or what no card reads.
-    #[expect(dead_code)]
+    /// One will. Until then the host reads only what no card could.
     Starting,
     Ready(CardUse),
 }

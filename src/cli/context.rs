@@ -23,9 +23,6 @@ use crate::pipeline::{self, available_threads};
 use crate::resources::{Observer, Runtime};
 use crate::split::{Counts, Job};
 
-/// The most bytes of input that are fetched while a GPU starts.
-const PREFETCH: usize = 128 << 20;
-
 pub(super) struct Context {
     pub pool: ThreadPool,
     pub sources: Vec<Source>,
@@ -165,7 +162,7 @@ impl Context {
         let bar = &self.bar;
         thread::scope(|scope| {
             let starting = scope.spawn(|| choice.start(|warning| bar.suspend(|| warn(warning))));
-            let fetched = reads.prefetch(PREFETCH, || starting.is_finished());
+            let fetched = reads.prefetch(usize::MAX, || starting.is_finished());
             let device = starting.join().expect("starting a GPU does not panic")?;
             fetched.map(|()| device)
         })

@@ -89,7 +89,7 @@ fn read<const W: usize>(task: &Task<W>) -> Result<(BinnedRecords<W>, u64)> {
     let packers = ScratchStates::new(|| {
         Ok(Packer { runs: Vec::new(), outgoing: RecordBuffer::new(share / 2), kmers: 0 })
     });
-    task.read(task.memory.threads, |batch, weights| {
+    task.read(task.memory.threads, None, |batch, weights| {
         packers.lend(|packer| {
             split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(

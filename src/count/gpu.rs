@@ -12,12 +12,14 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Mutex;
 use std::time::Instant;
 
-use super::{Found, Task};
+use super::{Found, OnCard, Task};
 use crate::error::Result;
 use crate::gpu::{Gpu, Module, Sort};
-use crate::pipeline::ScratchStates;
+use crate::input::{CardBatch, CardUse};
+use crate::pipeline::{ScratchStates, lock};
 
 use packer::Packer;
 use plan::{ReadingPlan, Workload};
@@ -46,11 +48,18 @@ fn collect<const W: usize>(
 ) -> Result<Collected<W>> {
     let collector = PassCollector::new(gpu, plan.records, task, plan.threads);
     let packers = ScratchStates::new(|| Packer::new(gpu, task.params, plan.packer));
-    task.read(plan.threads, |batch, weights| {
+    // FASTQ has at least two bytes a base.
+    let resident = Some(2 * Packer::<W>::positions_within(plan.card_packer));
+    let card = CardUse { gpu, room: plan.reader, threads: plan.threads, resident };
+    // One packer keeps up with the card's reader, and each other would only take memory.
+    let card_packer = Mutex::new(Packer::new(gpu, task.params, plan.card_packer)?);
+    let visit = &|batch: &CardBatch| lock(&card_packer).add_from_card(batch, &collector);
+    task.read(plan.threads, Some(OnCard { card, visit }), |batch, weights| {
         packers.lend(|packer| packer.add(batch, weights, &collector))
     })?;
-    let packed = packers.each(task.pool, |packer| packer.finish(&collector))?;
-    drop(packers);
+    let mut packed = packers.each(task.pool, |packer| packer.finish(&collector))?;
+    packed.push(lock(&card_packer).finish(&collector)?);
+    drop((packers, card_packer));
     Ok(Collected {
         records: collector,
         kmers: packed.iter().map(|(kmers, _)| kmers).sum(),

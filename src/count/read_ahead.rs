@@ -1,6 +1,6 @@
-//! Batches that are kept to be counted later, at three bits a base: those that are read while a GPU
-//! starts (a Gbase or more on 16 cores), sequences from memory, and those of a pipe, which cannot
-//! be read again should the card fail.
+//! Batches that are kept to be counted later, at three bits a base: those that the host reads while
+//! a GPU starts, sequences from memory, and those of a pipe, which cannot be read again should the
+//! card fail.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 
 use crate::dna::{Batch, Packed, Params, is_sequence_byte};
 use crate::error::{Error, Result};
-use crate::input::{Needs, Reads};
+use crate::input::{Card, Needs, Reads};
 use crate::pipeline::{Pipeline, ScratchStates, lock};
 use crate::resources::Runtime;
 use crate::spill::{SpillFile, SpillPolicy, SpillableList};
@@ -52,9 +52,9 @@ pub(super) struct ReadAhead {
 }
 
 /// What counting needs of batches, so that every k-mer lies in one.
-pub(super) fn needs(params: Params) -> Needs {
+pub(super) fn needs(params: Params, card: Card) -> Needs {
     let Params { k, forward, .. } = params;
-    Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, ..Needs::default() }
+    Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, card, ..Needs::default() }
 }
 
 impl ReadAhead {
@@ -84,11 +84,12 @@ impl ReadAhead {
         is_ready: impl Fn() -> bool + Sync,
     ) -> Result<()> {
         reads
-            .batches::<()>(needs(params))
+            .batches::<()>(needs(params, Card::Starting))
             .until(|| is_ready() || self.is_full())
             .parallel(|item| self.keep(&item.batch, item.weights()))
             .on_at_most(threads)
-            .run(pool)
+            .run(pool)?;
+        reads.prefetch(self.room.saturating_sub(self.bytes.load(Relaxed)), is_ready)
     }
 
     /// `packed` is told of the letters of each batch, and may end the work.
@@ -137,8 +138,17 @@ impl ReadAhead {
             return self.keep(batch, weights);
         }
         self.letters.fetch_add(batch.length() as u64, Relaxed);
-        self.is_complete.store(false, Relaxed);
+        self.miss_batches();
         Ok(())
+    }
+
+    pub fn keeps_all(&self) -> bool {
+        self.keeps_all
+    }
+
+    /// Tells it that there are batches that it does not have.
+    pub fn miss_batches(&self) {
+        self.is_complete.store(false, Relaxed);
     }
 
     pub fn is_complete(&self) -> bool {
@@ -238,7 +248,9 @@ mod tests {
     fn reading_ahead_stops_within_its_room() {
         const ROOM: usize = 1 << 19;
         let genome = testing::dna(&mut fastrand::Rng::with_seed(1), 3_000_000, b"ACGT");
-        let reads = testing::reads(&testing::fasta(&[genome]), testing::chunks_of(10_000)).unwrap();
+        // A card could read plain text, which therefore waits for it.
+        let packed = zstd::encode_all(&testing::fasta(&[genome])[..], 1).unwrap();
+        let reads = testing::reads(&packed, testing::chunks_of(10_000)).unwrap();
         let read = |runtime: Runtime| {
             let read_ahead = ReadAhead::new(ROOM, runtime);
             read_ahead.fill(&reads, crate::count::params(31, false)?, runtime.pool, 3, || false)?;

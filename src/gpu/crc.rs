@@ -39,7 +39,6 @@ impl Crc32 {
     }
 
     /// The CRC of all the bytes. It waits for the stream.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub fn of(&mut self, stream: &mut Stream, bytes: Span<u8>) -> Result<u32> {
         let whole = 0..bytes.len();
         Ok(self.of_stretches(stream, bytes, &[whole])?[0])

@@ -11,10 +11,12 @@ use super::open::{Input, Open};
 use super::{Card, Needs, Options, Source, bam, sniff};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
-use crate::kff;
+use crate::{kff, system};
 
 /// The most bytes of a chunk.
 const LARGEST: usize = 1 << 28;
+/// About what a pipe or a disk gives while a card starts.
+const MOST_PREFETCHED: usize = 128 << 20;
 
 pub(super) struct Reader {
     /// These come first, then the current input, then those that wait.
@@ -56,9 +58,14 @@ impl Reader {
 
     /// Fetches up to `room` bytes of an input that a card will read, until it `is_ready`.
     pub fn prefetch(&mut self, room: usize, is_ready: impl Fn() -> bool) -> Result<()> {
+        let room = room.min(MOST_PREFETCHED);
         match &mut self.current {
             Some(Input { open: Open::Undecided(input, _), name, .. }) => {
                 input.prefetch(room, is_ready).in_file(name)
+            }
+            Some(Input { open: Open::Plain(file, ..), .. }) => {
+                system::read_soon(file, room);
+                Ok(())
             }
             _ => Ok(()),
         }
@@ -80,7 +87,7 @@ impl Reader {
                     let files = hand_over(input, &mut self.waiting, &self.options, card, size)?;
                     self.on_card = Some(files);
                 }
-                Card::Starting if matches!(input.open, Open::Undecided(..)) => {
+                Card::Starting if input.suits_card() => {
                     self.current = Some(input);
                     return Ok(false);
                 }

@@ -33,7 +33,8 @@ impl Gather {
             self.flush(engine)?;
         }
         let start = self.filled;
-        (engine.words, self.filled) = ((start + batch.end).div_ceil(16), start + batch.positions());
+        engine.words = (start + batch.end).div_ceil(16);
+        self.filled = start + batch.positions();
         self.bases.extend_from_slice(batch.bases);
         self.breaks.extend_from_slice(batch.breaks);
         Ok(start)
@@ -41,7 +42,8 @@ impl Gather {
 
     /// Makes the engine ready to split.
     pub fn flush(&mut self, engine: &mut Engine) -> Result<()> {
-        let (start, end) = (self.filled - 4 * self.bases.len(), self.filled);
+        let end = self.filled;
+        let start = end - 4 * self.bases.len();
         engine.stream.upload(&self.bases, engine.packed.span(start / 4..end / 4))?;
         engine.stream.upload(&self.breaks, engine.breaks.span(start / 64..end / 64))?;
         self.bases.clear();

@@ -6,6 +6,7 @@ use crate::count::record::Record;
 use crate::dna::{Packed, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Sums};
+use crate::input::CardBatch;
 use crate::split::Run;
 use crate::split::gpu::{Engine, Runs};
 
@@ -34,13 +35,14 @@ pub(super) struct Packer<const W: usize> {
 impl<const W: usize> Packer<W> {
     /// It takes at most about `share` bytes of the card, even with a record for every position.
     pub fn new(gpu: &'static Gpu, params: Params, share: usize) -> Result<Self> {
-        let (split, kmers) = (Engine::new(gpu)?, Buffer::new(gpu, 2)?);
+        let split = Engine::new(gpu)?;
+        let kmers = Buffer::new(gpu, 2)?;
         split.stream.zero(kmers.all())?;
         Ok(Self {
             split,
             gather: Gather::default(),
             params,
-            size: (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(LARGEST),
+            size: Self::positions_within(share),
             weights: Buffer::empty(gpu),
             is_weighted: false,
             firsts: Buffer::empty(gpu),
@@ -50,6 +52,16 @@ impl<const W: usize> Packer<W> {
             kmers,
             weighted: 0,
         })
+    }
+
+    pub fn positions_within(share: usize) -> usize {
+        (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(LARGEST)
+    }
+
+    /// For a packer that takes no others. These are large enough to be packed one by one.
+    pub fn add_from_card(&mut self, batch: &CardBatch, collector: &PassCollector<W>) -> Result<()> {
+        self.split.copy(batch)?;
+        self.pack(collector)
     }
 
     pub fn add(
@@ -73,9 +85,12 @@ impl<const W: usize> Packer<W> {
             self.pack(collector)?;
             self.split.stream.finish()?;
             let gpu = self.split.stream.gpu;
-            (self.split, self.grouper) = (Engine::new(gpu)?, Grouper::new(gpu));
-            (self.weights, self.firsts) = (Buffer::empty(gpu), Buffer::empty(gpu));
-            (self.records, self.gather) = (Buffer::empty(gpu), Gather::default());
+            self.split = Engine::new(gpu)?;
+            self.gather = Gather::default();
+            self.weights = Buffer::empty(gpu);
+            self.firsts = Buffer::empty(gpu);
+            self.records = Buffer::empty(gpu);
+            self.grouper = Grouper::new(gpu);
         }
         Ok(())
     }
@@ -93,6 +108,7 @@ impl<const W: usize> Packer<W> {
         }
         self.gather.flush(&mut self.split)?;
         self.split.split(self.params)?;
+        self.split.words = 0;
         let k = self.params.k as u32;
         let weights = self.is_weighted.then(|| self.weights.all());
         let longest = if self.is_weighted { 1 } else { Record::<W>::longest(self.params.k) as u32 };

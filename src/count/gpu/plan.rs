@@ -3,13 +3,12 @@
 use super::counter::SLICE;
 use super::table::SORT_SCRATCH;
 use crate::count::record::Record;
+use crate::input::CardUse;
 use crate::table::Entry;
 
 const MIB: usize = 1 << 20;
 /// For the kernels, for the smallest lists that they can work with, and for rounding by the driver.
 const RESERVE: usize = 128 * MIB;
-/// The most that the reader of the input can use.
-const READER: usize = 6 << 30;
 /// What a thread may need to pack one batch.
 const PACKER: usize = 16 * MIB;
 /// Counting is tried with this much even if the card seems to have less.
@@ -37,25 +36,26 @@ pub(super) struct ReadingPlan {
     pub usable: usize,
     /// For the reader of the input.
     pub reader: usize,
-    /// The threads that pack, and what each may take.
+    /// The threads that pack batches from the host, and what each may take.
     pub threads: usize,
     pub packer: usize,
+    /// For packing the batches that the card has parsed.
+    pub card_packer: usize,
     pub records: ListRoom,
 }
 
 impl ReadingPlan {
     pub fn new(free: usize, threads: usize) -> Self {
         let usable = free.saturating_sub(RESERVE);
-        let reader = (usable / 4).min(READER);
+        let reader = (usable / 4).min(CardUse::MOST_ROOM);
         let packers = percent(usable, 15);
-        let threads = (packers / PACKER).clamp(1, threads);
-        let packer = packers / threads;
+        let card_packer = packers / 2;
+        let threads = (card_packer / PACKER).clamp(1, threads);
+        let packer = card_packer / threads;
         // A third is kept for the rounds and their results.
         let most = (usable - reader - packers).min(usable / 3 * 2);
         let records = ListRoom { most, headroom: (reader + packers) / 4, transit: packer / 2 };
-        let plan = Self { usable, reader, threads, packer, records };
-        debug_assert!(plan.reader + plan.threads * plan.packer + plan.records.most <= plan.usable);
-        plan
+        Self { usable, reader, threads, packer, card_packer, records }
     }
 
     /// What counting may take beside the records, when the reader and the packers have gone.

@@ -20,8 +20,9 @@ struct Handed {
 }
 
 impl Input {
+    /// The host finishes an input that it has begun.
     pub fn suits_card(&self) -> bool {
-        matches!(self.open, Open::Plain(..) | Open::Undecided(..))
+        self.prefix.is_some() && matches!(self.open, Open::Plain(..) | Open::Undecided(..))
     }
 
     /// It suits the card.
@@ -40,11 +41,10 @@ impl Input {
             }
             _ => unreachable!("the card reads no other input"),
         };
-        let masks = options.min_quality > 0;
-        let warning = |prefix: &[u8]| format.and_then(|_| sniff::warning(prefix, masks));
-        let start = self.prefix.map(|prefix| Start { mark, warning: warning(&prefix) });
-        let upload =
-            Upload { name: self.name.clone(), bytes, format, is_at_start: start.is_some() };
+        let text_prefix = format.and(self.prefix);
+        let warning = text_prefix.and_then(|text| sniff::warning(&text, options.min_quality > 0));
+        let start = Some(Start { mark, warning });
+        let upload = Upload { name: self.name.clone(), bytes, format, is_at_start: true };
         Ok(Handed { upload, file: CardFile { name: self.name, format, start }, is_gzip })
     }
 }
