@@ -19,6 +19,7 @@ mod tests;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::fmt;
+use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
 pub use buffer::{Buffer, Span};
@@ -161,15 +162,35 @@ impl Gpu {
         let slot = lock(&self.modules).entry(module.name).or_insert_with(unloaded).clone();
         let mut loaded = lock(&slot);
         if !loaded.is_some() {
-            let driver = self.bind()?;
-            let image = CString::new(module.ptx).expect("PTX has no NUL");
-            let mut handle = Handle::NONE;
-            // SAFETY: the image is PTX text that ends with a NUL.
-            unsafe { (driver.cuModuleLoadData)(&mut handle, image.as_ptr()) }
-                .doing(format_args!("cannot load the {} kernels", module.name))?;
-            *loaded = handle;
+            *loaded = self.compile(module)?;
         }
         Ok(*loaded)
+    }
+
+    /// The driver compiles libraries side by side, but plain modules only one at a time.
+    fn compile(&self, module: &Module) -> Result<Handle> {
+        let driver = self.bind()?;
+        let image = CString::new(module.ptx).expect("PTX has no NUL");
+        let doing = format!("cannot load the {} kernels", module.name);
+        let mut library = Handle::NONE;
+        let mut handle = Handle::NONE;
+        // SAFETY: the image is PTX text that ends with a NUL, which the driver copies. There are no
+        // options, and each call writes one handle.
+        unsafe {
+            (driver.cuLibraryLoadData)(
+                &mut library,
+                image.as_ptr(),
+                null(),
+                null(),
+                0,
+                null(),
+                null(),
+                0,
+            )
+            .doing(&doing)?;
+            (driver.cuLibraryGetModule)(&mut handle, library).doing(&doing)?;
+        }
+        Ok(handle)
     }
 
     fn function(&self, module: &Module, name: &str) -> Result<Handle> {

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::gpu::{Gpu, Module, Sort};
 use crate::input::{CardBatch, CardUse};
 use crate::pipeline::{ScratchStates, lock};
+use crate::split::gpu::Engine;
 
 use packer::Packer;
 use plan::{ReadingPlan, Workload};
@@ -36,7 +37,7 @@ struct Collected<const W: usize> {
 
 pub(super) fn count<const W: usize>(task: &Task<W>, gpu: &'static Gpu) -> Result<Found> {
     let plan = ReadingPlan::new(gpu.free_memory()?.min(task.memory.card), task.memory.threads);
-    let collected = gpu.while_loading(&later_modules(task), || collect(task, gpu, plan))?;
+    let collected = gpu.while_loading(&modules(task), || collect(task, gpu, plan))?;
     count_collected(collected, task, gpu, plan)
 }
 
@@ -98,9 +99,10 @@ fn count_collected<const W: usize>(
     Ok(Found { kmers, histogram, blocks, read })
 }
 
-/// The modules that are first needed when reading has ended.
-fn later_modules<const W: usize>(task: &Task<W>) -> Vec<&'static Module> {
-    let mut modules = vec![&counter::MODULES[W - 1]];
+/// All that counting needs, beside those of the reader.
+fn modules<const W: usize>(task: &Task<W>) -> Vec<&'static Module> {
+    let mut modules =
+        vec![Engine::module(task.params), &records::MODULES[0], &counter::MODULES[W - 1]];
     if !task.kept.is_empty() {
         modules.extend(table::MODULES);
         modules.extend(Sort::modules_for_pairs());

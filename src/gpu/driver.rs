@@ -22,7 +22,7 @@ pub(super) const CONTEXT_YIELDS_WHILE_WAITING: c_uint = 2;
 pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
 pub(super) const EVENT_WITHOUT_TIMING: c_uint = 2;
 
-/// A context, module, function, stream or event.
+/// A context, library, module, function, stream or event.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Handle(*mut c_void);
@@ -127,7 +127,17 @@ functions! {
     fn cuEventSynchronize(event: Handle);
     fn cuEventDestroy_v2(event: Handle);
 
-    fn cuModuleLoadData(module: *mut Handle, image: *const c_char);
+    fn cuLibraryLoadData(
+        library: *mut Handle,
+        image: *const c_char,
+        compiler_options: *const c_int,
+        compiler_values: *const *const c_void,
+        compiler_option_count: c_uint,
+        options: *const c_int,
+        values: *const *const c_void,
+        option_count: c_uint
+    );
+    fn cuLibraryGetModule(module: *mut Handle, library: Handle);
     fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     fn cuLaunchKernel(
         function: Handle,

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
+use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
 use crate::error::Result;
 
 kernels! {
@@ -58,6 +58,9 @@ pub struct Scan {
 impl Scan {
     /// The words of a block's look-back state.
     pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE);
+
+    /// For sums of 32 and of 64 bits.
+    pub(crate) const INTEGER_MODULES: [&Module; 2] = [&MODULES[0], &MODULES[1]];
 
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { states: Buffer::empty(gpu) }

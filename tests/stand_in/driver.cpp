@@ -179,10 +179,17 @@ EXPORT cuCtxSetCurrent(Card *context) {
   return SUCCESS;
 }
 
-EXPORT cuModuleLoadData(Module **module, const char *ptx) {
-  BEGIN_CALL_IN_CONTEXT();
+// A library is its own module, on every card. The options that follow are ignored.
+EXPORT cuLibraryLoadData(Module **library, const char *ptx) {
+  BEGIN_CALL_ON(0);
   REQUIRE(strstr(ptx, ".entry ") != nullptr, INVALID_PTX);
-  *module = &modules.emplace_back(Module{ptx, {}});
+  *library = &modules.emplace_back(Module{ptx, {}});
+  return SUCCESS;
+}
+
+EXPORT cuLibraryGetModule(Module **module, Module *library) {
+  BEGIN_CALL_IN_CONTEXT();
+  *module = library;
   return SUCCESS;
 }
 

@@ -32,7 +32,7 @@ fn auto_takes_a_working_card() {
 #[test]
 fn codes_newer_than_cuda_12_0_are_ordinary_errors() {
     for code in ["226", "919"] {
-        for call in ["cuInit", "cuDevicePrimaryCtxRetain", "cuModuleLoadData", "cuLaunchKernel"] {
+        for call in ["cuInit", "cuDevicePrimaryCtxRetain", "cuLibraryLoadData", "cuLaunchKernel"] {
             is_refused(&format!("export STAND_IN_FAIL={call}:{code}"), "gpu", &[code]);
         }
         assert_eq!(counts_on(&format!("export STAND_IN_FAIL=cuInit:{code}"), "auto").0, "cpu");
@@ -68,7 +68,7 @@ fn an_old_card_gives_way_to_a_newer_one() {
 
 #[test]
 fn auto_takes_the_cpu_when_kernels_cannot_load() {
-    let settings = "export STAND_IN_FAIL=cuModuleLoadData:221";
+    let settings = "export STAND_IN_FAIL=cuLibraryLoadData:221";
     let (device, said) = counts_on(settings, "auto");
     assert_eq!(device, "cpu");
     assert!(said.contains("warning") && said.contains("221"), "{said}");

@@ -7,7 +7,7 @@ int cuDevicePrimaryCtxRetain(void **, int);
 int cuCtxSetCurrent(void *);
 int cuStreamCreate(void **, unsigned);
 int cuMemAlloc_v2(void **, size_t);
-int cuModuleLoadData(void **, const char *);
+int cuLibraryLoadData(void **, const char *);
 int cuModuleGetFunction(void **, void *, const char *);
 int cuLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    void *, void **, void **);
@@ -22,7 +22,8 @@ int main(int count, char **words) {
   void *arguments[] = {&memory};
   return cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context) ||
          cuStreamCreate(&stream, 0) || cuMemAlloc_v2(&memory, 512 * sizeof(unsigned)) ||
-         cuModuleLoadData(&module, ptx.c_str()) || cuModuleGetFunction(&kernel, module, words[1]) ||
+         cuLibraryLoadData(&module, ptx.c_str()) ||
+         cuModuleGetFunction(&kernel, module, words[1]) ||
          cuLaunchKernel(kernel, 8, 1, 1, 64, 1, 1, 0, stream, arguments, nullptr) ||
          cuStreamSynchronize(stream);
 }

@@ -14,7 +14,7 @@ use crate::pipeline::lock;
 use crate::split::Run;
 
 kernels! {
-    const MODULES = ["records"];
+    pub(super) const MODULES = ["records"];
     pub(super) fn count_records(runs: Span<Run>, count: u32, k: u32, longest: u32, records: Span<u32>);
     pub(super) fn pack<const W: usize>(
         packed: Span<u8>,

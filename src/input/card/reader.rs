@@ -14,7 +14,7 @@ use super::slab::Slab;
 use super::upload::{Upload, Uploader};
 use super::{CardBatch, CardUse, Piece, Pieces, Sizes};
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, Stream};
+use crate::gpu::{Gpu, Scan, Stream};
 use crate::input::Progress;
 use crate::input::cut::Seam;
 
@@ -67,7 +67,7 @@ impl CardReader {
         let decode = move || {
             let parser = Parser::new(card.gpu, sizes, lowest, card.resident.is_none());
             let inflating: &[_] = if is_gzip { &inflate::ALL_MODULES } else { &[] };
-            let modules = [inflating, &parse::ALL_MODULES].concat();
+            let modules = [inflating, &parse::ALL_MODULES, &Scan::INTEGER_MODULES].concat();
             let outcome = card.gpu.while_loading(&modules, || match is_gzip {
                 true => Inflater::new(card.gpu, slabs, parser, sizes, pieces.clone())?.run(),
                 false => parse_slabs(card.gpu, slabs, parser, &pieces),
