@@ -21,6 +21,7 @@ from pathlib import Path
 INPUTS = {
     "short.fq": "superk simulate short --bases $BASES -o short.fq",
     "short.fq.gz": "superk simulate short --bases $BASES | pigz -4 > short.fq.gz",
+    "large.fq.gz": "superk simulate short --bases $((10 * BASES)) | pigz -4 > large.fq.gz",
     "long.fq": "superk simulate long --bases $BASES -o long.fq",
     "genome.fa": "superk simulate genome --bases $BASES -o genome.fa",
     "line.fa": "(echo '>line'; superk simulate genome --bases $BASES | tail -n +2 | tr -d '\\n') > line.fa",
@@ -40,9 +41,11 @@ SIZES = (1.5, 30, 100, 300, 1000)
 # The chromosome is compared with as many bases of reads.
 for size in (*SIZES, 70):
     INPUTS[f"{size}M.fq"] = f"superk simulate short --bases {size}M -o {size}M.fq"
+    INPUTS[f"{size}M.fq.gz"] = f"superk simulate short --bases {size}M | pigz -4 > {size}M.fq.gz"
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
+FOUR_CORES = "taskset -c 0-3"
 JELLYFISH = "jellyfish count -C -m 31 -t $THREADS -L 2 -o out.jf"
 
 
@@ -78,13 +81,14 @@ def peer_cases() -> Iterator[Case]:
 def split_cases(device: str) -> Iterator[Case]:
     split = f"superk split -q --device {device}"
     yield Case("split", f"{split} short.fq > /dev/null")
+    yield Case("split, gzip", f"{split} short.fq.gz > /dev/null", "kmc, gzip")
+    yield Case("split, 4 cores", f"{FOUR_CORES} {split} short.fq > /dev/null")
     yield Case("split, file", f"{split} short.fq -o out.fa", "plain writes, file")
     yield Case(
         "split, pipe", f"{split} short.fq | dd of=/dev/null bs=1M status=none", "plain writes, pipe"
     )
     yield Case("split, 2 threads", f"{split} short.fq -m 11 --order hash -t 2 > /dev/null")
     for name, options in [
-        ("gzip", "short.fq.gz"),
         ("long reads", "long.fq"),
         ("one record", "genome.fa"),
         ("one line", "line.fa"),
@@ -105,14 +109,18 @@ def count_cases(device: str) -> Iterator[Case]:
     yield Case("count, gzip", f"{count} short.fq.gz {TABLE}", "kmc, gzip", same)
     yield Case("count, 2G", f"{count} short.fq {TABLE} --memory 2G --tmp-dir .", "kmc", same)
     if device == "gpu":
-        cold = f"CUDA_CACHE_PATH=out.cache {count} short.fq {TABLE}"
-        yield Case("count, first run", cold, "kmc", same)
-        yield Case(
-            "count, 4G of the card", f"{count} short.fq {TABLE} --gpu-memory 4G", "kmc", same
-        )
+        cold = f"CUDA_CACHE_PATH=out.cache {count} short.fq.gz {TABLE}"
+        yield Case("count, gzip, first run", cold, "kmc, gzip", same)
+        tight = f"{count} short.fq.gz {TABLE} --gpu-memory 2G"
+        yield Case("count, gzip, 2G of the card", tight, "kmc, gzip", same)
+        yield Case("count, large set", f"{count} large.fq.gz {TABLE}")
     as_kmc = "[ ! -e kmc.sum ] || cksum < out.tsv | cmp - kmc.sum"
     yield Case("count, TSV", f"{count} short.fq --min-count 2 -o out.tsv", "kmc", as_kmc)
-    yield Case("histogram", f"superk histogram -q --device {device} short.fq", "kmc")
+    histogram = f"superk histogram -q --device {device}"
+    yield Case("histogram", f"{histogram} short.fq", "kmc")
+    yield Case("histogram, gzip", f"{histogram} short.fq.gz", "kmc, gzip")
+    on_all_cores = f"histogram, gzip, {device}"
+    yield Case("histogram, gzip, 4 cores", f"{FOUR_CORES} {histogram} short.fq.gz", on_all_cores)
     for file in ("long.fq", "poly-g.fq", "amplicon.fq", "repeats.fa", "70M.fq"):
         yield Case(f"count, {Path(file).stem}", f"{count} {file} {TABLE}")
     for k in (21, 63):
@@ -144,7 +152,8 @@ def real_cases(devices: list[str]) -> Iterator[Case]:
 
 
 def auto_cases() -> Iterator[Case]:
-    for file in (*(f"{size}M.fq" for size in SIZES), "short.fq"):
+    stems = [*(f"{size}M" for size in SIZES), "short"]
+    for file in (stem + extension for extension in (".fq", ".fq.gz") for stem in stems):
         for command in ("split -o /dev/null", f"count {TABLE}"):
             for threads in ("2", "$THREADS"):
                 for device in ("cpu", "gpu", "auto"):

@@ -8,6 +8,7 @@ mod context;
 mod count;
 mod devices;
 mod ecdf;
+mod fallback;
 mod flags;
 mod hint;
 mod loglik;
@@ -89,6 +90,12 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+impl Cli {
+    fn into_command(self) -> Command {
+        self.command.unwrap_or(Command::Split(self.split))
+    }
+}
+
 impl Command {
     fn run(self) -> Result<()> {
         match self {
@@ -153,14 +160,13 @@ pub fn main() -> ExitCode {
         let message = format!("the command comes first: superk {} [OPTIONS]", named.get_name());
         definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
-    let command = cli.command.unwrap_or(Command::Split(cli.split));
-    if command.lacks_input() && io::stdin().is_terminal() {
+    if cli.into_command().lacks_input() && io::stdin().is_terminal() {
         let name = std::env::args_os().nth(1).filter(|_| is_named);
         let help = ["superk".into()].into_iter().chain(name).chain(["--help".into()]);
         definition.get_matches_from(help);
     }
-    let Err(error) =
-        output::remove_on_signals().in_file("signal handler").and_then(|()| command.run())
+    let run = || fallback::run(|| Cli::parse().into_command().run());
+    let Err(error) = output::remove_on_signals().in_file("signal handler").and_then(|()| run())
     else {
         return ExitCode::SUCCESS;
     };

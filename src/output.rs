@@ -12,6 +12,8 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) use card::Downloader;
 pub(crate) use destination::Destination;
@@ -100,6 +102,8 @@ pub(crate) struct Output {
     /// The real file, while `file` is a scratch file that holds what follows a deferred start.
     waiting: Option<File>,
     pending: Piece,
+    /// Set once bytes have gone where others can see them before the output is finished.
+    pub is_shown: Arc<AtomicBool>,
     /// The bytes that have been written, and those that have disk space.
     length: u64,
     reserved: u64,
@@ -117,6 +121,7 @@ impl Output {
             renaming: None,
             waiting: None,
             pending,
+            is_shown: Arc::default(),
             length: 0,
             reserved: 0,
         }
@@ -162,6 +167,9 @@ impl Output {
     /// is reserved ahead.
     fn grow(&mut self, bytes: usize) {
         self.length += bytes as u64;
+        if bytes > 0 && self.renaming.is_none() && self.waiting.is_none() {
+            self.is_shown.store(true, Relaxed);
+        }
         if self.is_own_file() && self.length > self.reserved.max(AHEAD) {
             let end = self.length + AHEAD;
             system::reserve(&self.file, self.reserved..end);

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::content::Content;
 use super::flags::{Common, Inputs};
-use super::{say, warn};
+use super::{fallback, say, warn};
 use crate::dna::Params;
 use crate::error::Result;
 use crate::gpu::{Choice, Device};
@@ -56,6 +56,7 @@ impl Context {
     pub fn new(common: &Common, paths: Option<&[PathBuf]>) -> Result<Self> {
         let started = Instant::now();
         let (sources, lists) = paths.map(Source::resolve).transpose()?.unwrap_or_default();
+        sources.iter().chain(&lists).for_each(fallback::note_input);
         let threads = common.threads.unwrap_or_else(available_threads);
         let bar = progress_bar(sources.iter().map(Source::size).sum(), common.quiet);
         let advanced = bar.clone();
@@ -73,7 +74,7 @@ impl Context {
             options,
             stages: Vec::new(),
             started,
-            choice: common.device,
+            choice: fallback::choice(common.device),
             quiet: common.quiet,
             bar,
             outputs: Vec::new(),
@@ -98,6 +99,7 @@ impl Context {
 
     /// Keeps every output off an input that is not among the sources, and reports it.
     pub fn protect(&mut self, input: &Source) -> Result<()> {
+        fallback::note_input(input);
         self.inputs.push(input.metadata.clone());
         self.input_names.push(input.name.clone());
         self.outputs.iter().try_for_each(|output| output.spare(&input.metadata))
@@ -112,6 +114,7 @@ impl Context {
             self.warn(warning);
         }
         let output = destination.create()?;
+        fallback::note_output(&output);
         self.outputs.push(destination);
         Ok(output)
     }
@@ -132,7 +135,7 @@ impl Context {
     /// Starts the GPU if it is wanted.
     pub fn device(&self, saving: f64) -> Result<Device> {
         match self.wants_gpu(saving) {
-            true => self.choice.start(|warning| self.warn(warning)),
+            true => start(self.choice, &self.bar),
             false => Ok(Device::Cpu),
         }
     }
@@ -161,7 +164,7 @@ impl Context {
         let choice = self.choice;
         let bar = &self.bar;
         thread::scope(|scope| {
-            let starting = scope.spawn(|| choice.start(|warning| bar.suspend(|| warn(warning))));
+            let starting = scope.spawn(|| start(choice, bar));
             let fetched = reads.prefetch(usize::MAX, || starting.is_finished());
             let device = starting.join().expect("starting a GPU does not panic")?;
             fetched.map(|()| device)
@@ -268,6 +271,12 @@ impl Drop for Context {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+fn start(choice: Choice, bar: &ProgressBar) -> Result<Device> {
+    let device = choice.start(|warning| bar.suspend(|| warn(warning)))?;
+    fallback::note_device(choice, device);
+    Ok(device)
 }
 
 /// A total's key in words.

@@ -10,7 +10,7 @@ use super::flags::{self, Common, Inputs, Minimizers};
 use crate::dna::{MAX_K, Params};
 use crate::error::{Error, Result};
 use crate::input::Reads;
-use crate::split::Format;
+use crate::split::{Format, Job};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -91,7 +91,8 @@ impl Arguments {
         let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.splitting.params(&reads)?;
         let mut output = context.output(self.output.as_deref(), Content::SuperKmers)?;
-        let job = context.job(&reads, params)?;
+        let device = context.reading_device(&reads, format.gpu_saving(params))?;
+        let job = Job { reads: &reads, params, device, pool: &context.pool };
         let counts = job.write(format, &mut output)?;
         let summary = context.split_summary("split", job, counts);
         context.finish([output], summary)

@@ -179,8 +179,7 @@ impl<'a> Counting<'a> {
     }
 
     fn can_read_again(&self) -> bool {
-        let is_file = |source: &Source| source.size().is_some() && !source.is_standard_input();
-        !self.sources.is_empty() && self.sources.iter().all(is_file)
+        !self.sources.is_empty() && self.sources.iter().all(Source::can_be_read_again)
     }
 
     /// Counts again on the CPU, if the error is that of a card that was not asked for.

@@ -90,6 +90,11 @@ impl Source {
         self.path.is_none()
     }
 
+    /// Whether it can be opened any number of times, each time at its start.
+    pub fn can_be_read_again(&self) -> bool {
+        self.size().is_some() && !self.is_standard_input()
+    }
+
     /// The size on disk, which a pipe does not have.
     pub fn size(&self) -> Option<u64> {
         self.metadata.is_file().then_some(self.metadata.len())

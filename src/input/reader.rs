@@ -47,7 +47,7 @@ impl Reader {
         // A pipe cannot be looked into before its turn.
         self.waiting
             .iter()
-            .filter(|source| source.size().is_some() && !source.is_standard_input())
+            .filter(|source| source.can_be_read_again())
             .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
     }
 

@@ -32,6 +32,12 @@ pub(super) struct Place<'a> {
 const LINE: usize = 96;
 
 impl Format {
+    /// The nanoseconds a base of processor time that a GPU saves on this output.
+    pub fn gpu_saving(self, params: Params) -> f64 {
+        // Only numbered FASTA is also formatted there.
+        super::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
+    }
+
     pub fn header(self, params: Params) -> Vec<u8> {
         match self {
             Self::Kff => kff::sequences_header(params.k),

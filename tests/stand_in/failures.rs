@@ -122,3 +122,17 @@ fn auto_takes_the_cpu_if_the_card_is_lost_before_the_work_begins() {
     let outcomes = sweep("zcat reads.fq.gz | superk histogram -k 11", "auto", Failure::Lasting);
     assert!(outcomes.warned > 20, "{outcomes:?}");
 }
+
+#[test]
+fn auto_runs_any_command_again_on_the_cpu_while_nothing_is_shown() {
+    let folder = folder_with_reads();
+    // Zeros may follow gzip data, and make it seem worth a GPU. Its first kernel is only a trial.
+    folder.out("truncate -s 40M reads.fq.gz");
+    for command in ["split", "stats", "minimizers", "reduce --of gc"] {
+        let command = format!("superk {command} reads.fq.gz -t 1");
+        folder.out(&format!("{command} --device cpu > expected"));
+        let failing = format!("STAND_IN_FAIL=cuLaunchKernel:700:2+ {command} --device auto");
+        let said = folder.out(&on_stand_in(&format!("{failing} 2>&1 > out; cmp expected out")));
+        assert!(said.contains("warning: using the CPU, since gpu:0"), "{command}: {said}");
+    }
+}

@@ -81,7 +81,7 @@ pub(in crate::input) fn hand_over(
 
 /// Only a regular file can be looked into before its turn, and what is wrong with one waits for it.
 fn look_ahead(source: &Source, options: &Options) -> Option<Handed> {
-    if source.size().is_none() || source.is_standard_input() {
+    if !source.can_be_read_again() {
         return None;
     }
     let input = Input::open(source, options, true).ok().filter(Input::suits_card)?;
