@@ -80,4 +80,8 @@ grep -q '^1 ' "$out/histogram.txt" || fail "the count filter reached the histogr
 
 refused "groups must not exceed bins" --config groups=12
 refused "'mincount' was unexpected" --config mincount=2
+"$superk" count -q all.fq -o table.kff.gz
+refused "table.kff.gz is a table of counts" \
+    --config 'inputs=[table.kff.gz]' min_count=2 output=tables
+[[ ! -e tables/counts.kff ]] || fail "a table was counted without its counts"
 echo "ok: bad settings are refused"

@@ -9,7 +9,10 @@ default-resources:
   runtime: 240 # minutes
   # slurm_account: my-account
   # slurm_partition: my-partition
+# With `device: gpu`, both of these rules ask for a GPU.
 # set-resources:
+#   partition:
+#     slurm_partition: my-gpu-partition
 #   count:
 #     mem_mb: 64000
 #     slurm_partition: my-gpu-partition
