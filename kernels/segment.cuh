@@ -46,9 +46,47 @@ struct Share {
   Stop stop;
 };
 
+// Stores one lane's tokens a word of four symbols at a time. The lanes write far apart, so each
+// store is a transaction of its own.
+struct TokenWriter {
+  static constexpr u32 SLOTS = sizeof(u64) / sizeof(u16);
+  u16 *word;
+  u32 slot;
+  u64 tokens = 0;
+  // The first and the last word may hold tokens of other lanes.
+  bool is_first = true;
+
+  __device__ explicit TokenWriter(u16 *symbols) {
+    slot = reinterpret_cast<size_t>(symbols) / sizeof(u16) % SLOTS;
+    word = symbols - slot;
+  }
+
+  __device__ void store_one_by_one() const {
+    for (u32 index = 0; index < SLOTS; index++)
+      if (u16 token = u16(tokens >> 16 * index))
+        word[index] = token;
+  }
+
+  __device__ void put(u32 token, u32 size) {
+    tokens |= u64(token) << 16 * slot;
+    slot += size;
+    if (slot < SLOTS)
+      return;
+    if (is_first)
+      store_one_by_one();
+    else
+      *reinterpret_cast<u64 *>(word) = tokens;
+    is_first = false;
+    tokens = 0;
+    word += slot / SLOTS * SLOTS;
+    slot %= SLOTS;
+  }
+};
+
 // With `PLACE`, it stores the tokens from `symbols` on.
 template <bool PLACE> __device__ Share decode_share(const Workspace &space, u32 bit, u16 *symbols) {
   Share share{0, 0, 0, Share::NONE};
+  TokenWriter writer(symbols);
   for (u32 limit = (lane() + 1) * SHARE_BITS; bit < limit;) {
     const u32 *words = space.words + bit / 32;
     u32 bits = __funnelshift_r(words[0], words[1], bit);
@@ -75,9 +113,11 @@ template <bool PLACE> __device__ Share decode_share(const Workspace &space, u32 
       break;
     }
     if (PLACE)
-      symbols[share.size] = token;
+      writer.put(token, size);
     share.size += size;
   }
+  if (PLACE)
+    writer.store_one_by_one();
   share.end = bit;
   return share;
 }

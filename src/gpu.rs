@@ -49,6 +49,8 @@ pub struct Gpu {
     context: Handle,
     /// Each has a lock of its own, which is held while the driver compiles it.
     modules: Mutex<HashMap<&'static str, Arc<Mutex<Handle>>>>,
+    /// By the names of module and kernel. Asking the driver again would queue behind other threads.
+    functions: Mutex<HashMap<(&'static str, &'static str), Handle>>,
 }
 
 impl Gpu {
@@ -110,7 +112,7 @@ impl Gpu {
         // SAFETY: as above, and the call writes one handle.
         unsafe { (driver.cuDevicePrimaryCtxRetain)(&mut context, card.device) }
             .doing(format_args!("cannot start {}", card.name))?;
-        Ok(Self { card, context, modules: Mutex::default() })
+        Ok(Self { card, context, modules: Mutex::default(), functions: Mutex::default() })
     }
 
     /// The card's model.
@@ -193,13 +195,18 @@ impl Gpu {
         Ok(handle)
     }
 
-    fn function(&self, module: &Module, name: &str) -> Result<Handle> {
+    fn function(&self, module: &Module, name: &'static str) -> Result<Handle> {
+        let key = (module.name, name);
+        if let Some(&function) = lock(&self.functions).get(&key) {
+            return Ok(function);
+        }
         let module = self.module(module)?;
         let symbol = CString::new(name).expect("a name has no NUL");
         let mut function = Handle::NONE;
         // SAFETY: modules are never unloaded, and the name ends with a NUL.
         unsafe { (self.card.driver.cuModuleGetFunction)(&mut function, module, symbol.as_ptr()) }
             .doing(format_args!("cannot find kernel {name}"))?;
+        lock(&self.functions).insert(key, function);
         Ok(function)
     }
 }

@@ -213,7 +213,7 @@ impl Stream {
     pub(crate) unsafe fn launch(
         &self,
         module: &Module,
-        name: &str,
+        name: &'static str,
         grid: Grid,
         arguments: &[*const c_void],
     ) -> Result<()> {

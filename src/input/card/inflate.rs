@@ -58,6 +58,8 @@ struct Measured {
     origin: usize,
     end: usize,
     segments: Segments,
+    /// The text after which a round is complete.
+    round_size: usize,
 }
 
 pub(super) struct Inflater {
@@ -154,7 +156,10 @@ impl Inflater {
         let end = extents[extents.len() - 1].range.end;
         let known = 8 * (start - origin) + self.chain.skipped_bits;
         let segments = self.measurer.measure(stream, bytes.span(origin..end), known)?;
-        Ok(Measured { origin, end, segments })
+        // Rounds of equal size keep the card fuller than a full one and a small one.
+        let total = segments.size();
+        let round_size = total / total.div_ceil(self.sizes.text).max(1);
+        Ok(Measured { origin, end, segments, round_size })
     }
 
     /// Adds the first extent's segments to the round, as far as they follow one another.
@@ -169,7 +174,8 @@ impl Inflater {
                 segment.end as usize <= last_bit && self.chain.accepts(*segment)
             };
             let Some(segment) = measured.segments.starting_at(bit).filter(is_next) else { break };
-            if self.round.size() + segment.size as usize > self.sizes.text {
+            let size = self.round.size();
+            if size > measured.round_size || size + segment.size as usize > self.sizes.text {
                 self.finish_round(measured)?;
                 self.begin_extent();
             }

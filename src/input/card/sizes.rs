@@ -25,7 +25,7 @@ impl Sizes {
         // Three slabs of text are in use, each with its batches. The symbols take twice the text of
         // one, its lines at most one and a half times, and the gzip data with its lists as much.
         let text = (card.room / 10).clamp(1 << 10, 640 << 20);
-        let compressed = text / 5;
+        let compressed = text / 3;
         // The pipeline holds two batches a thread, which must not keep more than one slab in use.
         let share = text / (2 * card.threads);
         let batch = card

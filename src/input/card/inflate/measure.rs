@@ -80,6 +80,11 @@ impl Segment {
 pub(super) struct Segments(Vec<Segment>);
 
 impl Segments {
+    /// The bytes that they inflate to, the few false ones included.
+    pub fn size(&self) -> usize {
+        self.0.iter().map(|segment| segment.size as usize).sum()
+    }
+
     pub fn starting_at(&self, bit: usize) -> Option<Segment> {
         let index = self.0.binary_search_by_key(&bit, |segment| segment.start as usize).ok()?;
         Some(self.0[index])
