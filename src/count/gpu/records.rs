@@ -43,8 +43,10 @@ kernels! {
 
 const THREADS: usize = constant!("block.cuh", EACH_THREADS);
 const _: () = assert!(BINS == constant!("records.cu", BINS));
-/// The most bytes of records in one list on the host.
-const SLAB: usize = 32 << 20;
+/// The most bytes of records in one list on the host. A batch's records fill one for each copier.
+const SLAB: usize = 2 << 20;
+/// The most bytes of records that are sorted by bin at once.
+const TRANSIT: usize = 1 << 28;
 
 /// Brings the records of each group together: a histogram, a scan and a scatter.
 pub(super) struct Grouper<const W: usize> {
@@ -126,7 +128,7 @@ impl<const W: usize> PassCollector<W> {
             card: Mutex::new(Segments::new(room)),
             host: BinCollector::new(task.spill),
             copiers: Mutex::new(Copiers::new(gpu, task.memory.threads)),
-            transit: in_records(room.transit.min(16 * SLAB)),
+            transit: in_records(room.transit.min(TRANSIT)),
             slab: in_records(slab.min(SLAB)),
         }
     }
@@ -150,7 +152,7 @@ impl<const W: usize> PassCollector<W> {
     }
 
     /// Moves records that are sorted by bin to the host. One thread could not take them at the rate
-    /// of the bus, so the copiers share all that is more than a slab.
+    /// of the bus, so the copiers share the work, unless they are busy for another thread.
     fn download(&self, stream: &mut Stream, sorted: Span<Record<W>>, ends: &[u32]) -> Result<()> {
         let download_slab = |stream: &mut Stream, &start: &usize| {
             let end = sorted.len().min(start + self.slab);
@@ -159,11 +161,11 @@ impl<const W: usize> PassCollector<W> {
             let in_slab = |&bin_end: &u32| ((bin_end as usize).clamp(start, end) - start) as u32;
             self.host.add(&mut slab, ends.iter().map(in_slab).collect())
         };
-        if sorted.len() <= self.slab {
-            return download_slab(stream, &0);
-        }
         let starts = Vec::from_iter((0..sorted.len()).step_by(self.slab));
-        lock(&self.copiers).run(&starts, download_slab).map(drop)
+        match self.copiers.try_lock() {
+            Ok(mut copiers) => copiers.run(&starts, download_slab).map(drop),
+            Err(_) => starts.iter().try_for_each(|start| download_slab(stream, start)),
+        }
     }
 
     /// Moves records to the host by a slower way, which takes no memory of the card.
