@@ -227,6 +227,15 @@ void take_turn(Processor &processor) {
   }
 }
 
+// A block for each processor is fastest. But now and then there are more than a warp has lanes, so
+// that a look-back has to take several steps. Each of their threads may need a stack.
+unsigned blocks_in_wave(Grid grid) {
+  constexpr unsigned WIDE_BLOCKS = 40, WIDE_THREADS = WIDE_BLOCKS * 256, ONE_IN = 32;
+  if (chance() % ONE_IN != 0)
+    return grid.processors;
+  return std::max(grid.processors, std::min(WIDE_BLOCKS, WIDE_THREADS / grid.threads));
+}
+
 } // namespace
 
 Handover join_warp(Collective collective, unsigned mask, uint64_t value, unsigned source_lane) {
@@ -262,18 +271,18 @@ Handover fall_asleep() {
   return {&running->threads[own], next_fibre(own / LANES)};
 }
 
-// Blocks start in order, in waves of one for each processor.
+// Blocks start in order, in waves.
 void run_grid(const Kernel &launched, Grid grid, void *const *values) {
   static auto &processors = *new std::vector<Processor *>;
-  while (processors.size() < grid.processors)
-    processors.push_back(new Processor());
   kernel = &launched;
   arguments = values;
   gridDim = {grid.blocks, 1, 1};
   blockDim = {grid.threads, 1, 1};
   warp_count = (grid.threads + LANES - 1) / LANES;
-  for (unsigned first = 0; first < grid.blocks; first += grid.processors) {
-    unsigned count = std::min(grid.processors, grid.blocks - first);
+  for (unsigned first = 0, count; first < grid.blocks; first += count) {
+    count = std::min(blocks_in_wave(grid), grid.blocks - first);
+    while (processors.size() < count)
+      processors.push_back(new Processor());
     std::vector<Processor *> wave(processors.begin(), processors.begin() + count);
     for (unsigned at = 0; at < count; at++)
       begin_block(*wave[at], first + at);

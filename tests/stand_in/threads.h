@@ -30,7 +30,7 @@ void add_kernel(const Kernel &kernel);
 
 struct Grid {
   unsigned blocks, threads;
-  // How many blocks run at once.
+  // At least this many blocks run at once.
   unsigned processors;
 };
 
