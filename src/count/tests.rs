@@ -75,6 +75,23 @@ fn counts_match_the_reference(device: Device) {
     Trial { kept: 2..=50, ..Trial::new(9, device) }.check(&sequences);
 }
 
+/// The histogram is kept in one way below 256, in another below 65,536, and in a third from there.
+fn counts_at_each_bound_fall_on_the_right_side(device: Device) {
+    let rng = &mut Rng::with_seed(11);
+    for k in [21, 40] {
+        let mut sequences = Vec::new();
+        for count in [1, 2, 9, 10, 99, 100, 255, 256, 257] {
+            sequences.extend(vec![testing::dna(rng, k, b"ACGT"); count]);
+        }
+        for (letter, count) in [(b'A', 65_535), (b'C', 65_536), (b'G', 65_537)] {
+            sequences.push(vec![letter; count + k - 1]);
+        }
+        for kept in [1..=256, 256..=65_536] {
+            Trial { kept, forward: true, ..Trial::new(k, device) }.check(&sequences);
+        }
+    }
+}
+
 /// Reads that overlap, one very heavy k-mer, and one minimizer with very many k-mers.
 fn skewed(rng: &mut Rng) -> Vec<Vec<u8>> {
     let genome = testing::dna(rng, 20_000, b"ACGT");
@@ -177,6 +194,7 @@ fn the_parts_of_memory_stay_within_the_whole_with_the_read_ahead() {
 
 testing::on_both_devices!(
     counts_match_the_reference,
+    counts_at_each_bound_fall_on_the_right_side,
     skew_and_scant_memory_change_nothing,
     more_kmers_than_one_table_holds_are_merged,
     a_very_long_read_counts_between_short_ones,

@@ -86,6 +86,22 @@ fn the_gpu_matches_the_cpu_over_many_blocks() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
+fn the_gpu_makes_room_for_more_runs_than_random_bases_have() {
+    // While the m-mers rise, each k-mer has a minimizer of its own.
+    let sequence = b"ACGT".map(|letter| [letter; 31]).concat().repeat(200);
+    let params = Params::new(46, 31, Order::Lex).unwrap().forward(true);
+    let batch = Batch::of([&sequence[..]]).unwrap();
+    let [on_cpu, on_gpu] = [Device::Cpu, testing::on_gpu()].map(|device| {
+        let mut runs = Vec::new();
+        Splitter::new(device).unwrap().split(&batch, params, &mut runs).unwrap();
+        runs
+    });
+    assert!(on_cpu.len() > sequence.len() / 2);
+    assert!(on_gpu == on_cpu);
+}
+
+#[test]
 fn the_reverse_complement_gives_the_mirrored_result() {
     let sequence = testing::dna(&mut fastrand::Rng::with_seed(3), 3000, b"ACGT");
     let turned = bio::alphabets::dna::revcomp(&sequence);

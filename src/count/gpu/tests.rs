@@ -2,9 +2,13 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
+use super::records::Grouper;
 use super::*;
+use crate::count::bins::GROUPS_A_BIN;
+use crate::count::record::{GROUP_BITS, Record};
 use crate::count::{Memory, ReadAhead, params};
 use crate::dna::Shape;
+use crate::gpu::{Buffer, Stream};
 use crate::resources::Resources;
 use crate::spill::SpillPolicy;
 use crate::table::Entry;
@@ -81,4 +85,23 @@ fn records_that_do_not_fit_come_back_from_the_host() {
 fn records_leave_a_card_that_has_lost_its_room_since_they_were_read() {
     let (has_spilled, blocks) = check(ample(), ReadingPlan { usable: 250_000, ..ample() });
     assert!(has_spilled && blocks > 1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_round_takes_the_groups_of_its_bins_and_no_others() {
+    let bins = 3..5;
+    let first = bins.start * GROUPS_A_BIN;
+    let end = bins.end * GROUPS_A_BIN;
+    let records = [end, end - 1, first, first - 1]
+        .map(|group| Record::weighted([0], 1, (group as u64) << (64 - GROUP_BITS)));
+    let stream = &mut Stream::new(gpu()).unwrap();
+    let list = Buffer::new(gpu(), records.len()).unwrap();
+    stream.upload(&records, list.all()).unwrap();
+
+    let mut grouper = Grouper::<1>::with_room(gpu(), 2, 2).unwrap();
+    assert_eq!(grouper.run(stream, &[list.all()], bins, 2).unwrap(), [1, 2]);
+    let mut grouped = Vec::new();
+    stream.download(grouper.grouped.all(), &mut grouped).unwrap();
+    assert!(grouped.iter().map(Record::group).eq([first, end - 1]));
 }
