@@ -5,6 +5,10 @@
 
 mod checksum;
 mod reader;
+#[cfg(test)]
+pub(crate) mod sample;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub(crate) use checksum::{Checksum, WRONG_CHECKSUM};

@@ -96,4 +96,6 @@ pub mod internal {
     pub use crate::simd::Level;
     pub use crate::split::cpu::split as split_on_cpu;
     pub use crate::split::gpu::Engine as GpuSplit;
+    #[cfg(fuzzing)]
+    pub use crate::table::probe::check_kff;
 }

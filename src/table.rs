@@ -14,6 +14,8 @@ mod format;
 mod histogram;
 mod iter;
 mod merge;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod probe;
 mod query;
 #[cfg(test)]
 pub(crate) mod reference;

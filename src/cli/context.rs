@@ -41,6 +41,8 @@ pub(super) struct Context {
     report: Option<Output>,
     /// The bytes that a GPU has inflated, and those that it has parsed.
     read_on_gpu: OnceLock<[u64; 2]>,
+    /// Those of the reads that were blocks of KFF files.
+    kff_blocks: OnceLock<u64>,
 }
 
 /// What a run did, for its summary line and its report.
@@ -80,6 +82,7 @@ impl Context {
             outputs: Vec::new(),
             report: None,
             read_on_gpu: OnceLock::new(),
+            kff_blocks: OnceLock::new(),
         };
         context.report_to(common.report.as_deref())?;
         Ok(context)
@@ -191,6 +194,7 @@ impl Context {
     pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
         let totals = reads.totals();
         self.read_on_gpu.get_or_init(|| [totals.bytes_inflated_on_gpu, totals.bytes_parsed_on_gpu]);
+        self.kff_blocks.get_or_init(|| totals.kff_blocks);
         totals.warnings.iter().for_each(|warning| self.warn(warning));
         kmers.inspect(|&kmers| self.expect_kmers(reads, kmers));
         [("reads", totals.reads), ("bases", totals.bases)]
@@ -214,6 +218,20 @@ impl Context {
             parameters: super::flags::describe(job.params),
             device: job.device,
             totals,
+        }
+    }
+
+    /// A total as the summary gives it. The entries of a table are not called reads there.
+    fn in_words(&self, key: &str, total: u64) -> String {
+        let blocks = self.kff_blocks.get().copied().unwrap_or(0);
+        match key {
+            "reads" if blocks > 0 && blocks == total => {
+                format!("{} KFF blocks", HumanCount(blocks))
+            }
+            "reads" if blocks > 0 => {
+                format!("{} reads, {} KFF blocks", HumanCount(total - blocks), HumanCount(blocks))
+            }
+            _ => format!("{} {}", HumanCount(total), label(key)),
         }
     }
 
@@ -248,9 +266,8 @@ impl Context {
         Output::finish(outputs.into_iter().chain(self.report.take()))?;
         self.bar.finish_and_clear();
         if !self.quiet {
-            let totals = Vec::from_iter(
-                totals.iter().map(|&(key, total)| format!("{} {}", HumanCount(total), label(key))),
-            );
+            let totals =
+                Vec::from_iter(totals.iter().map(|&(key, total)| self.in_words(key, total)));
             say(format_args!(
                 "{} in {:.2} s on {device}",
                 totals.join(", "),

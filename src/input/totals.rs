@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::card::CardBatch;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, Content};
 use super::cut::Format;
 use super::gzip::Fault;
 use crate::dna::Batch;
@@ -16,6 +16,8 @@ pub(super) const NO_END_BLOCK: &str =
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
     pub reads: u64,
+    /// Those of the reads that are blocks of KFF files.
+    pub kff_blocks: u64,
     /// Breaks included.
     pub bases: u64,
     /// Both are uncompressed bytes.
@@ -74,6 +76,9 @@ impl FileTotals {
         }
         totals.bytes_inflated_on_gpu += chunk.bytes_inflated_on_gpu;
         totals.bytes_parsed_on_gpu += amounts.bytes_parsed_on_gpu as u64;
+        if let Content::Blocks = chunk.content {
+            totals.kff_blocks += amounts.reads as u64;
+        }
         self.reads += amounts.reads as u64;
         self.letters += amounts.letters as u64;
         self.bases += amounts.bases as u64;

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::reference::{Counts, counts, kff_table, spelling, tsv};
 use super::*;
+use crate::kff::sample::Sample;
 use crate::spill::SpillableChain;
 use crate::split::reference::fold;
 use crate::testing;
@@ -247,6 +248,45 @@ fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
         damaged[bit / 8] ^= 1 << (bit % 8);
         assert!(message(open(&damaged).unwrap().get("GATTA")).contains("checksum"), "bit {bit}");
     }
+}
+
+#[test]
+fn random_damage_gives_an_error_or_the_table_that_the_file_spells() {
+    let own = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
+    let mut passed = 0;
+    for seed in 0..3000 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut bytes = match seed % 3 {
+            0 => own.clone(),
+            1 => Sample::of_table(rng).bytes,
+            _ => Sample::of_sequences(rng).bytes,
+        };
+        assert_eq!(probe::check_kff(&bytes), seed % 3 < 2, "seed {seed}");
+        for _ in 0..rng.usize(1..4) {
+            let at = rng.usize(..bytes.len());
+            match rng.u8(..8) {
+                0 => _ = bytes.remove(at),
+                1 => bytes.insert(at, rng.u8(..)),
+                2 => bytes[at] = 0xFF,
+                _ => bytes[at] ^= 1 << rng.u8(..8),
+            }
+        }
+        passed += usize::from(probe::check_kff(&bytes));
+    }
+    assert!((100..1500).contains(&passed), "{passed}");
+}
+
+#[test]
+fn a_checksum_covers_all_sections() {
+    let sections = kff_table(2, &[&[(1, 5)], &[(0, 2)]]);
+    let mut crc = flate2::Crc::new();
+    crc.update(&[1, 0, 0, 0, 5, 0, 0, 0, 0, 2]);
+    let with_footer = |crc32: u32| {
+        let footer = crate::kff::sample::variables(&[("crc32", crc32 as usize)]);
+        [&sections[..sections.len() - 3], &footer, b"KFF"].concat()
+    };
+    assert!(probe::check_kff(&with_footer(crc.sum())));
+    assert!(message(open(&with_footer(crc.sum() ^ 1))).contains("checksum"));
 }
 
 #[test]

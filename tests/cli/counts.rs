@@ -143,6 +143,37 @@ fn merging_the_strands_of_a_forward_table_gives_a_warning() {
 }
 
 #[test]
+fn count_converts_the_tables_that_cannot_be_read_in_place() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAC\n>b\nTTG\n");
+    folder.out("superk count a.fa -k 3 --forward -o t.kff");
+    let table = std::fs::read(folder.path("t.kff")).unwrap();
+    // The header's bytes 5 and 7 are the encoding and the flag for canonical k-mers.
+    for (at, byte, cause, counts) in [
+        (7, 1, "smaller of their strands", "AAA\t1\nAAC\t1\nCAA\t1\n"),
+        (5, 0b00_01_11_10, "do not sort", "AAA\t1\nAAC\t1\nACC\t1\n"),
+    ] {
+        let mut foreign = table.clone();
+        foreign[at] = byte;
+        folder.write("foreign.kff", foreign);
+        for arguments in ["query foreign.kff CAA", "combine union foreign.kff"] {
+            folder.says(&format!("superk {arguments}"), 1, &["foreign.kff", cause, "superk count"]);
+        }
+        folder.out("superk count foreign.kff -o own.kff");
+        assert_eq!(folder.out("superk combine union own.kff"), counts);
+    }
+}
+
+#[test]
+fn the_summary_tells_a_tables_entries_from_reads() {
+    let folder = Folder::new();
+    folder.write("a.fa", ">a\nAAAAACG\n");
+    folder.says("superk count a.fa -k 3 -o t.kff", 0, &["superk: 1 reads, 7 bases"]);
+    folder.says("superk count t.kff", 0, &["superk: 3 KFF blocks, 9 bases"]);
+    folder.says("superk count t.kff a.fa", 0, &["superk: 1 reads, 3 KFF blocks, 16 bases"]);
+}
+
+#[test]
 fn a_full_scratch_disk_is_a_clear_error() {
     let folder = Folder::new();
     folder.says(

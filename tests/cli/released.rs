@@ -11,6 +11,8 @@ fn stored_files_hold_the_kmers_of_their_reads() {
         "count reads.fa -k 9",
         "count table-1.kff",
         "combine union table-1.kff",
+        "count table-2.kff",
+        "combine union table-2.kff",
         "count superkmers-1.kff",
         "count bins-1/*.kff",
     ] {
@@ -20,6 +22,12 @@ fn stored_files_hold_the_kmers_of_their_reads() {
             "{arguments}"
         );
     }
+}
+
+#[test]
+fn a_new_table_has_the_bytes_of_the_latest_stored_one() {
+    Folder::new()
+        .out("superk count $FIXTURES/reads.fa -k 9 -o t.kff; cmp t.kff $FIXTURES/table-2.kff");
 }
 
 #[test]

@@ -117,10 +117,36 @@ fn ecdf_fails_cleanly_at_any_one_call() {
 }
 
 #[test]
-fn auto_takes_the_cpu_if_the_card_is_lost_before_the_work_begins() {
+fn auto_takes_the_cpu_whenever_the_card_is_lost_before_a_result() {
     // `auto` expects a pipe to be long, and so wants a GPU for it.
     let outcomes = sweep("zcat reads.fq.gz | superk histogram -k 11", "auto", Failure::Lasting);
-    assert!(outcomes.warned > 20, "{outcomes:?}");
+    assert!(outcomes.warned > 20 && outcomes.refused == 0, "{outcomes:?}");
+}
+
+/// A card that passes its trial, and is lost early in the work.
+const LOST_AT_WORK: &str = "export STAND_IN_FAIL=cuLaunchKernel:700:4+";
+
+#[test]
+fn auto_goes_on_with_files_and_pipes_that_a_lost_card_has_begun() {
+    let folder = folder_with_reads();
+    // The breaks make the file large enough for `auto` to want a GPU.
+    folder.write("breaks.fa", format!(">breaks\n{}\n", "N".repeat(40_000_000)));
+    let expected = folder.out("superk count reads.fq.gz breaks.fa $SAMPLE --device cpu");
+    for inputs in ["reads.fq.gz breaks.fa $SAMPLE", "reads.fq.gz <(cat breaks.fa) <(zcat $SAMPLE)"]
+    {
+        let count = format!("superk count {inputs} -t 2 --memory 2G --gpu-memory 512M -o out");
+        let script = on_stand_in(&format!("{LOST_AT_WORK}; {count}"));
+        folder.says(&script, 0, &["warning: using the CPU, since gpu:0", "code 700", "on cpu"]);
+        assert!(folder.read("out") == expected, "{inputs}");
+    }
+}
+
+#[test]
+fn a_pipe_that_is_too_long_to_keep_is_lost_with_the_card() {
+    // This leaves no memory for a copy of the input.
+    let count = "zcat reads.fq.gz | superk count -t 2 --memory 448M -o out";
+    let script = on_stand_in(&format!("{LOST_AT_WORK}; {count}"));
+    folder_with_reads().says(&script, 1, &["code 700", "--device cpu"]);
 }
 
 #[test]

@@ -1,0 +1,74 @@
+use fastrand::Rng;
+
+use super::sample::{Content, Sample, variables};
+use super::*;
+
+/// The letters and the counts of every block, or the error's text.
+fn read(bytes: &[u8]) -> Result<Vec<Content>, String> {
+    let mut reader = Reader::new(bytes).map_err(|error| error.to_string())?;
+    let mut block = Block::default();
+    let mut blocks = Vec::new();
+    while reader.read_block(&mut block, true).map_err(|error| error.to_string())? {
+        blocks.push((block.letters.clone(), block.counts.clone()));
+    }
+    Ok(blocks)
+}
+
+/// A file in superk's encoding with these sections.
+fn file(sections: &[&[u8]]) -> Vec<u8> {
+    [b"KFF\x01\x00\x1b\0\0\0\0\0\0", &sections.concat()[..], MAGIC].concat()
+}
+
+#[test]
+fn files_of_every_layout_and_encoding_give_their_blocks() {
+    for seed in 0..500 {
+        let sample = Sample::of_sequences(&mut Rng::with_seed(seed));
+        assert_eq!(read(&sample.bytes), Ok(sample.blocks), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_minimizer_is_put_back_into_its_block() {
+    let values = variables(&[("k", 5), ("m", 3), ("max", 4), ("data_size", 1)]);
+    // The minimizer is ACG. The block has 2 k-mers: TT before it, and G after it.
+    let section = [&b"m\x06"[..], &1_u64.to_be_bytes(), &[2, 2, 0b11_11_10, 7, 9]].concat();
+    assert_eq!(read(&file(&[&values, &section])), Ok(vec![(b"TTACGG".into(), vec![7, 9])]));
+}
+
+#[test]
+fn variables_end_with_their_section() {
+    let all = [("k", 2), ("m", 1), ("max", 1), ("data_size", 0), ("ordered", 1)];
+    let raw = [&raw_section(1)[..], &[0b0110]].concat();
+    let with_minimizer = [&b"m\x01"[..], &1_u64.to_be_bytes(), &[0, 2]].concat();
+    let lacking = |name| {
+        let rest = Vec::from_iter(all.into_iter().filter(|(other, _)| *other != name));
+        file(&[&variables(&all), &raw, &variables(&rest), &with_minimizer])
+    };
+    for name in ["k", "m", "max", "data_size"] {
+        assert!(read(&lacking(name)).unwrap_err().contains("without a valid"), "{name}");
+    }
+    let bytes = lacking("ordered");
+    assert_eq!(read(&bytes), Ok(vec![(b"CG".into(), vec![]); 2]));
+    let mut reader = Reader::new(&bytes[..]).unwrap();
+    assert!(reader.section().unwrap().unwrap().ordered);
+    reader.read_block(&mut Block::default(), true).unwrap();
+    assert!(!reader.section().unwrap().unwrap().ordered);
+}
+
+#[test]
+fn every_cut_of_a_file_is_an_error() {
+    for seed in 0..20 {
+        let bytes = Sample::of_sequences(&mut Rng::with_seed(seed)).bytes;
+        assert!((0..bytes.len()).all(|length| read(&bytes[..length]).is_err()), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_block_that_claims_more_than_the_file_holds_takes_no_memory_for_it() {
+    let values = variables(&[("k", 31), ("max", 1 << 32), ("data_size", 0)]);
+    let bytes = file(&[&values, &raw_section(1), &(1_u32 << 28).to_be_bytes()]);
+    let mut block = Block::default();
+    let error = Reader::new(&bytes[..]).unwrap().read_block(&mut block, true).unwrap_err();
+    assert!(error.to_string().contains("truncated"));
+    assert_eq!(block.letters.capacity(), 0);
+}
