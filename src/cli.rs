@@ -21,6 +21,7 @@ mod scan;
 mod simulate;
 mod split;
 mod stats;
+mod survey;
 mod values;
 
 use std::fmt;
@@ -41,6 +42,7 @@ Examples:
   superk reads.fq.gz -k 31 --for megahit | megahit -r /dev/stdin --k-list 31
   superk count reads.fq.gz -k 31 --min-count 2 -o counts.kff
   superk histogram reads.fq.gz -k 21 --plot spectrum.svg
+  superk survey reads.fq.gz --plot genome.svg
 
 Without a command, superk runs `split`.";
 
@@ -66,6 +68,8 @@ enum Command {
     Count(count::Arguments),
     /// How many k-mers have each count
     Histogram(count::HistogramArguments),
+    /// Estimate a genome's size, repeats and heterozygosity from its reads
+    Survey(survey::Arguments),
     /// Unite, intersect or subtract tables of counts, always on the CPU
     Combine(combine::Arguments),
     /// Look up k-mers in a table of counts, always on the CPU
@@ -104,6 +108,7 @@ impl Command {
             Self::Partition(arguments) => arguments.run(),
             Self::Count(arguments) => arguments.run(),
             Self::Histogram(arguments) => arguments.run(),
+            Self::Survey(arguments) => arguments.run(),
             Self::Combine(arguments) => arguments.run(),
             Self::Query(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
@@ -137,6 +142,7 @@ impl Command {
             | Self::Reduce(reduce::Arguments { source, .. })
             | Self::Loglik(loglik::Arguments { source, .. })
             | Self::Ecdf(ecdf::Arguments { source, .. }) => source.lacks_input(),
+            Self::Survey(arguments) => arguments.lacks_input(),
             _ => false,
         }
     }

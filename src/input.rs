@@ -13,6 +13,7 @@ mod cut;
 mod decode;
 mod estimate;
 mod gzip;
+pub(crate) mod histogram;
 pub(crate) mod numbers;
 mod open;
 mod paths;

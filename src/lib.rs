@@ -6,7 +6,8 @@
 //! 1. Say what to count with [`CountOptions`], and what the work may use with [`Resources`]. A
 //!    [`Monitor`] follows and cancels it.
 //! 2. Make a [`Table`] with [`count()`] or [`count_sequences`], or open one with [`Table::open`].
-//! 3. Iterate over it, look k-mers up, save it, or take its [`Histogram`].
+//! 3. Iterate over it, look k-mers up, save it, or take its [`Histogram`], from which
+//!    [`survey()`] estimates the genome.
 //!
 //! ```
 //! use superk::{CountOptions, Resources};
@@ -42,6 +43,7 @@
 // Much serves only the command. The default build finds what is really unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod analysis;
 #[cfg(feature = "cli")]
 mod bench;
 mod buckets;
@@ -67,6 +69,7 @@ mod table;
 #[cfg(test)]
 mod testing;
 
+pub use analysis::survey::{Survey, SurveyOptions, survey};
 pub use count::{CountOptions, count, count_sequences, histogram};
 pub use dna::{Order, Params};
 pub use error::Error;

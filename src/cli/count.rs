@@ -7,12 +7,11 @@ use serde_json::json;
 
 use super::content::Content;
 use super::context::{Context, Summary};
-use super::flags::{self, Common, Inputs, Kmers, Scratch, TableOutput};
+use super::flags::{Bounds, Common, Inputs, Kmers, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
 use crate::count::{self, CountOptions};
 use crate::error::{Error, Result};
 use crate::output::Output;
-use crate::resources::Runtime;
 use crate::table::Histogram;
 
 #[derive(Args)]
@@ -54,14 +53,8 @@ pub(super) struct Counting {
     /// Draw the histogram
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
-    /// The most host memory to use, such as 500M or 8G [default: half of what is allowed]
-    #[arg(long, value_name = "SIZE", value_parser = flags::size)]
-    memory: Option<usize>,
-    /// The most GPU memory to use [default: what is free]
-    #[arg(long, value_name = "SIZE", value_parser = flags::size)]
-    gpu_memory: Option<usize>,
     #[command(flatten)]
-    scratch: Scratch,
+    bounds: Bounds,
 }
 
 impl Arguments {
@@ -101,7 +94,7 @@ impl Counting {
         histogram: Option<Option<PathBuf>>,
     ) -> Result<()> {
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
-        let folder = self.scratch.folder()?;
+        let folder = self.bounds.scratch.folder()?;
         let mut entries = table
             .map(|table| context.output(table.output.as_deref(), Content::Table))
             .transpose()?;
@@ -109,11 +102,7 @@ impl Counting {
             histogram.map(|path| context.output(path.as_deref(), Content::Rows)).transpose()?;
         let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
 
-        let runtime = Runtime {
-            memory: self.memory,
-            gpu_memory: self.gpu_memory,
-            ..context.runtime(&folder)
-        };
+        let runtime = self.bounds.on(context.runtime(&folder));
         let mut counting = count::Counting::open(
             context.sources.clone(),
             context.options.clone(),

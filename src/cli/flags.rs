@@ -12,6 +12,7 @@ use crate::dna::{MAX_K, Order, Params};
 use crate::error::Result;
 use crate::gpu::Choice;
 use crate::output::scratch_file;
+use crate::resources::Runtime;
 use crate::table;
 
 const DEFAULT_K: usize = 31;
@@ -173,6 +174,25 @@ impl Scratch {
         self.tmp_dir
             .clone()
             .map_or(Ok(std::env::temp_dir()), |folder| scratch_file(&folder).map(|_| folder))
+    }
+}
+
+/// The memory that counting may take, and where the rest goes.
+#[derive(Args)]
+pub(super) struct Bounds {
+    /// The most host memory to use, such as 500M or 8G [default: half of what is allowed]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
+    /// The most GPU memory to use [default: what is free]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    gpu_memory: Option<usize>,
+    #[command(flatten)]
+    pub scratch: Scratch,
+}
+
+impl Bounds {
+    pub fn on<'a>(&self, runtime: Runtime<'a>) -> Runtime<'a> {
+        Runtime { memory: self.memory, gpu_memory: self.gpu_memory, ..runtime }
     }
 }
 

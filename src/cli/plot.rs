@@ -1,7 +1,10 @@
 //! Charts as SVG.
 
+use std::ops::Range;
+
 use indicatif::HumanCount;
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
 use crate::error::{Error, Result};
@@ -9,7 +12,7 @@ use crate::output::Output;
 
 const PANEL: (u32, u32) = (820, 460);
 /// Told apart by readers with any common colour blindness.
-const COLOURS: [RGBColor; 6] = [
+pub(crate) const COLOURS: [RGBColor; 6] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
     RGBColor(0, 158, 115),
@@ -17,6 +20,10 @@ const COLOURS: [RGBColor; 6] = [
     RGBColor(230, 159, 0),
     RGBColor(86, 180, 233),
 ];
+
+pub(crate) type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+pub(crate) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
+type Axes<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mark {
@@ -62,7 +69,7 @@ impl Scale {
     }
 
     /// An axis that holds these places, with `margin` on both sides.
-    fn range(&self, places: impl Iterator<Item = f64>, margin: f64) -> std::ops::Range<f64> {
+    fn range(&self, places: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
         let (low, high) = places
             .fold(None, |ends, at| {
                 ends.or(Some((at, at))).map(|(low, high)| (at.min(low), at.max(high)))
@@ -100,28 +107,52 @@ pub(crate) fn write(charts: &[Chart], output: &mut Output) -> Result<()> {
     if points.any(|point| point.0.abs() > 1e300) {
         return Err(Error::input(output.name(), "cannot draw values beyond ±1e300"));
     }
+    write_page(PANEL.1 * charts.len() as u32, output, |page| {
+        let panels = page.split_evenly((charts.len(), 1));
+        panels.iter().zip(charts).try_for_each(|(panel, chart)| chart.draw(panel))
+    })
+}
+
+/// Writes what is drawn on a white page of this height.
+pub(crate) fn write_page(
+    height: u32,
+    output: &mut Output,
+    draw: impl FnOnce(&Panel) -> Drawn,
+) -> Result<()> {
     let mut svg = String::new();
     let drawn = {
-        let page = SVGBackend::with_string(&mut svg, (PANEL.0, PANEL.1 * charts.len() as u32))
-            .into_drawing_area();
-        page.fill(&WHITE)
-            .and_then(|()| {
-                page.split_evenly((charts.len(), 1))
-                    .iter()
-                    .zip(charts)
-                    .try_for_each(|(panel, chart)| chart.draw(panel))
-            })
-            .and_then(|()| page.present())
+        let page = SVGBackend::with_string(&mut svg, (PANEL.0, height)).into_drawing_area();
+        page.fill(&WHITE).and_then(|()| draw(&page)).and_then(|()| page.present())
     };
     drawn.map_err(|error| Error::input(output.name(), format!("cannot draw the plot: {error}")))?;
     output.write(svg.as_bytes())
 }
 
+/// Draws a grid and both axes, each given by its title, its scale and its range.
+pub(crate) fn axes<'a, 'b>(
+    builder: &mut ChartBuilder<'a, '_, SVGBackend<'b>>,
+    (x_title, x, across): (&str, &Scale, Range<f64>),
+    (y_title, y, up): (&str, &Scale, Range<f64>),
+) -> Drawn<Axes<'a, 'b>> {
+    builder.margin(14).margin_right(40).x_label_area_size(52).y_label_area_size(100);
+    let mut chart = builder.build_cartesian_2d(across, up)?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.1))
+        .x_labels(if let Scale::Names(names) = x { names.len() + 1 } else { 10 })
+        .label_style(("sans-serif", 16))
+        .axis_desc_style(("sans-serif", 18))
+        .x_desc(x_title)
+        .y_desc(y_title)
+        .x_label_formatter(&|&at| x.label(at))
+        .y_label_formatter(&|&at| y.label(at))
+        .draw()?;
+    Ok(chart)
+}
+
 impl Chart {
-    fn draw(
-        &self,
-        panel: &DrawingArea<SVGBackend, Shift>,
-    ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
+    fn draw(&self, panel: &Panel) -> Drawn {
         let (x, y) = (&self.x.1, &self.y.1);
         let place = |&(across, up): &(f64, f64)| (x.place(across), y.place(up));
         let points = || self.series.iter().flat_map(|(_, points)| points).map(place);
@@ -135,25 +166,9 @@ impl Chart {
             false => y.range(points().map(|point| point.1), 0.2),
         };
         let floor = up.start;
-        let mut chart = ChartBuilder::on(panel)
-            .caption(&self.title, ("sans-serif", 22))
-            .margin(14)
-            .margin_right(40)
-            .x_label_area_size(52)
-            .y_label_area_size(100)
-            .build_cartesian_2d(across, up)?;
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.1))
-            .x_labels(if let Scale::Names(names) = x { names.len() + 1 } else { 10 })
-            .label_style(("sans-serif", 16))
-            .axis_desc_style(("sans-serif", 18))
-            .x_desc(&self.x.0)
-            .y_desc(&self.y.0)
-            .x_label_formatter(&|&at| x.label(at))
-            .y_label_formatter(&|&at| y.label(at))
-            .draw()?;
+        let mut builder = ChartBuilder::on(panel);
+        builder.caption(&self.title, ("sans-serif", 22));
+        let mut chart = axes(&mut builder, (&self.x.0, x, across), (&self.y.0, y, up))?;
         for (index, ((name, points), &colour)) in
             self.series.iter().zip(COLOURS.iter().cycle()).enumerate()
         {

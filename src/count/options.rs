@@ -17,6 +17,8 @@ const MAX_QUALITY: u8 = 93;
 #[must_use]
 pub struct CountOptions {
     pub(crate) k: Option<usize>,
+    /// The k where none is given and no KFF input brings one.
+    pub(crate) default_k: usize,
     pub(crate) forward: bool,
     pub(crate) min_count: u32,
     pub(crate) max_count: u32,
@@ -32,7 +34,14 @@ impl Default for CountOptions {
 impl CountOptions {
     /// All canonical 31-mers, or all k-mers of the length that a KFF input has.
     pub fn new() -> Self {
-        Self { k: None, forward: false, min_count: 1, max_count: u32::MAX, min_quality: 0 }
+        Self {
+            k: None,
+            default_k: DEFAULT_K,
+            forward: false,
+            min_count: 1,
+            max_count: u32::MAX,
+            min_quality: 0,
+        }
     }
 
     /// The length of a k-mer, from 1 to 256. A GPU counts up to 64.
@@ -72,7 +81,7 @@ impl CountOptions {
 
     /// `brought` is the k of a KFF input.
     pub(super) fn k_given(&self, brought: Option<usize>) -> usize {
-        self.k.or(brought).unwrap_or(DEFAULT_K)
+        self.k.or(brought).unwrap_or(self.default_k)
     }
 
     pub(super) fn kept(&self) -> RangeInclusive<u32> {

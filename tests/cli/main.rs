@@ -7,3 +7,4 @@ mod numbers;
 mod released;
 mod split;
 mod support;
+mod survey;

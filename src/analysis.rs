@@ -1,0 +1,3 @@
+//! Answers that are drawn from counts.
+
+pub(crate) mod survey;
