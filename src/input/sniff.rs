@@ -48,7 +48,8 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
     } else if begins(b"KMCP") || begins(b"KMCS") {
         "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`"
     } else if is_jellyfish(prefix) {
-        "this is a Jellyfish database; convert it with `jellyfish dump -c DB | superk import`"
+        "this is a Jellyfish database; count its reads again, or take its k-mers without their \
+         counts from `jellyfish dump`"
     } else if begins(b"PK\x03\x04") {
         "this is a zip archive; unpack it, or pipe its files in with `unzip -p`"
     } else if begins(b"NCBI.sra") {
@@ -68,7 +69,7 @@ pub(super) fn warning(prefix: &[u8], masks: bool) -> Option<&'static str> {
         ),
         Format::Fasta if is_dump(prefix) => Some(
             "this looks like a dump of counts, but each k-mer is read as a record, without its \
-             count; `superk import` keeps the counts",
+             count; a KFF table keeps the counts",
         ),
         _ => None,
     }
