@@ -16,12 +16,14 @@ mod minimizers;
 mod partition;
 mod plot;
 mod query;
+mod qv;
 mod reduce;
 mod scan;
 mod simulate;
 mod split;
 mod stats;
 mod survey;
+mod tables;
 mod values;
 
 use std::fmt;
@@ -72,8 +74,10 @@ enum Command {
     Survey(survey::Arguments),
     /// Unite, intersect or subtract tables of counts, always on the CPU
     Combine(combine::Arguments),
-    /// Look up k-mers in a table of counts, always on the CPU
+    /// Look up k-mers, or those of reads, in a table of counts
     Query(query::Arguments),
+    /// An assembly's quality and completeness, from the k-mers of its reads
+    Qv(qv::Arguments),
     /// Count the super-k-mers, in all, for each read and for each minimizer
     Stats(stats::Arguments),
     /// Prefix sums of values
@@ -111,6 +115,7 @@ impl Command {
             Self::Survey(arguments) => arguments.run(),
             Self::Combine(arguments) => arguments.run(),
             Self::Query(arguments) => arguments.run(),
+            Self::Qv(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
             Self::Scan(arguments) => arguments.run(),
             Self::Reduce(arguments) => arguments.run(),

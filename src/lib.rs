@@ -7,7 +7,7 @@
 //!    [`Monitor`] follows and cancels it.
 //! 2. Make a [`Table`] with [`count()`] or [`count_sequences`], or open one with [`Table::open`].
 //! 3. Iterate over it, look k-mers up, save it, or take its [`Histogram`], from which
-//!    [`survey()`] estimates the genome.
+//!    [`survey()`] estimates the genome. For many look-ups, load it as an [`Index`].
 //!
 //! ```
 //! use superk::{CountOptions, Resources};
@@ -76,7 +76,7 @@ pub use error::Error;
 pub use gpu::Choice as DeviceChoice;
 pub use resources::{Monitor, Progress, Resources, Stage};
 pub use split::{SuperKmer, SuperKmers, superkmers};
-pub use table::{Entries, Format, Histogram, Table};
+pub use table::{Entries, Format, Histogram, Index, Table};
 
 /// What this package's binary and benchmarks need. It is not part of the API.
 #[doc(hidden)]

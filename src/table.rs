@@ -12,6 +12,7 @@ mod entry;
 mod file;
 mod format;
 mod histogram;
+mod index;
 mod iter;
 mod merge;
 #[cfg(any(test, fuzzing))]
@@ -34,15 +35,18 @@ pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
 pub(crate) use combine::{Operation, combine};
 pub(crate) use entry::{Entry, TaggedEntry};
+pub(crate) use file::NOT_A_TABLE;
 pub use format::Format;
 pub use histogram::Histogram;
 pub(crate) use histogram::saturation_warning;
+pub use index::Index;
+pub(crate) use index::{Copies, Finder, IndexPlan, MOST_COPIES, Sweep, whole_kmers};
 pub use iter::Entries;
 pub(crate) use merge::{Merge, Window};
 pub(crate) use sort::sort;
 pub(crate) use writer::{Rendered, Writer};
 
-use crate::dna::{Shape, with_words};
+use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::input::{Options, Source};
 use crate::output::{Destination, Output};
@@ -228,10 +232,6 @@ impl Table {
     /// Its entries in order. `W` is the number of words that `with_words!` gives for its k.
     pub(crate) fn merge<const W: usize>(&self, runtime: Runtime) -> Result<Merge<W, Entry<W>>> {
         Merge::new(std::slice::from_ref(self), runtime)
-    }
-
-    pub(crate) fn shape<const W: usize>(&self) -> Shape<W> {
-        Shape::new(self.k, self.forward)
     }
 
     /// Refuses tables that differ in k or in their strands.

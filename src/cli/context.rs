@@ -3,7 +3,7 @@
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
@@ -15,11 +15,11 @@ use super::content::Content;
 use super::flags::{Common, Inputs};
 use super::{fallback, say, warn};
 use crate::dna::Params;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::{Choice, Device};
 use crate::input::{Options, Reads, Source};
 use crate::output::{Destination, Output};
-use crate::pipeline::{self, available_threads};
+use crate::pipeline::{self, available_threads, lock};
 use crate::resources::{Observer, Runtime};
 use crate::split::{Counts, Job};
 
@@ -40,7 +40,7 @@ pub(super) struct Context {
     outputs: Vec<Destination>,
     report: Option<Output>,
     /// The bytes that a GPU has inflated, and those that it has parsed.
-    read_on_gpu: OnceLock<[u64; 2]>,
+    read_on_gpu: Mutex<[u64; 2]>,
     /// Those of the reads that were blocks of KFF files.
     kff_blocks: OnceLock<u64>,
 }
@@ -81,8 +81,8 @@ impl Context {
             bar,
             outputs: Vec::new(),
             report: None,
-            read_on_gpu: OnceLock::new(),
             kff_blocks: OnceLock::new(),
+            read_on_gpu: Mutex::default(),
         };
         context.report_to(common.report.as_deref())?;
         Ok(context)
@@ -106,6 +106,21 @@ impl Context {
         self.inputs.push(input.metadata.clone());
         self.input_names.push(input.name.clone());
         self.outputs.iter().try_for_each(|output| output.spare(&input.metadata))
+    }
+
+    /// Looks up further inputs that are read apart from the sources, such as a TABLE's.
+    pub fn add_inputs(&mut self, paths: &[PathBuf]) -> Result<Vec<Source>> {
+        let (added, lists) = Source::resolve(paths)?;
+        lists.iter().for_each(fallback::note_input);
+        self.inputs.extend(lists.into_iter().map(|list| list.metadata));
+        for source in &added {
+            if source.is_standard_input() && self.input_names.contains(&source.name) {
+                return Err(Error::Usage("standard input can be read only once".into()));
+            }
+            self.protect(source)?;
+            self.bar.inc_length(source.size().unwrap_or(0));
+        }
+        Ok(added)
     }
 
     /// No path is standard output.
@@ -190,11 +205,20 @@ impl Context {
         self.bar.suspend(|| warn(message));
     }
 
+    /// Prints a line of the summary.
+    pub fn inform(&self, message: impl std::fmt::Display) {
+        if !self.quiet {
+            self.bar.suspend(|| say(message));
+        }
+    }
+
     /// Gives the warnings about the input, and returns the totals that every reading command has.
     pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
         let totals = reads.totals();
-        self.read_on_gpu.get_or_init(|| [totals.bytes_inflated_on_gpu, totals.bytes_parsed_on_gpu]);
         self.kff_blocks.get_or_init(|| totals.kff_blocks);
+        let [inflated, parsed] = &mut *lock(&self.read_on_gpu);
+        *inflated += totals.bytes_inflated_on_gpu;
+        *parsed += totals.bytes_parsed_on_gpu;
         totals.warnings.iter().for_each(|warning| self.warn(warning));
         kmers.inspect(|&kmers| self.expect_kmers(reads, kmers));
         [("reads", totals.reads), ("bases", totals.bases)]
@@ -253,7 +277,7 @@ impl Context {
             put("threads", json!(self.options.threads));
             totals.iter().for_each(|&(key, total)| _ = put(key, json!(total)));
             if let Device::Gpu(_) = device {
-                let [inflated, parsed] = self.read_on_gpu.take().unwrap_or_default();
+                let [inflated, parsed] = *lock(&self.read_on_gpu);
                 put("bytes_inflated_on_gpu", json!(inflated));
                 put("bytes_parsed_on_gpu", json!(parsed));
             }

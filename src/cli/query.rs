@@ -8,11 +8,12 @@ use serde_json::json;
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
+use super::tables::Memory;
 use crate::error::Result;
 use crate::input::{Reads, Source};
 use crate::output::{Output, Text};
 use crate::resources::Runtime;
-use crate::table::Table;
+use crate::table::{Index, IndexPlan, Table};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -31,6 +32,8 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    memory: Memory,
+    #[command(flatten)]
     scratch: Scratch,
     #[command(flatten)]
     common: Common,
@@ -43,19 +46,21 @@ impl Arguments {
             Context::new(&self.common, self.reads.as_ref().map(std::slice::from_ref))?;
         context.protect(&source)?;
         let mut output = context.output(self.output.as_deref(), Content::Rows)?;
-        let device = context.cpu_only("query");
         let folder = self.scratch.folder()?;
         let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
-        let totals = if self.reads.is_some() {
+        let parameters = json!({"k": table.k, "forward": table.forward});
+        let (device, totals) = if self.reads.is_some() {
             context.options.min_quality = self.min_quality;
             let reads = Reads::open(context.sources.clone(), context.options.clone())?;
-            table.profile(&reads, &mut output, context.runtime(&folder))?;
-            context.read_totals(&reads, None)
+            let runtime = self.memory.runtime(&context, &folder);
+            let plan = IndexPlan::on(context.reading_device(&reads, Index::GPU_SAVING)?);
+            let index = Index::build(table, &plan, runtime)?;
+            index.profile(&reads, &mut output, runtime)?;
+            (index.device(), context.read_totals(&reads, None))
         } else {
             look_up(&table, &self.kmers, &mut output, context.runtime(&folder))?;
-            vec![("kmers", self.kmers.len() as u64)]
+            (context.cpu_only("a query of k-mers"), vec![("kmers", self.kmers.len() as u64)])
         };
-        let parameters = json!({"k": table.k, "forward": table.forward});
         context.finish([output], Summary { command: "query", parameters, device, totals })
     }
 }

@@ -69,7 +69,7 @@ impl CountOptions {
         Self { min_quality, ..self }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.min_count > self.max_count {
             return Err(Error::Usage("--min-count must not be above --max-count".into()));
         }
@@ -84,7 +84,7 @@ impl CountOptions {
         self.k.or(brought).unwrap_or(self.default_k)
     }
 
-    pub(super) fn kept(&self) -> RangeInclusive<u32> {
+    pub(crate) fn kept(&self) -> RangeInclusive<u32> {
         self.min_count..=self.max_count
     }
 }

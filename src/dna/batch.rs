@@ -237,6 +237,14 @@ impl Batch {
         self.starts[row] as usize..next.map_or(self.end, |&next| next as usize - 1)
     }
 
+    /// Where the k-mers start that end in a row. Those of a resumed row need an overlap of k−1.
+    pub(crate) fn kmer_starts(&self, row: usize, k: usize) -> Range<usize> {
+        let positions = self.row(row);
+        let earlier = self.coordinate(row, positions.start).min(k as u64 - 1) as usize;
+        let first = positions.start - earlier;
+        first..first.max(positions.end + 1 - k)
+    }
+
     /// The row that `position` belongs to, looking no earlier than `row`.
     pub(crate) fn row_of(&self, position: usize, mut row: usize) -> usize {
         while self.starts.get(row + 1).is_some_and(|&next| next as usize <= position) {

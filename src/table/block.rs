@@ -58,6 +58,13 @@ impl Block {
         }
     }
 
+    pub(super) fn section(&self) -> Option<&Section> {
+        match &self.place {
+            Place::File(section) => Some(section),
+            _ => None,
+        }
+    }
+
     /// Appends some of the entries. Those of a file are unchecked, and may have a count of 0.
     pub fn read<const W: usize>(
         &self,

@@ -17,6 +17,9 @@ use crate::system;
 /// The bytes that are copied or summed at a time.
 const PIECE: usize = 1 << 20;
 
+/// How the error begins for a file that is sound, but has to be counted first.
+pub(crate) const NOT_A_TABLE: &str = "not a table of counts";
+
 /// The files that all tables together may keep open.
 static OPEN_FILES: LazyLock<Budget> = LazyLock::new(|| Budget::new(system::open_file_limit() / 2));
 
@@ -187,8 +190,5 @@ fn checksum(sections: &[Section]) -> Result<Checksum> {
 }
 
 fn not_a_table(name: &str, cause: &str) -> Error {
-    Error::input(
-        name,
-        format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one"),
-    )
+    Error::input(name, format!("{NOT_A_TABLE}: {cause}; `superk count -o TABLE.kff` makes one"))
 }

@@ -10,8 +10,6 @@ use super::section::NOT_SORTED;
 use super::{Block, Entry, Origin, Table};
 use crate::dna::{Batch, Kmer, Shape, is_sequence_byte, load_bases, with_words};
 use crate::error::{Error, Result};
-use crate::input::{Item, Needs, Reads, Sizing};
-use crate::output::{Output, Piece, Text};
 use crate::resources::{Resources, Runtime};
 
 /// A stretch of a block is read whole if it has no more entries than this for each k-mer sought there.
@@ -20,13 +18,6 @@ const ENTRIES_A_KMER: usize = 1 << 8;
 const MOST_ENTRIES: usize = 1 << 14;
 /// A file of up to this many entries is checked whole even for a single k-mer.
 const CHECKED_WHOLE: u64 = 1 << 22;
-
-/// Where the k-mers that end in a row of a batch start.
-fn starts(batch: &Batch, row: usize, k: usize) -> Range<usize> {
-    let positions = batch.row(row);
-    let earlier = batch.coordinate(row, positions.start).min(k as u64 - 1) as usize;
-    positions.start - earlier..positions.end + 1 - k
-}
 
 impl Table {
     /// The count of a k-mer, on either strand unless the table is forward. It is 0 if the k-mer is
@@ -107,46 +98,6 @@ impl Table {
             search.bisect(block, 0..block.len(), [0; W]..=[u64::MAX; W], &sought)?;
         }
         Ok(search.counts)
-    }
-
-    /// Writes each record's name and the counts of its k-mers.
-    pub(crate) fn profile(
-        &self,
-        reads: &Reads,
-        output: &mut Output,
-        runtime: Runtime,
-    ) -> Result<()> {
-        self.check(runtime)?;
-        let codec = output.codec();
-        let sizing = Sizing { most: (1 << 23) / self.k.max(16), ..Sizing::default() };
-        reads
-            .batches(Needs { overlap: self.k - 1, sizing, ..Needs::default() })
-            .parallel(|Item { batch, work: piece, .. }: &mut Item<Piece>| {
-                let counts = with_words!(self.k, W => self.search(batch, self.shape::<W>()))?;
-                piece.text.clear();
-                self.render(batch, &counts, &mut piece.text);
-                piece.compress(codec)
-            })
-            .ordered(|item| output.write_piece(&item.work))
-            .run(runtime.pool)
-    }
-
-    fn render(&self, batch: &Batch, counts: &[u32], text: &mut Text) {
-        for row in 0..batch.rows() {
-            if row > 0 || !batch.is_resumed() {
-                text.push(batch.name(row));
-                text.push(b"\t");
-            }
-            for start in starts(batch, row, self.k) {
-                text.line(11, |line| {
-                    line.put(&b","[..usize::from(batch.coordinate(row, start) > 0)]);
-                    line.number(counts[start].into());
-                });
-            }
-            if row + 1 < batch.rows() || !batch.is_open() {
-                text.push(b"\n");
-            }
-        }
     }
 }
 

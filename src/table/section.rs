@@ -83,16 +83,40 @@ impl<const W: usize> SectionReader<W> {
         range: Range<usize>,
         entries: &mut Vec<Entry<W>>,
     ) -> Result<()> {
-        let fault = |cause| Err(Error::input(&section.content.name, cause));
         let before = entries.len();
         let is_last = range.end == section.len;
         let bytes = section.read(range, entries)?;
         if let Some(expected) = section.crc32 {
             self.checksum.update(&bytes);
             if is_last && self.checksum.crc32 != expected {
-                return fault(kff::WRONG_CHECKSUM);
+                return Err(Error::input(&section.content.name, kff::WRONG_CHECKSUM));
             }
         }
+        self.check(section, entries, before)
+    }
+
+    /// As `read`, for any stretch on any thread. The caller joins the checksums, and checks that.
+    pub fn read_apart(
+        section: &Section,
+        range: Range<usize>,
+        entries: &mut Vec<Entry<W>>,
+    ) -> Result<Checksum> {
+        let before = entries.len();
+        section.read(range.start.saturating_sub(1)..range.start, entries)?;
+        let last = entries.drain(before..).next().map(|entry| entry.kmer);
+        let mut reader = Self { last, checksum: Checksum::default() };
+        reader.checksum.update(&section.read(range, entries)?);
+        reader.check(section, entries, before).map(|()| reader.checksum)
+    }
+
+    /// Checks the entries after the first `before`, and drops those with a count of 0.
+    fn check(
+        &mut self,
+        section: &Section,
+        entries: &mut Vec<Entry<W>>,
+        before: usize,
+    ) -> Result<()> {
+        let fault = |cause| Err(Error::input(&section.content.name, cause));
         let shape = Shape::new(section.k, section.forward);
         let mut rises = true;
         let mut has_other_strands = false;

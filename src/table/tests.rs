@@ -2,11 +2,10 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::reference::{Counts, counts, kff_table, spelling, tsv};
+use super::reference::{Counts, counts, kff_table, tsv};
 use super::*;
 use crate::kff::sample::Sample;
 use crate::spill::SpillableChain;
-use crate::split::reference::fold;
 use crate::testing;
 
 fn with_runtime<R>(work: impl FnOnce(Runtime) -> Result<R>) -> Result<R> {
@@ -39,7 +38,7 @@ fn table_of<const W: usize>(k: usize, forward: bool, blocks: Vec<Vec<Entry<W>>>)
 }
 
 /// These counts, dealt over three blocks.
-fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
+pub(super) fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
     with_words!(k, W => {
         let mut blocks = vec![Vec::new(); 3];
         for (index, (letters, &count)) in counts.iter().enumerate() {
@@ -53,11 +52,11 @@ fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
     })
 }
 
-fn as_kff(table: &Table) -> Vec<u8> {
+pub(super) fn as_kff(table: &Table) -> Vec<u8> {
     written(|output, runtime| table.write(Format::Kff, output, runtime)).unwrap()
 }
 
-fn open(content: &[u8]) -> Result<Table> {
+pub(super) fn open(content: &[u8]) -> Result<Table> {
     Table::open(testing::file(content).path())
 }
 
@@ -299,26 +298,4 @@ fn a_search_of_an_unchecked_file_tries_both_strands_and_checks_the_order_on_its_
     assert_eq!(["AAAA", "TTTT", "GTTT", "CCCC"].map(|kmer| table.get(kmer).unwrap()), [7, 7, 3, 0]);
     let twice_over = Vec::from_iter((0..1000).map(|index| (index as u8, 1)));
     assert!(message(unchecked(&twice_over).get("ACGT")).contains("do not rise"));
-}
-
-#[test]
-fn profiles_match_the_reference_wherever_reads_are_cut() {
-    let counted = testing::awkward(11);
-    let asked = [testing::awkward(12), testing::awkward(11)].concat();
-    for (k, forward, chunk_size) in
-        [(1, false, 50), (9, true, 1 << 20), (31, false, 40), (70, false, 999)]
-    {
-        let counts = counts(&counted, k, forward);
-        let table = open(&as_kff(&in_blocks(&counts, k, forward))).unwrap();
-        let mut expected = String::new();
-        for (row, text) in asked.iter().map(|sequence| fold(sequence)).enumerate() {
-            let count = |end| counts.get(&spelling(&text[end - k..end], forward)).unwrap_or(&0);
-            let counts = Vec::from_iter((k..=text.len()).map(|end| count(end).to_string()));
-            expected += &format!("r{row}\t{}\n", counts.join(","));
-        }
-        let reads =
-            testing::reads(&testing::fasta(&asked), testing::chunks_of(chunk_size)).unwrap();
-        let found = written(|output, runtime| table.profile(&reads, output, runtime)).unwrap();
-        assert!(found == expected.as_bytes(), "k={k}");
-    }
 }

@@ -1,0 +1,200 @@
+//! The index on a card. `kernels/index.cuh` searches it.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::load::{Target, load};
+use super::{IndexPlan, Room, bucket_bits, entry_size, finder};
+use crate::dna::with_words;
+use crate::error::{Error, Result};
+use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, kernels};
+use crate::resources::Runtime;
+use crate::table::{Block, Histogram, Origin, Table};
+
+kernels! {
+    const MODULES = ["index"];
+    fn start_buckets(entries: Span<u32>, count: u32, size: u32, shift: u32, starts: Span<u32>);
+    fn merge_block(
+        blocks: Span<SortedBlock>,
+        block_count: u32,
+        own: u32,
+        size: u32,
+        merged: Span<u32>,
+    );
+}
+
+/// Positions have 32 bits, and the highest stands for an absent k-mer.
+const MOST_ENTRIES: usize = u32::MAX as usize - 1;
+/// The card's memory for reading and for batches, beside an index.
+const OTHER_MEMORY: usize = 256 << 20;
+
+/// A kernel's argument of the type `Index`. It is valid while its `CardIndex` lives.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct IndexArgument {
+    entries: u64,
+    starts: u64,
+    size: u32,
+    shift: u32,
+    pub(super) k: u32,
+    forward: u32,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct SortedBlock {
+    entries: u64,
+    count: u64,
+}
+
+enum Entries {
+    /// The one block of a table that was counted here.
+    Shared(Arc<Block>),
+    /// The start of this buffer.
+    Loaded(Buffer<u32>),
+}
+
+/// Any stream may read it.
+pub(crate) struct CardIndex {
+    pub gpu: &'static Gpu,
+    k: usize,
+    forward: bool,
+    len: usize,
+    entries: Entries,
+    starts: Buffer<u32>,
+}
+
+impl CardIndex {
+    /// Blocks of the table that lie on this card are replaced by one.
+    pub(super) fn build(
+        table: &mut Table,
+        gpu: &'static Gpu,
+        plan: &IndexPlan,
+        runtime: Runtime,
+    ) -> Result<(Self, Histogram)> {
+        gpu.while_loading(&[&MODULES[0], finder::module(table.k)], || {
+            let (entries, histogram) = bring_entries(table, gpu, plan, runtime)?;
+            let len = histogram.distinct(..) as usize;
+            let starts = Buffer::new(gpu, (1 << bucket_bits(len, table.k)) + 1)?;
+            let index = Self { gpu, k: table.k, forward: table.forward, len, entries, starts };
+            index.fill_starts()?;
+            Ok((index, histogram))
+        })
+    }
+
+    fn fill_starts(&self) -> Result<()> {
+        let stream = Stream::with_slots(self.gpu, 1)?;
+        let IndexArgument { size: count, shift, .. } = self.argument();
+        let starts = self.starts.all();
+        let grid = Grid::each(starts.len());
+        // SAFETY: the span holds the entries, and there is a start for each bucket and one more.
+        unsafe {
+            start_buckets(&stream, grid, self.entries(), count, halves(self.k), shift, starts)
+        }?;
+        stream.finish()
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The halves of all entries, in the order of their k-mers.
+    pub fn entries(&self) -> Span<'_, u32> {
+        match &self.entries {
+            Entries::Shared(block) => {
+                halves_on(self.gpu, block, self.k).expect("it was found on this card")
+            }
+            Entries::Loaded(buffer) => buffer.span(0..self.len * halves(self.k) as usize),
+        }
+    }
+
+    pub fn argument(&self) -> IndexArgument {
+        IndexArgument {
+            entries: self.entries().at(),
+            starts: self.starts.all().at(),
+            size: self.len as u32,
+            shift: 64 - bucket_bits(self.len, self.k),
+            k: self.k as u32,
+            forward: self.forward.into(),
+        }
+    }
+}
+
+/// The size of an entry, in units of 32 bits.
+pub(super) fn halves(k: usize) -> u32 {
+    (entry_size(k) / size_of::<u32>()) as u32
+}
+
+/// A block's entries, if they lie on this card.
+fn halves_on<'a>(gpu: &Gpu, block: &'a Block, k: usize) -> Option<Span<'a, u32>> {
+    let (own, halves) =
+        with_words!(k, W => block.card_entries::<W>().map(|(own, entries)| (own, entries.cast())))?;
+    std::ptr::eq(own, gpu).then_some(halves)
+}
+
+fn bring_entries(
+    table: &mut Table,
+    gpu: &'static Gpu,
+    plan: &IndexPlan,
+    runtime: Runtime,
+) -> Result<(Entries, Histogram)> {
+    let is_here = |block: &Arc<Block>| halves_on(gpu, block, table.k).is_some();
+    let in_place = match &table.origin {
+        Origin::Counted(histogram)
+            if !table.is_empty()
+                && table.blocks.iter().all(is_here)
+                && histogram.distinct(plan.kept.clone()) == table.len() =>
+        {
+            Some(Histogram::clone(histogram))
+        }
+        _ => None,
+    };
+    let held = if in_place.is_some() { table.len() as usize * entry_size(table.k) } else { 0 };
+    let room = Room {
+        bytes: (gpu.free_memory()? + held).min(runtime.gpu_memory.unwrap_or(usize::MAX)),
+        fixed: OTHER_MEMORY,
+        limit: format!("{} may give", gpu.name()),
+        advice: "use --device cpu, or keep fewer k-mers with --min-count",
+    };
+    let most = room.admit(table, plan, runtime)?;
+    if most > MOST_ENTRIES {
+        return Err(Error::Usage(format!(
+            "{} has {most} k-mers, but a GPU looks up no more than {MOST_ENTRIES}; {}",
+            table.name, room.advice
+        )));
+    }
+    if let Some(histogram) = in_place {
+        if table.blocks.len() > 1 {
+            table.blocks = [Arc::new(merge_blocks(table, gpu)?)].into();
+        }
+        return Ok((Entries::Shared(table.blocks[0].clone()), histogram));
+    }
+    let buffer = Buffer::<u32>::new(gpu, most * halves(table.k) as usize)?;
+    let target = Target::Card(gpu, buffer.all().cast());
+    let histogram = with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime))?;
+    Ok((Entries::Loaded(buffer), histogram))
+}
+
+/// All blocks lie on this card.
+fn merge_blocks(table: &Table, gpu: &'static Gpu) -> Result<Block> {
+    let describe = |block: &Arc<Block>| SortedBlock {
+        entries: halves_on(gpu, block, table.k).expect("it was found on this card").at(),
+        count: block.len() as u64,
+    };
+    let blocks = Vec::from_iter(table.blocks.iter().map(describe));
+    let size = halves(table.k);
+    let merged = Buffer::<u32>::new(gpu, table.len() as usize * size as usize)?;
+    let listed = Buffer::new(gpu, blocks.len())?;
+    let mut stream = Stream::new(gpu)?;
+    stream.upload(&blocks, listed.all())?;
+    for (own, block) in (0..).zip(&blocks) {
+        let grid = Grid::each(block.count as usize);
+        // SAFETY: no block is empty, and an entry's place is the number of those before it in all.
+        unsafe {
+            merge_block(&stream, grid, listed.all(), blocks.len() as u32, own, size, merged.all())
+        }?;
+    }
+    stream.finish()?;
+    Ok(with_words!(table.k, W => Block::on_card::<W>(merged, stream)))
+}

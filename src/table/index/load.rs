@@ -1,0 +1,150 @@
+//! Copies the entries of any table into one sorted array, on all threads.
+
+use std::mem::take;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Mutex;
+
+use crate::error::{Error, Result};
+use crate::gpu::{Gpu, LazyStream, Span};
+use crate::kff::{self, Checksum};
+use crate::pipeline::{Pipeline, lock};
+use crate::resources::Runtime;
+use crate::table::section::{Section, SectionReader};
+use crate::table::{Entry, Histogram, Table};
+
+/// The bytes of entries that a thread reads from a file at a time.
+const PIECE: usize = 1 << 19;
+
+/// Where entries go.
+pub(super) enum Target<'a> {
+    Host(&'a mut [u8]),
+    Card(&'static Gpu, Span<'a, u8>),
+}
+
+impl Target<'_> {
+    /// Splits off its first bytes, if it has that many.
+    fn split_off(&mut self, bytes: usize) -> Option<Self> {
+        match self {
+            Self::Host(rest) => rest.split_off_mut(..bytes).map(Self::Host),
+            Self::Card(_, rest) if rest.len() < bytes => None,
+            Self::Card(gpu, rest) => {
+                let first = rest.span(0..bytes);
+                *rest = rest.span(bytes..rest.len());
+                Some(Self::Card(gpu, first))
+            }
+        }
+    }
+}
+
+/// The steps that follow reading, whatever the entries were read from.
+struct Loader<'a> {
+    table: &'a Table,
+    kept: &'a RangeInclusive<u32>,
+    unfilled: Mutex<Target<'a>>,
+    histogram: Mutex<Histogram>,
+}
+
+impl<'a> Loader<'a> {
+    fn thin<const W: usize>(&self, entries: &mut Vec<Entry<W>>) -> Result<()> {
+        let mut own = Histogram::default();
+        entries.retain(|&Entry { count, .. }| self.kept.contains(&count));
+        entries.iter().for_each(|entry| own.add(entry.count, 1));
+        lock(&self.histogram).add_all(own.rows());
+        Ok(())
+    }
+
+    /// The place of the entries that come next.
+    fn claim(&self, bytes: usize) -> Result<Option<Target<'a>>> {
+        let changed = || Error::input(&self.table.name, "it changed while it was being read");
+        lock(&self.unfilled).split_off(bytes).ok_or_else(changed).map(Some)
+    }
+}
+
+fn store(stream: &mut LazyStream, bytes: &[u8], target: Option<Target>) -> Result<()> {
+    match target.expect("each piece has claimed its place") {
+        Target::Host(place) => {
+            place.copy_from_slice(bytes);
+            Ok(())
+        }
+        Target::Card(gpu, place) => {
+            let stream = stream.on(gpu)?;
+            stream.upload(bytes, place)?;
+            stream.finish()
+        }
+    }
+}
+
+/// Fills the start of `target` with the entries whose counts are kept. Returns their histogram.
+pub(super) fn load<'a, const W: usize>(
+    table: &'a Table,
+    kept: &'a RangeInclusive<u32>,
+    target: Target<'a>,
+    runtime: Runtime,
+) -> Result<Histogram> {
+    let loader = Loader { table, kept, unfilled: Mutex::new(target), histogram: Mutex::default() };
+    if let [only] = &table.blocks[..]
+        && let Some(section) = only.section()
+    {
+        load_section::<W>(&loader, section, runtime)?;
+    } else {
+        table
+            .merge::<W>(runtime)?
+            .windows::<Option<Target>>(runtime)
+            .parallel(|window| loader.thin(&mut window.entries))
+            .ordered(|window| {
+                loader.claim(size_of_val(&window.entries[..])).map(|place| window.work = place)
+            })
+            .parallel_with(
+                || Ok(LazyStream::default()),
+                |stream, window| {
+                    store(stream, bytemuck::cast_slice(&window.entries), window.work.take())
+                },
+            )
+            .run(runtime.pool)?;
+    }
+    Ok(take(&mut lock(&loader.histogram)))
+}
+
+#[derive(Default)]
+struct Piece<'a, const W: usize> {
+    range: Range<usize>,
+    entries: Vec<Entry<W>>,
+    checksum: Checksum,
+    place: Option<Target<'a>>,
+}
+
+/// A merge would decode and check a file on one thread, which takes ten times as long.
+fn load_section<const W: usize>(
+    loader: &Loader,
+    section: &Section,
+    runtime: Runtime,
+) -> Result<()> {
+    let step = PIECE / size_of::<Entry<W>>();
+    let mut starts = (0..section.len).step_by(step);
+    let mut checksum = Checksum::default();
+    Pipeline::new(|piece: &mut Piece<W>| {
+        runtime.observer.check()?;
+        Ok(starts.next().map(|start| piece.range = start..section.len.min(start + step)).is_some())
+    })
+    .parallel(|piece| {
+        piece.entries.clear();
+        piece.checksum =
+            SectionReader::read_apart(section, take(&mut piece.range), &mut piece.entries)?;
+        loader.thin(&mut piece.entries)
+    })
+    .ordered(|piece| {
+        checksum.append(piece.checksum);
+        loader.claim(size_of_val(&piece.entries[..])).map(|place| piece.place = place)
+    })
+    .parallel_with(
+        || Ok(LazyStream::default()),
+        |stream, piece| store(stream, bytemuck::cast_slice(&piece.entries), piece.place.take()),
+    )
+    .run(runtime.pool)?;
+    match section.crc32 {
+        Some(expected) if expected != checksum.crc32 => {
+            Err(Error::input(&loader.table.name, kff::WRONG_CHECKSUM))
+        }
+        _ => Ok(()),
+    }
+}
