@@ -31,3 +31,8 @@ constexpr u64 HEADER_YIELD = 1ull << 32 | 1;
 
 __device__ inline u32 rows_of(u64 yield) { return u32(yield >> 32); }
 __device__ inline u32 positions_of(u64 yield) { return u32(yield); }
+
+struct Row {
+  // In the slab's positions, in its headers, and in its text.
+  u32 start, header_end, offset;
+};

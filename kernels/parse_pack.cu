@@ -59,11 +59,6 @@ KERNEL pack_batches(const u8 *text, const u32 *starts, const u64 *yields, const 
     atomicAdd(&base_counts[batch], in_warp);
 }
 
-struct Row {
-  // In the slab's positions, and in its headers.
-  u32 start, header_end;
-};
-
 // A thread a line lists the rows, and puts their headers back to back.
 KERNEL list_rows(const u8 *text, const u32 *starts, const u64 *yields, const u32 *header_sizes,
                  u32 line_count, Row *rows, u8 *headers) {
@@ -71,7 +66,7 @@ KERNEL list_rows(const u8 *text, const u32 *starts, const u64 *yields, const u32
   if (line >= line_count || rows_of(yields[line + 1]) == rows_of(yields[line]))
     return;
   u32 first = header_sizes[line], end = header_sizes[line + 1];
-  rows[rows_of(yields[line])] = {positions_of(yields[line + 1]), end};
+  rows[rows_of(yields[line])] = {positions_of(yields[line + 1]), end, starts[line]};
   const u8 *header = text + starts[line] + 1;
   for (u32 at = first; at < end; at++)
     headers[at] = header[at - first];

@@ -1,4 +1,6 @@
 //! Answers that are drawn from counts.
 
 pub(crate) mod survey;
+pub(crate) mod filter;
 pub(crate) mod qv;
+pub(crate) mod trio;

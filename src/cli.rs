@@ -9,10 +9,12 @@ mod count;
 mod devices;
 mod ecdf;
 mod fallback;
+mod filter;
 mod flags;
 mod hint;
 mod loglik;
 mod minimizers;
+mod pairs;
 mod partition;
 mod plot;
 mod query;
@@ -24,6 +26,7 @@ mod split;
 mod stats;
 mod survey;
 mod tables;
+mod trio;
 mod values;
 
 use std::fmt;
@@ -78,6 +81,10 @@ enum Command {
     Query(query::Arguments),
     /// An assembly's quality and completeness, from the k-mers of its reads
     Qv(qv::Arguments),
+    /// Keep or drop the reads that share k-mers with a table
+    Filter(filter::Arguments),
+    /// Sort a child's reads by the parent that they come from
+    Trio(trio::Arguments),
     /// Count the super-k-mers, in all, for each read and for each minimizer
     Stats(stats::Arguments),
     /// Prefix sums of values
@@ -116,6 +123,8 @@ impl Command {
             Self::Combine(arguments) => arguments.run(),
             Self::Query(arguments) => arguments.run(),
             Self::Qv(arguments) => arguments.run(),
+            Self::Filter(arguments) => arguments.run(),
+            Self::Trio(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
             Self::Scan(arguments) => arguments.run(),
             Self::Reduce(arguments) => arguments.run(),
@@ -148,6 +157,7 @@ impl Command {
             | Self::Loglik(loglik::Arguments { source, .. })
             | Self::Ecdf(ecdf::Arguments { source, .. }) => source.lacks_input(),
             Self::Survey(arguments) => arguments.lacks_input(),
+            Self::Filter(arguments) => arguments.reads.is_empty(),
             _ => false,
         }
     }

@@ -34,7 +34,7 @@ use std::sync::{Arc, Mutex};
 pub use card::probe::{inflate_on_card, inflate_on_host};
 #[cfg(feature = "cli")]
 pub use card::timing::time_inflating;
-pub(crate) use card::{CardBatch, CardUse};
+pub(crate) use card::{CardBatch, CardRow, CardUse};
 pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use estimate::Estimate;
 pub(crate) use paths::Source;
@@ -45,8 +45,8 @@ use crate::dna::Batch;
 use crate::error::Result;
 use crate::gpu::{Device, LazyStream};
 use crate::pipeline::{Pipeline, lock};
-use chunk::Chunk;
-use cut::Cutter;
+use chunk::{Chunk, Content};
+use cut::{Cutter, Format};
 use place::Place;
 use reader::Reader;
 
@@ -129,6 +129,9 @@ pub(crate) struct Needs {
     pub weights: bool,
     /// Whether the strands are counted apart, which a canonical table no longer allows.
     pub strands: bool,
+    /// Whether whole records are needed. Batches on the host then keep their letters and qualities
+    /// verbatim, and only FASTQ stays on a card, which must keep its batches.
+    pub verbatim: bool,
     pub sizing: Sizing,
     pub card: Card,
 }
@@ -145,6 +148,19 @@ impl<T> Item<T> {
     /// The batch, if it has stayed on the card. `batch` then means nothing.
     pub fn take_on_card(&mut self) -> Option<CardBatch> {
         self.chunk.on_card.take()
+    }
+
+    /// The name of the input that it comes from.
+    pub fn file(&self) -> &Arc<str> {
+        &self.chunk.file
+    }
+
+    pub fn has_qualities(&self) -> bool {
+        match self.chunk.content {
+            Content::Text | Content::Card => self.chunk.format == Format::Fastq,
+            Content::Bam { .. } => true,
+            Content::Blocks => false,
+        }
     }
 
     /// The count of the k-mer at each position of the batch, if the input has counts.
@@ -181,6 +197,11 @@ impl Reads {
         lock(&self.reader).k()
     }
 
+    /// Whether the first input is FASTQ or BAM, or may be so since it is blank. Call it before reading.
+    pub fn has_qualities(&self) -> bool {
+        lock(&self.reader).has_qualities()
+    }
+
     /// A guess at the work in these, which are the inputs. Call it before reading.
     pub fn estimate(&self, sources: &[Source]) -> Estimate {
         Estimate::of(sources, self.is_at_gzip())
@@ -203,6 +224,9 @@ impl Reads {
                 // One very long read must not leave every item as large as it was.
                 *item = Item::default();
             }
+            if needs.verbatim {
+                item.batch.keep_verbatim();
+            }
             lock(&self.reader).read(&mut item.chunk, &mut item.batch, needs)
         })
         .parallel(|item| item.chunk.load())
@@ -217,6 +241,11 @@ impl Reads {
                     chunk.on_card.as_ref().filter(|_| !needs.card.keeps_batches())
                 {
                     on_card.download(stream.on(on_card.gpu())?, batch)?;
+                }
+                if let Some(fasta) =
+                    chunk.on_card.take_if(|batch| needs.verbatim && batch.format == Format::Fasta)
+                {
+                    chunk.download_text(stream.on(fasta.gpu())?, &fasta)?;
                 }
                 chunk.parse(batch, self.lowest)
             },

@@ -40,7 +40,9 @@ pub use format::Format;
 pub use histogram::Histogram;
 pub(crate) use histogram::saturation_warning;
 pub use index::Index;
-pub(crate) use index::{Copies, Finder, IndexPlan, MOST_COPIES, Sweep, whole_kmers};
+pub(crate) use index::{
+    CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Sweep, whole_kmers,
+};
 pub use iter::Entries;
 pub(crate) use merge::{Merge, Window};
 pub(crate) use sort::sort;

@@ -16,6 +16,8 @@ pub(super) enum Content {
     /// K-mers and their counts.
     Table,
     Bed,
+    Fasta,
+    Fastq,
     /// Any other rows of text.
     Rows,
     /// Rows of text, or JSON.
@@ -32,6 +34,8 @@ impl Content {
             Self::SuperKmers => &["fasta", "bed", "kff"],
             Self::Table => &["tsv", "fasta", "kff"],
             Self::Bed => &["bed", "tsv"],
+            Self::Fasta => &["fasta"],
+            Self::Fastq => &["fastq"],
             Self::Rows => &["tsv"],
             Self::Results => &["tsv", "json"],
             Self::Values => &["tsv", "npy"],

@@ -51,7 +51,7 @@ fn collect<const W: usize>(
     let packers = ScratchStates::new(|| Packer::new(gpu, task.params, plan.packer));
     // FASTQ has at least two bytes a base.
     let resident = Some(2 * Packer::<W>::positions_within(plan.card_packer));
-    let card = CardUse { gpu, room: plan.reader, threads: plan.threads, resident };
+    let card = CardUse { room: plan.reader, resident, ..CardUse::new(gpu, plan.threads) };
     // One packer keeps up with the card's reader, and each other would only take memory.
     let card_packer = Mutex::new(Packer::new(gpu, task.params, plan.card_packer)?);
     let visit = &|batch: &CardBatch| lock(&card_packer).add_from_card(batch, &collector);

@@ -34,6 +34,14 @@ pub struct Batch {
     resumed: Option<(Vec<u8>, u64)>,
     open: bool,
     bases: usize,
+    verbatim: Option<Verbatim>,
+}
+
+/// The letters and qualities of all rows as they were read, back to back.
+#[derive(Default)]
+struct Verbatim {
+    letters: Vec<u8>,
+    qualities: Vec<u8>,
 }
 
 /// All that an engine needs of a batch.
@@ -100,6 +108,19 @@ impl Batch {
         self.headers.clear();
         self.header_ends.clear();
         self.resumed = None;
+        if let Some(verbatim) = &mut self.verbatim {
+            verbatim.letters.clear();
+            verbatim.qualities.clear();
+        }
+    }
+
+    /// From its next `clear` on, it also keeps what `push` and `mask` are given.
+    pub(crate) fn keep_verbatim(&mut self) {
+        self.verbatim.get_or_insert_default();
+    }
+
+    pub(crate) fn keeps_verbatim(&self) -> bool {
+        self.verbatim.is_some()
     }
 
     #[inline]
@@ -127,6 +148,9 @@ impl Batch {
     #[inline]
     pub(crate) fn push(&mut self, letters: &[u8]) {
         self.letters.extend_from_slice(letters);
+        if let Some(verbatim) = &mut self.verbatim {
+            verbatim.letters.extend_from_slice(letters);
+        }
     }
 
     /// The position that the next letter will take.
@@ -137,6 +161,9 @@ impl Batch {
     /// Turns each of the last letters into a break if its quality is below `lowest`.
     #[inline]
     pub(crate) fn mask(&mut self, qualities: &[u8], lowest: u8) {
+        if let Some(verbatim) = &mut self.verbatim {
+            verbatim.qualities.extend_from_slice(qualities);
+        }
         if lowest == 0 {
             return;
         }
@@ -270,12 +297,33 @@ impl Batch {
         &self.headers
     }
 
+    /// Without its mark. A resumed row has none.
+    pub(crate) fn header(&self, row: usize) -> &[u8] {
+        let start = row.checked_sub(1).map_or(0, |before| self.header_ends[before]);
+        &self.headers[start..self.header_ends[row]]
+    }
+
+    /// A row's letters as they were read. The batch must keep them.
+    pub(crate) fn verbatim(&self, row: usize) -> &[u8] {
+        &self.verbatim.as_ref().expect("it keeps them").letters[self.among_letters(row)]
+    }
+
+    /// The same for the qualities, which every row must have.
+    pub(crate) fn qualities(&self, row: usize) -> &[u8] {
+        &self.verbatim.as_ref().expect("it keeps them").qualities[self.among_letters(row)]
+    }
+
+    /// A row's positions, if there were no lead-in and no breaks between rows.
+    fn among_letters(&self, row: usize) -> Range<usize> {
+        let positions = self.row(row);
+        positions.start - LEAD - row..positions.end - LEAD - row
+    }
+
     /// The first word of a row's header. Spaces and tabs separate words.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
         let header = match (row, &self.resumed) {
             (0, Some((name, _))) => return name,
-            (0, None) => &self.headers[..self.header_ends[0]],
-            _ => &self.headers[self.header_ends[row - 1]..self.header_ends[row]],
+            _ => self.header(row),
         };
         let header = &header[header.iter().take_while(|byte| b" \t".contains(byte)).count()..];
         &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]

@@ -117,10 +117,15 @@ pub(super) fn parse(
             ));
         }
         qualities.clear();
-        if lowest > 0 {
-            // A missing quality is 255, which keeps its base.
-            qualities
-                .extend(record.quality_scores().iter().map(|score| score.saturating_add(b'!')));
+        let mut own_lowest = lowest;
+        if lowest > 0 || batch.keeps_verbatim() {
+            qualities.extend(record.quality_scores().iter());
+            if qualities.iter().all(|&score| score == u8::MAX) {
+                // A read without qualities keeps its bases, and is written as samtools documents.
+                qualities = vec![1; letters.len()];
+                own_lowest = 0;
+            }
+            qualities.iter_mut().for_each(|score| *score = score.saturating_add(b'!').min(b'~'));
         }
         if flags.is_reverse_complemented() {
             letters = revcomp(&letters);
@@ -128,7 +133,7 @@ pub(super) fn parse(
         }
         batch.begin_row(record.name().map_or(b"*", |name| name));
         batch.push(&letters);
-        batch.mask(&qualities, lowest);
+        batch.mask(&qualities, own_lowest);
     }
     batch.seal(false);
     Ok(())

@@ -30,7 +30,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
-pub(crate) use batch::CardBatch;
+pub(crate) use batch::{CardBatch, Row as CardRow};
 pub(super) use candidate::Candidate;
 pub(super) use files::CardFiles;
 pub(super) use hand_over::hand_over;
@@ -50,6 +50,8 @@ pub(crate) struct CardUse {
     /// Batches stay on the card, with at most this many bytes of FASTQ each. With `None` they are
     /// downloaded.
     pub resident: Option<usize>,
+    /// Whether batches that stay there have a list of their rows.
+    pub lists_rows: bool,
 }
 
 impl CardUse {
@@ -58,7 +60,7 @@ impl CardUse {
 
     /// For batches that are downloaded.
     pub fn new(gpu: &'static Gpu, threads: usize) -> Self {
-        Self { gpu, room: Self::MOST_ROOM, threads, resident: None }
+        Self { gpu, room: Self::MOST_ROOM, threads, resident: None, lists_rows: false }
     }
 }
 

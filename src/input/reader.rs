@@ -51,6 +51,17 @@ impl Reader {
             .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
     }
 
+    pub fn has_qualities(&self) -> bool {
+        let format = match self.current.as_ref().map(|input| &input.open) {
+            Some(Open::Plain(_, _, format)) => Some(*format),
+            Some(Open::Undecided(_, found)) => found.format,
+            Some(Open::Text(_, format)) => *format,
+            Some(Open::Kff(_)) => Some(Format::Fasta),
+            Some(Open::Bam(..)) | None => None,
+        };
+        format != Some(Format::Fasta)
+    }
+
     /// Whether the current input is gzip that neither the host nor a card has begun.
     pub fn is_at_gzip(&self) -> bool {
         matches!(&self.current, Some(Input { open: Open::Undecided(_, found), .. }) if found.is_gzip)

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub(crate) use card::CardIndex;
 pub(crate) use copies::{Copies, MOST_COPIES, Sweep};
-pub(crate) use finder::{Finder, whole_kmers};
+pub(crate) use finder::{Finder, Hits, whole_kmers};
 pub(crate) use host::HostIndex;
 
 use super::{Entry, Histogram, Origin, Table};

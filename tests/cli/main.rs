@@ -1,5 +1,6 @@
 //! The real binary, from end to end.
 
+mod answers;
 mod counts;
 mod devices;
 mod files;

@@ -12,10 +12,12 @@ use crate::input::cut::{Format, Seam};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Row {
+pub(crate) struct Row {
     /// Among the slab's positions, and among its headers.
     start: u32,
     header_end: u32,
+    /// Where its header's line starts in the text that was parsed.
+    offset: u32,
 }
 
 /// Where the parts of a packed slab end in its buffer.
@@ -119,7 +121,12 @@ impl CardBatch {
         self.end - LEAD + usize::from(!self.is_resumed()) - self.rows.len()
     }
 
-    pub(in crate::input) fn text_on_card(&self) -> Span<'_, u8> {
+    /// Without a resumed one. `CardUse::lists_rows` must be set.
+    pub fn rows_on_card(&self) -> Span<'_, Row> {
+        self.slab.rows().span(self.rows.clone())
+    }
+
+    pub fn text_on_card(&self) -> Span<'_, u8> {
         self.slab.text.span(self.text.clone())
     }
 
@@ -154,7 +161,7 @@ impl CardBatch {
     pub(in crate::input) fn download(&self, stream: &mut Stream, batch: &mut Batch) -> Result<()> {
         let mut rows = Vec::new();
         let mut headers = Vec::new();
-        stream.download(self.slab.rows().span(self.rows.clone()), &mut rows)?;
+        stream.download(self.rows_on_card(), &mut rows)?;
         stream.download(self.slab.headers().span(self.headers.clone()), &mut headers)?;
         batch.clear();
         if self.is_resumed() {

@@ -65,7 +65,8 @@ impl CardReader {
         let (piece_sender, arriving) = sync_channel(0);
         let pieces = Pieces(piece_sender);
         let decode = move || {
-            let parser = Parser::new(card.gpu, sizes, lowest, card.resident.is_none());
+            let parser =
+                Parser::new(card.gpu, sizes, lowest, card.resident.is_none() || card.lists_rows);
             let inflating: &[_] = if is_gzip { &inflate::ALL_MODULES } else { &[] };
             let modules = [inflating, &parse::ALL_MODULES, &Scan::INTEGER_MODULES].concat();
             let outcome = card.gpu.while_loading(&modules, || match is_gzip {

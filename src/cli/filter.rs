@@ -1,0 +1,91 @@
+//! `superk filter`.
+
+use std::path::PathBuf;
+use std::slice;
+
+use clap::Args;
+use serde_json::json;
+
+use super::content::Content;
+use super::context::{Context, Summary};
+use super::flags::{Common, float_in};
+use super::pairs::Pairs;
+use super::tables::{self, TableOptions};
+use crate::analysis::filter::{Dealer, Threshold};
+use crate::error::Result;
+use crate::input::Reads;
+
+const DEFAULT_K: usize = 31;
+
+#[derive(Args)]
+#[command(mut_arg("k", tables::with_default_k(DEFAULT_K)))]
+pub(super) struct Arguments {
+    /// Sequences, counted on the spot (@FILE for several files), or a KFF table
+    table: PathBuf,
+    /// FASTA, FASTQ or BAM, plain or compressed; `-` or nothing for standard input; @FILE for a list
+    /// of paths
+    pub reads: Vec<PathBuf>,
+    /// Keep a read if the table has at least this many of its k-mers
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    min_hits: u64,
+    /// ...and at least this share of them
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    #[arg(value_parser = float_in(0.0..=1.0, "a share from 0 to 1"))]
+    min_share: f64,
+    /// Keep the other reads instead
+    #[arg(long)]
+    invert: bool,
+    #[command(flatten)]
+    pairs: Pairs,
+    /// Write here, not to standard output; .gz or .zst compresses
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the mates here, not after their partners
+    #[arg(long, value_name = "FILE", requires = "pairing")]
+    mates_output: Option<PathBuf>,
+    #[command(flatten)]
+    tables: TableOptions,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let mut context = Context::new(&self.common, Some(&self.reads))?;
+        context.options.min_quality = self.tables.min_quality;
+        let table = context.add_inputs(slice::from_ref(&self.table))?;
+        let input = self.pairs.open(&mut context)?;
+        let content =
+            |reads: &Reads| if reads.has_qualities() { Content::Fastq } else { Content::Fasta };
+        let mut outputs = vec![context.output(self.output.as_deref(), content(&input.reads))?];
+        let mates = input.mates.as_ref().unwrap_or(&input.reads);
+        outputs.extend(context.optional_output(self.mates_output.as_deref(), content(mates))?);
+        let folder = self.tables.folder()?;
+
+        let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
+        let index = tables.next_index(&input.reads, 0)?;
+        if index.is_empty() {
+            context.warn(format_args!("{} gives no k-mer to look for", index.name));
+        }
+        let Self { min_hits, min_share, invert, .. } = self;
+        let dealer = Dealer {
+            index: &index,
+            rule: &Threshold { min_hits, min_share, invert },
+            reads: &input.reads,
+            pairing: input.pairing(),
+            runtime: tables.runtime,
+        };
+        let dealt = dealer.run(&mut outputs)?;
+
+        let mut totals = input.totals(&context, dealt.kmers);
+        totals.push(("reads_kept", dealt.reads[0]));
+        let mut parameters = tables.parameters();
+        parameters["min_hits"] = json!(min_hits);
+        parameters["min_share"] = json!(min_share);
+        parameters["invert"] = json!(invert);
+        context.finish(
+            outputs,
+            Summary { command: "filter", parameters, device: index.device(), totals },
+        )
+    }
+}
