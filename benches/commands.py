@@ -32,6 +32,15 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
+# The genome of the short reads, an assembly of it, a tenth of the reads, and tables of the genome
+# and of one that is ten times as large.
+INPUTS |= {
+    "source.fa": "superk simulate genome --bases $((BASES / 30)) -o source.fa",
+    "assembly.fa": "superk simulate assembly --bases $((BASES / 30)) -o assembly.fa",
+    "tenth.fq": "head -n $((BASES / 1500 * 4)) <(superk simulate short --bases $BASES) > tenth.fq",
+    "tenfold.kff": "superk simulate genome --bases $((BASES / 3)) | superk count -q -o tenfold.kff",
+    "none.fq": "touch none.fq",
+}
 # The chromosome's repeats in as many bases as the benchmark set.
 INPUTS["repeats.fa"] = (
     f"{INPUTS['chrX.fa']}; for _ in $(seq 0 70000000 $BASES); do cat chrX.fa; done > repeats.fa"
@@ -71,6 +80,12 @@ def peer_cases() -> Iterator[Case]:
     yield Case("kmc_tools, union", "kmc_tools -hp -t$THREADS simple a.kff b.kff union out -okff")
     yield Case(
         "combine, union", "superk combine union a.kff b.kff -q -o out.kff", "kmc_tools, union"
+    )
+    yield Case("kmc, genome", f"{KMC} -k31 -ci1 -fm source.fa source .")
+    yield Case(
+        "kmc_tools, filter, a tenth",
+        "kmc_tools -hp -t$THREADS filter source tenth.fq -ci0 -cx0 out.fq",
+        check="grep -c '^@simulated' out.fq > filter.count || true",
     )
     # As many bytes as `split` writes.
     zeros = "dd if=/dev/zero bs=1M count=$((BASES * 43 / 12 / 1048576)) status=none"
@@ -132,6 +147,33 @@ def count_cases(device: str) -> Iterator[Case]:
     )
 
 
+def answer_cases(device: str) -> Iterator[Case]:
+    options = f"-q --device {device}"
+    peer = "kmc_tools, filter, a tenth"
+    yield Case(
+        "filter, gzip",
+        f"superk filter {options} a.kff short.fq.gz --invert -o out.fq",
+        check="cksum < out.fq >> filter.sums; [ $(sort -u filter.sums | wc -l) = 1 ]",
+    )
+    yield Case(
+        "filter, a tenth",
+        f"superk filter {options} a.kff tenth.fq --invert -o out.fq",
+        peer,
+        "[ ! -e filter.count ] || [ $(cat filter.count) = $(($(wc -l < out.fq) / 4)) ]",
+    )
+    yield Case("query, a tenth", f"superk query {options} a.kff --reads tenth.fq", peer)
+    yield Case(
+        "qv, gzip",
+        f"superk qv {options} short.fq.gz assembly.fa -o out.tsv",
+        check="awk 'NR == 2 { exit $4 < 39.8 || $4 > 40.2 }' out.tsv",
+    )
+    # A share makes it look up every k-mer. The difference of each pair is the time for that.
+    for table in ("a.kff", "tenfold.kff"):
+        every_kmer = f"superk filter {options} {table} --min-share 0.01 --invert"
+        yield Case(f"look-ups, {table}, loading alone", f"{every_kmer} none.fq")
+        yield Case(f"look-ups, {table}", f"{every_kmer} short.fq")
+
+
 def real_cases(devices: list[str]) -> Iterator[Case]:
     for file, kind in (("pacbio.fq", "q"), ("chrX.fa", "m")):
         for k in (21, 31, 32, 55):
@@ -164,7 +206,7 @@ def auto_cases() -> Iterator[Case]:
 def all_cases(devices: list[str]) -> Iterator[Case]:
     yield from peer_cases()
     for device in devices:
-        for case in (*split_cases(device), *count_cases(device)):
+        for case in (*split_cases(device), *count_cases(device), *answer_cases(device)):
             yield Case(f"{case.name}, {device}", case.command, case.peer, case.check)
     yield from real_cases(devices)
     if "gpu" in devices:

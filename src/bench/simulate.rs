@@ -10,6 +10,8 @@ use crate::pipeline::Pipeline;
 const COVERAGE: u64 = 30;
 /// One base in this many is substituted.
 const ERROR: u64 = 200;
+/// An assembly has one substitution in this many bases. It divides `SHARE`.
+const ASSEMBLY_ERROR: usize = 10_000;
 /// The bases that a thread makes at a time.
 const SHARE: u64 = 600_000;
 const LINE: usize = 60;
@@ -24,10 +26,18 @@ pub(crate) enum Set {
     Long,
     /// One random FASTA record
     Genome,
+    /// The same record with one substitution in each 10,000 bases
+    Assembly,
     /// Short reads, every other one all G
     PolyG,
     /// Short reads, all of one stretch
     Amplicon,
+}
+
+impl Set {
+    fn has_reads(self) -> bool {
+        !matches!(self, Self::Genome | Self::Assembly)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +60,7 @@ impl Dice {
 impl Simulation {
     pub fn write(self, pool: &ThreadPool, output: &mut Output) -> Result<()> {
         let (codec, mut firsts) = (output.codec(), (0..self.bases).step_by(SHARE as usize));
-        if self.set == Set::Genome {
+        if !self.set.has_reads() {
             output.write(b">genome\n")?;
         }
         Pipeline::new(|(first, _): &mut (u64, Piece)| {
@@ -67,11 +77,18 @@ impl Simulation {
 
     fn render(self, first: u64, end: u64, text: &mut Text) {
         let (length, mut letters) = (if self.set == Set::Long { 10_000 } else { 150 }, Vec::new());
-        if self.set != Set::Genome {
+        if self.set.has_reads() {
             return (first / length..end.div_ceil(length))
                 .for_each(|read| self.read(read, length, &mut letters, text));
         }
         self.genome(first, end - first, &mut letters);
+        if self.set == Set::Assembly {
+            let mut dice = Dice(mix(self.seed) ^ first);
+            for stretch in letters.chunks_exact_mut(ASSEMBLY_ERROR) {
+                let letter = &mut stretch[dice.roll() as usize % ASSEMBLY_ERROR];
+                *letter = complement(*letter);
+            }
+        }
         for line in letters.chunks(LINE) {
             text.push(line);
             text.push(b"\n");
