@@ -4,3 +4,4 @@ pub(crate) mod survey;
 pub(crate) mod filter;
 pub(crate) mod qv;
 pub(crate) mod trio;
+pub(crate) mod unitigs;

@@ -27,6 +27,7 @@ mod stats;
 mod survey;
 mod tables;
 mod trio;
+mod unitigs;
 mod values;
 
 use std::fmt;
@@ -85,6 +86,8 @@ enum Command {
     Filter(filter::Arguments),
     /// Sort a child's reads by the parent that they come from
     Trio(trio::Arguments),
+    /// Compact the de Bruijn graph of the k-mers, for an assembler
+    Unitigs(unitigs::Arguments),
     /// Count the super-k-mers, in all, for each read and for each minimizer
     Stats(stats::Arguments),
     /// Prefix sums of values
@@ -125,6 +128,7 @@ impl Command {
             Self::Qv(arguments) => arguments.run(),
             Self::Filter(arguments) => arguments.run(),
             Self::Trio(arguments) => arguments.run(),
+            Self::Unitigs(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
             Self::Scan(arguments) => arguments.run(),
             Self::Reduce(arguments) => arguments.run(),
@@ -147,6 +151,7 @@ impl Command {
             Self::Split(split::Arguments { inputs, .. })
             | Self::Minimizers(minimizers::Arguments { inputs, .. })
             | Self::Partition(partition::Arguments { inputs, .. })
+            | Self::Unitigs(unitigs::Arguments { inputs, .. })
             | Self::Stats(stats::Arguments { inputs, .. }) => inputs.paths.is_empty(),
             Self::Count(count::Arguments { counting, .. })
             | Self::Histogram(count::HistogramArguments { counting, .. }) => {

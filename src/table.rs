@@ -23,7 +23,7 @@ pub(crate) mod reference;
 mod section;
 mod sort;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod writer;
 
 use std::fmt;
@@ -43,6 +43,7 @@ pub use index::Index;
 pub(crate) use index::{
     CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Sweep, whole_kmers,
 };
+pub(crate) use index::{HostIndex, IndexArgument};
 pub use iter::Entries;
 pub(crate) use merge::{Merge, Window};
 pub(crate) use sort::sort;

@@ -15,6 +15,7 @@ pub(super) enum Content {
     SuperKmers,
     /// K-mers and their counts.
     Table,
+    Unitigs,
     Bed,
     Fasta,
     Fastq,
@@ -33,6 +34,7 @@ impl Content {
         match self {
             Self::SuperKmers => &["fasta", "bed", "kff"],
             Self::Table => &["tsv", "fasta", "kff"],
+            Self::Unitigs => &["fasta", "gfa"],
             Self::Bed => &["bed", "tsv"],
             Self::Fasta => &["fasta"],
             Self::Fastq => &["fastq"],

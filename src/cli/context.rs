@@ -322,7 +322,10 @@ fn start(choice: Choice, bar: &ProgressBar) -> Result<Device> {
 
 /// A total's key in words.
 pub(super) fn label(key: &str) -> String {
-    key.replace("superkmers", "super-k-mers").replace("kmers", "k-mers").replace('_', " ")
+    key.replace("n50", "bases as N50")
+        .replace("superkmers", "super-k-mers")
+        .replace("kmers", "k-mers")
+        .replace('_', " ")
 }
 
 /// It draws only on a terminal. Without a total size there is no time left to show.

@@ -18,7 +18,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-pub(crate) use card::CardIndex;
+pub(crate) use card::{CardIndex, IndexArgument};
 pub(crate) use copies::{Copies, MOST_COPIES, Sweep};
 pub(crate) use finder::{Finder, Hits, whole_kmers};
 pub(crate) use host::HostIndex;

@@ -38,7 +38,7 @@ fn table_of<const W: usize>(k: usize, forward: bool, blocks: Vec<Vec<Entry<W>>>)
 }
 
 /// These counts, dealt over three blocks.
-pub(super) fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
+pub(crate) fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
     with_words!(k, W => {
         let mut blocks = vec![Vec::new(); 3];
         for (index, (letters, &count)) in counts.iter().enumerate() {

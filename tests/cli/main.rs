@@ -9,3 +9,4 @@ mod released;
 mod split;
 mod support;
 mod survey;
+mod unitigs;

@@ -1,0 +1,80 @@
+//! The memory that compaction takes beside the index, and the limits of its 32-bit numbers.
+
+use super::graph::{Node, SAMPLING};
+use crate::dna::with_words;
+use crate::error::{Error, Result};
+use crate::gpu::Device;
+use crate::resources::Runtime;
+use crate::table::{Entry, Index, Table};
+
+/// A node, and a letter of the result.
+const KMER_BYTES: usize = size_of::<Node>() + 1;
+/// Of k-mers, and of segments.
+const MOST: usize = u32::MAX as usize - 1;
+const THIN: &str = "keep fewer k-mers with --min-count";
+
+/// A segment with two stretches, and half of a unitig, which has two segments or more.
+fn segment_bytes(k: usize, device: Device) -> usize {
+    let unitig = match device {
+        Device::Cpu => 48,
+        // Its text is there too.
+        Device::Gpu(_) => 192,
+    };
+    64 + (unitig + k) / 2
+}
+
+/// That of a graph with no branches. Only the graph tells how much more its own take.
+pub(super) fn least_bytes_per_kmer(k: usize, device: Device) -> usize {
+    KMER_BYTES + (2 * segment_bytes(k, device)).div_ceil(SAMPLING)
+}
+
+pub(super) fn check_kmers(table: &Table) -> Result<()> {
+    match table.len() {
+        kmers if kmers <= MOST as u64 => Ok(()),
+        kmers => Err(Error::Usage(format!(
+            "unitigs are made of at most {MOST} k-mers, and there are {kmers}; {THIN}"
+        ))),
+    }
+}
+
+pub(super) struct Budget {
+    /// The bytes of the index and the nodes.
+    taken: usize,
+    segment_bytes: usize,
+    limit: usize,
+    /// The one that sets the limit.
+    flag: &'static str,
+}
+
+impl Budget {
+    pub fn new(index: &Index, runtime: Runtime) -> Result<Self> {
+        let (limit, flag) = match index.device() {
+            Device::Cpu => (runtime.host_memory()?, "--memory"),
+            Device::Gpu(_) => (runtime.gpu_memory.unwrap_or(usize::MAX), "--gpu-memory"),
+        };
+        let indexed = with_words!(index.k, W => size_of::<Entry<W>>()) + size_of::<u32>();
+        Ok(Self {
+            taken: index.len() as usize * (indexed + KMER_BYTES),
+            segment_bytes: segment_bytes(index.k, index.device()),
+            limit,
+            flag,
+        })
+    }
+
+    /// Refuses more segments than fit.
+    pub fn admit(&self, segments: usize) -> Result<()> {
+        if segments > MOST {
+            return Err(Error::Usage(format!("the graph has about 2^31 unitigs or more; {THIN}")));
+        }
+        let Self { limit, flag, .. } = self;
+        let needed = self.taken + segments * self.segment_bytes;
+        if needed > *limit {
+            return Err(Error::Usage(format!(
+                "the unitigs need {} MiB of memory, but {flag} allows {} MiB; raise {flag}, or {THIN}",
+                needed.div_ceil(1 << 20),
+                limit >> 20
+            )));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! Sorts, spells and writes unitigs on the CPU.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+
+use super::Compacted;
+use super::budget::Budget;
+use super::format::{Format, Label, NO_LINK, Record};
+use super::graph::{ENDS, Graph, Strand, WALKS};
+use super::neighbours::{self, Followers, Kmers};
+use super::rank::{Ranking, Segment, Stretch};
+use crate::dna::{LETTERS, spell_word};
+use crate::error::Result;
+use crate::output::{Output, Piece, Text};
+use crate::pipeline::Pipeline;
+use crate::resources::Runtime;
+use crate::table::HostIndex;
+
+/// The bases in a piece of the output. A long unitig spans many.
+const PIECE: usize = 1 << 17;
+
+struct Unitig {
+    /// The first strand of its spelling, and that of its reverse complement.
+    firsts: [Strand; 2],
+    /// The first word of its spelling.
+    key: u64,
+    kmers: u32,
+    total: u64,
+}
+
+pub(super) struct Unitigs<'a> {
+    kmers: Box<dyn Kmers + 'a>,
+    k: usize,
+    format: Format,
+    /// The slot of a unitig's last strand has the label that begins with that strand's reverse.
+    graph: Graph,
+    sorted: Vec<Unitig>,
+    /// Where each starts in `letters`, and then the length of that.
+    starts: Vec<usize>,
+    letters: Vec<AtomicU8>,
+}
+
+pub(super) fn compact<'a>(
+    index: &'a HostIndex,
+    k: usize,
+    format: Format,
+    budget: &Budget,
+    runtime: Runtime,
+) -> Result<Unitigs<'a>> {
+    runtime.pool.install(|| {
+        let kmers = neighbours::kmers(index, k);
+        let graph = neighbours::link(&*kmers, runtime)?;
+        let ranking = Ranking::new(&graph, budget)?;
+        runtime.observer.check()?;
+        let sorted = sort(&*kmers, &graph, &ranking);
+        let mut starts = Vec::with_capacity(sorted.len() + 1);
+        let mut length = 0;
+        for unitig in &sorted {
+            starts.push(length);
+            length += unitig.kmers as usize + k - 1;
+        }
+        starts.push(length);
+        let letters = (0..length).into_par_iter().map(|_| AtomicU8::default()).collect();
+        let unitigs = Unitigs { kmers, k, format, graph, sorted, starts, letters };
+        unitigs.label_and_begin();
+        unitigs.spell(&ranking);
+        Ok(unitigs)
+    })
+}
+
+/// Each unitig on its smaller strand. For a ring, that is the one on which it was opened.
+fn sort(kmers: &dyn Kmers, graph: &Graph, ranking: &Ranking) -> Vec<Unitig> {
+    let begun_by = |(segment, stretch): (&Segment, &Stretch)| {
+        if !graph.has(segment.first.flipped(), ENDS) {
+            return None;
+        }
+        let firsts = [segment.first, ranking.segments[stretch.mirror as usize].first];
+        let [own, opposite] = firsts.map(|first| kmers.spelling(first));
+        let Stretch { kmers, total, .. } = *stretch;
+        (own < opposite).then_some(Unitig { firsts, key: own[0], kmers, total })
+    };
+    let mut unitigs: Vec<Unitig> =
+        ranking.segments.par_iter().zip(&ranking.stretches).filter_map(begun_by).collect();
+    let spelling = |unitig: &Unitig| kmers.spelling(unitig.firsts[0]);
+    unitigs.par_sort_unstable_by(|one, other| {
+        one.key.cmp(&other.key).then_with(|| spelling(one).cmp(&spelling(other)))
+    });
+    unitigs
+}
+
+impl Unitigs<'_> {
+    /// Labels both ends of each unitig, and writes the bases before the last of its first k-mer.
+    fn label_and_begin(&self) {
+        self.sorted.par_iter().enumerate().for_each(|(number, unitig)| {
+            for (first, label) in unitig.firsts.into_iter().zip(2 * number as Label..) {
+                self.graph.set_slot(first.flipped(), label);
+            }
+            let spelled = self.kmers.spelling(unitig.firsts[0]).into_iter().flat_map(spell_word);
+            let room = &self.letters[self.starts[number]..][..self.k - 1];
+            room.iter().zip(spelled).for_each(|(place, letter)| place.store(letter, Relaxed));
+        });
+    }
+
+    /// That of the unitig which begins with this strand.
+    fn label(&self, first: Strand) -> Label {
+        self.graph.slot(first.flipped())
+    }
+
+    /// Writes the last base of every k-mer.
+    fn spell(&self, ranking: &Ranking) {
+        let start_walk = |(segment, stretch): (&Segment, &Stretch)| {
+            let opposite = self.label(ranking.segments[stretch.mirror as usize].first) as usize;
+            let is_spelled = opposite % 2 == 1;
+            let at = self.starts[opposite / 2 + 1] - stretch.kmers as usize;
+            is_spelled.then_some((segment.first, at))
+        };
+        let groups = ranking.segments.par_chunks(WALKS).zip(ranking.stretches.par_chunks(WALKS));
+        groups.for_each(|(segments, stretches)| {
+            let walks = Vec::from_iter(segments.iter().zip(stretches).filter_map(start_walk));
+            self.graph.walk(walks, |strand, at| {
+                self.letters[*at].store(LETTERS[self.graph.last_base(strand)], Relaxed);
+                *at += 1;
+            });
+        });
+    }
+
+    fn records(&self, numbers: Range<usize>) -> impl Iterator<Item = Record> {
+        let lasts = self.sorted[numbers.clone()]
+            .iter()
+            .flat_map(|unitig| [unitig.firsts[1].flipped(), unitig.firsts[0].flipped()]);
+        let followers = self.kmers.followers(&Vec::from_iter(lasts));
+        numbers.enumerate().map(move |(at, number)| Record {
+            number: number as u32,
+            k: self.k,
+            kmers: self.sorted[number].kmers,
+            total: self.sorted[number].total,
+            links: [self.links(&followers[2 * at]), self.links(&followers[2 * at + 1])],
+        })
+    }
+
+    fn links(&self, followers: &Followers) -> [Label; 4] {
+        let mut links = followers.map(|first| first.map_or(NO_LINK, |first| self.label(first)));
+        links.sort_unstable();
+        links
+    }
+
+    /// The first unitig that starts at or after this letter.
+    fn first_from(&self, letter: usize) -> usize {
+        self.starts.partition_point(|&start| start < letter)
+    }
+
+    /// These letters, with what stands before and after the unitigs that begin and end in them.
+    fn render_sequences(&self, letters: Range<usize>, text: &mut Text) {
+        let numbers = self.first_from(letters.start + 1) - 1..self.first_from(letters.end);
+        for record in self.records(numbers) {
+            let start = self.starts[record.number as usize];
+            let end = self.starts[record.number as usize + 1];
+            if start >= letters.start {
+                record.write_before_bases(self.format, text);
+            }
+            let own = &self.letters[start.max(letters.start)..end.min(letters.end)];
+            text.line(own.len(), |line| {
+                own.iter().for_each(|letter| line.put(&[letter.load(Relaxed)]));
+            });
+            if end <= letters.end {
+                record.write_after_bases(self.format, text);
+            }
+        }
+    }
+
+    /// Those of the unitigs that begin in these letters.
+    fn render_gfa_links(&self, letters: Range<usize>, text: &mut Text) {
+        let numbers = self.first_from(letters.start)..self.first_from(letters.end);
+        self.records(numbers).for_each(|record| record.write_gfa_links(text));
+    }
+
+    fn write_pieces(
+        &self,
+        render: fn(&Self, Range<usize>, &mut Text),
+        output: &mut Output,
+        runtime: Runtime,
+    ) -> Result<()> {
+        let codec = output.codec();
+        let length = self.letters.len();
+        let mut starts = (0..length).step_by(PIECE);
+        let next = |(letters, _): &mut (Range<usize>, Piece)| {
+            runtime.observer.check()?;
+            Ok(starts.next().map(|start| *letters = start..length.min(start + PIECE)).is_some())
+        };
+        Pipeline::new(next)
+            .parallel(|(letters, piece)| {
+                piece.text.clear();
+                render(self, letters.clone(), &mut piece.text);
+                piece.compress(codec)
+            })
+            .ordered(|(_, piece)| output.write_piece(piece))
+            .run(runtime.pool)
+    }
+}
+
+impl Compacted for Unitigs<'_> {
+    fn sizes(&mut self) -> Result<Vec<u32>> {
+        Ok(self.sorted.iter().map(|unitig| unitig.kmers).collect())
+    }
+
+    fn write(&self, output: &mut Output, runtime: Runtime) -> Result<()> {
+        self.write_pieces(Self::render_sequences, output, runtime)?;
+        match self.format {
+            Format::Fasta => Ok(()),
+            Format::Gfa => self.write_pieces(Self::render_gfa_links, output, runtime),
+        }
+    }
+}

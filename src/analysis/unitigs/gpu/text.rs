@@ -1,0 +1,90 @@
+//! The whole text of the unitigs, made on a card.
+
+use super::{Format, Node, Ranking, Record, Segment, Sorted, Stretch};
+use crate::error::Result;
+use crate::gpu::{Buffer, Grid, Scan, Span, Stream, Sums, kernels};
+
+kernels! {
+    pub(super) const MODULES = ["unitig_text"];
+    fn write_records(
+        records: Span<Record>,
+        sizes: Span<u32>,
+        count: u32,
+        k: u32,
+        is_gfa: bool,
+        starts: Span<u64>,
+        ends: Span<u64>,
+        text: Option<Span<u8>>,
+    );
+    fn spell_segments(
+        nodes: Span<Node>,
+        segments: Span<Segment>,
+        count: u32,
+        stretches: Span<Stretch>,
+        ends: Span<u64>,
+        text: Span<u8>,
+    );
+}
+
+pub(super) struct CardText {
+    text: Buffer<u8>,
+    _places: Buffer<u64>,
+    _scan: Scan,
+}
+
+impl CardText {
+    /// Any stream may read the result.
+    pub fn new(
+        stream: &mut Stream,
+        ranking: &Ranking,
+        sorted: &Sorted,
+        k: usize,
+        format: Format,
+    ) -> Result<Self> {
+        let is_gfa = format == Format::Gfa;
+        let parts = if is_gfa { 2 * sorted.count } else { sorted.count };
+        let places = Buffer::new(stream.gpu, parts + sorted.count)?;
+        let starts = places.span(0..parts);
+        let ends = places.span(parts..places.len());
+        // SAFETY: each part has a start and each unitig an end. A text has room for all parts.
+        let write = |stream: &Stream, text: Option<Span<u8>>| unsafe {
+            write_records(
+                stream,
+                Grid::each(parts),
+                sorted.records.all(),
+                sorted.sizes.all(),
+                sorted.count as u32,
+                k as u32,
+                is_gfa,
+                starts,
+                ends,
+                text,
+            )
+        };
+        write(stream, None)?;
+        let mut scan = Scan::new(stream.gpu);
+        let length = scan.run(stream, starts, starts, Sums::Exclusive)?;
+        let text = Buffer::new(stream.gpu, stream.first(length)? as usize)?;
+        write(stream, Some(text.all()))?;
+        let segments = ranking.segments();
+        // SAFETY: a stretch is no longer than its unitig, which has a gap of that size before its end.
+        unsafe {
+            spell_segments(
+                stream,
+                Grid::each(segments.len()),
+                ranking.nodes(),
+                segments,
+                segments.len() as u32,
+                ranking.stretches(),
+                ends,
+                text.all(),
+            )
+        }?;
+        stream.finish()?;
+        Ok(Self { text, _places: places, _scan: scan })
+    }
+
+    pub fn bytes(&self) -> Span<'_, u8> {
+        self.text.all()
+    }
+}

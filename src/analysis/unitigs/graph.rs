@@ -1,0 +1,149 @@
+//! The k-mers of a table with the links between them, on the CPU. `kernels/unitig.cuh` has the same
+//! layout.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::gpu::constant;
+use crate::simd::prefetch;
+
+/// The code of a strand's last base.
+const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE) as u32;
+/// Its link leads to a reverse strand.
+const TURNS: u32 = constant!("unitig.cuh", TURNS) as u32;
+/// It is the last of its unitig.
+pub(super) const ENDS: u32 = constant!("unitig.cuh", ENDS) as u32;
+/// It is the last of its segment, even if its unitig goes on.
+pub(super) const PAUSES: u32 = constant!("unitig.cuh", PAUSES) as u32;
+/// It lies in a segment. Only the search for rings sets this.
+pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED) as u32;
+/// A ring is to start with it.
+pub(super) const OPENS_RING: u32 = constant!("unitig.cuh", OPENS_RING) as u32;
+
+/// The segments that a thread walks together.
+pub(super) const WALKS: usize = 256;
+/// One k-mer in so many begins a segment.
+pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING);
+
+/// A k-mer read in one direction: twice its place in the table, plus one for its reverse complement.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Strand(usize);
+
+impl Strand {
+    pub fn new(place: usize, is_reverse: bool) -> Self {
+        Self(2 * place + usize::from(is_reverse))
+    }
+
+    pub fn both(place: usize) -> [Self; 2] {
+        [Self::new(place, false), Self::new(place, true)]
+    }
+
+    pub fn place(self) -> usize {
+        self.0 / 2
+    }
+
+    pub fn is_reverse(self) -> bool {
+        self.0 % 2 == 1
+    }
+
+    pub fn flipped(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+/// All that a walk needs of a k-mer, in one cache line.
+#[repr(align(16))]
+pub(super) struct Node {
+    /// For each strand, the place of the k-mer that follows. A strand that stops holds the number of
+    /// what begins with its reverse instead: first a segment, and in the end a unitig.
+    slots: [AtomicU32; 2],
+    count: u32,
+    /// A byte for each strand.
+    flags: AtomicU32,
+}
+
+impl Node {
+    pub fn new(count: u32, first_base: u32, last_base: u32) -> Self {
+        let flags = last_base | (3 - first_base) << 8;
+        Self { slots: Default::default(), count, flags: flags.into() }
+    }
+}
+
+/// No step depends on what another thread writes in that step, so no access needs an ordering.
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
+}
+
+impl Graph {
+    fn flags(&self, strand: Strand) -> u32 {
+        self.nodes[strand.place()].flags.load(Relaxed) >> (8 * (strand.0 % 2))
+    }
+
+    /// Whether it has any of these flags.
+    pub fn has(&self, strand: Strand, flags: u32) -> bool {
+        self.flags(strand) & flags != 0
+    }
+
+    pub fn mark(&self, strand: Strand, flags: u32) {
+        self.nodes[strand.place()].flags.fetch_or(flags << (8 * (strand.0 % 2)), Relaxed);
+    }
+
+    /// Whether it is the last of its segment.
+    pub fn stops(&self, strand: Strand) -> bool {
+        self.has(strand, ENDS | PAUSES)
+    }
+
+    pub fn last_base(&self, strand: Strand) -> usize {
+        (self.flags(strand) & LAST_BASE) as usize
+    }
+
+    pub fn count(&self, strand: Strand) -> u32 {
+        self.nodes[strand.place()].count
+    }
+
+    pub fn slot(&self, strand: Strand) -> u32 {
+        self.nodes[strand.place()].slots[strand.0 % 2].load(Relaxed)
+    }
+
+    pub fn set_slot(&self, strand: Strand, value: u32) {
+        self.nodes[strand.place()].slots[strand.0 % 2].store(value, Relaxed);
+    }
+
+    pub fn link(&self, from: Strand, to: Strand) {
+        self.set_slot(from, to.place() as u32);
+        if to.is_reverse() {
+            self.mark(from, TURNS);
+        }
+    }
+
+    /// Marks the link that leaves a strand, and its mirror image.
+    pub fn mark_link(&self, from: Strand, to: Strand, flags: u32) {
+        self.mark(from, flags);
+        self.mark(to.flipped(), flags);
+    }
+
+    /// Where a strand's link leads, given the place that its slot holds or held.
+    pub fn target(&self, strand: Strand, place: u32) -> Strand {
+        Strand::new(place as usize, self.has(strand, TURNS))
+    }
+
+    pub fn next(&self, strand: Strand) -> Strand {
+        self.target(strand, self.slot(strand))
+    }
+
+    /// Follows several segments to their ends, each with a state of its own. They take a step in
+    /// turn, so that their cache misses overlap.
+    pub fn walk<S>(&self, mut walks: Vec<(Strand, S)>, mut visit: impl FnMut(Strand, &mut S)) {
+        while !walks.is_empty() {
+            walks.retain_mut(|(strand, state)| {
+                visit(*strand, state);
+                if self.stops(*strand) {
+                    return false;
+                }
+                *strand = self.next(*strand);
+                prefetch(self.nodes.as_ptr().wrapping_add(strand.place()));
+                true
+            });
+        }
+    }
+}

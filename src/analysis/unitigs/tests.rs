@@ -1,0 +1,172 @@
+use bio::alphabets::dna::revcomp;
+use fastrand::Rng;
+
+use super::*;
+use crate::resources::Resources;
+use crate::table::reference::{Counts, counts};
+use crate::table::tests::in_blocks;
+use crate::testing::{self, on_both_devices};
+
+on_both_devices!(
+    tangles_match_the_reference_at_every_size_of_word,
+    dense_graphs_of_short_kmers_match_the_reference,
+    rings_of_every_size_start_at_their_smallest_kmer,
+    a_long_unitig_is_spelled_whole,
+    large_counts_add_up_and_round,
+    an_empty_table_has_no_unitigs
+);
+
+fn resources() -> Resources {
+    Resources::new().threads(3).device(Choice::Cpu)
+}
+
+fn compacted(table: Table, device: Device, format: Format) -> (String, Written) {
+    let mut written = None;
+    let text = testing::written(|output| {
+        written = Some(resources().run(|runtime| write(table, device, format, output, runtime)));
+    });
+    (String::from_utf8(text).unwrap(), written.unwrap().unwrap())
+}
+
+/// Both formats and the totals.
+fn check(counts: &Counts, k: usize, device: Device) {
+    let unitigs = reference::unitigs(counts, k);
+    let mut by_base = Vec::from_iter(unitigs.iter().flat_map(|own| vec![own.len(); own.len()]));
+    by_base.sort_unstable();
+    let n50 = by_base.get(by_base.len() / 2).copied().unwrap_or(0);
+    for format in [Format::Fasta, Format::Gfa] {
+        let (found, written) = compacted(in_blocks(counts, k, false), device, format);
+        let expected = reference::text(counts, &unitigs, k, format);
+        let difference = found.lines().zip(expected.lines()).find(|(own, plain)| own != plain);
+        assert!(found == expected, "k={k}, {} k-mers, {format:?}: {difference:?}", counts.len());
+        let totals = [written.unitigs, written.bases, written.n50].map(|total| total as usize);
+        assert_eq!(totals, [unitigs.len(), by_base.len(), n50], "k={k}");
+        assert_eq!(written.device.id(), device.id());
+    }
+}
+
+fn random(rng: &mut Rng, length: usize) -> Vec<u8> {
+    testing::dna(rng, length, b"ACGT")
+}
+
+/// Every k-mer of a circle of this many bases.
+fn ring(rng: &mut Rng, length: usize, k: usize) -> Vec<u8> {
+    random(rng, length).into_iter().cycle().take(length + k - 1).collect()
+}
+
+fn hairpin(half: &[u8]) -> Vec<u8> {
+    [half, &revcomp(half)].concat()
+}
+
+/// Bubbles, tips, repeats, rings, hairpins and self-loops, alone and joined.
+fn tangles(rng: &mut Rng, k: usize) -> Vec<Vec<u8>> {
+    let genome = random(rng, 2 * k + 300);
+    let mut sequences = vec![genome.clone(), vec![b'A'; k + 9], b"AT".repeat(k), b"GAC".repeat(k)];
+    for _ in 0..6 {
+        let mut read = genome[rng.usize(..150)..][..rng.usize(k..2 * k + 150)].to_vec();
+        let at = rng.usize(..read.len());
+        read[at] = rng.choice(*b"ACGT").unwrap();
+        sequences.push(if rng.bool() { revcomp(read) } else { read });
+    }
+    let stem = random(rng, k + 70);
+    let both_ends = [hairpin(&stem), stem].concat();
+    sequences.extend([
+        ring(rng, 150, k),
+        ring(rng, 5, k),
+        hairpin(&random(rng, k + 80)),
+        both_ends,
+        [random(rng, 20), vec![b'C'; k + 2], random(rng, 20)].concat(),
+        [random(rng, 9), ring(rng, 40, k + 1)].concat(),
+        // Their first k-mers differ only in the last word.
+        [&genome[7..k + 5], b"AAT".as_slice()].concat(),
+        [&genome[7..k + 5], b"CGT".as_slice()].concat(),
+    ]);
+    sequences
+}
+
+fn tangles_match_the_reference_at_every_size_of_word(device: Device) {
+    let longest = if matches!(device, Device::Cpu) { 255 } else { 63 };
+    for k in
+        [7, 11, 15, 31, 33, 47, 63, 65, 97, 127, 129, 255].into_iter().filter(|&k| k <= longest)
+    {
+        check(&counts(&tangles(&mut Rng::with_seed(k as u64), k), k, false), k, device);
+    }
+}
+
+fn dense_graphs_of_short_kmers_match_the_reference(device: Device) {
+    for seed in 0..60 {
+        let rng = &mut Rng::with_seed(seed);
+        let k = [3, 5][seed as usize % 2];
+        let most = 1 << rng.usize(1..2 * k + 1);
+        let lengths = [(); 3].map(|()| rng.usize(1..most));
+        let sequences = [random(rng, k + lengths[0] / 3), ring(rng, 1 + lengths[1] % 9, k)];
+        let scattered = (0..lengths[2] / 2).map(|_| random(rng, k));
+        check(
+            &counts(&Vec::from_iter(sequences.into_iter().chain(scattered)), k, false),
+            k,
+            device,
+        );
+    }
+}
+
+fn rings_of_every_size_start_at_their_smallest_kmer(device: Device) {
+    let rng = &mut Rng::with_seed(2);
+    let lengths = [1, 2, 3, 4, 20, 63, 64, 65, 128, 129, 1500];
+    let rings = lengths.map(|length| ring(rng, length, 21));
+    for alone in &rings {
+        check(&counts(std::slice::from_ref(alone), 21, false), 21, device);
+    }
+    check(&counts(&rings, 21, false), 21, device);
+    // Among many other k-mers, short rings have no segment.
+    check(&counts(&[&rings[..5], &[random(rng, 1500)]].concat(), 21, false), 21, device);
+}
+
+fn a_long_unitig_is_spelled_whole(device: Device) {
+    let length =
+        if matches!(device, Device::Cpu) { 300_000 } else { testing::size(20_000_000, 30_000) };
+    let genome = random(&mut Rng::with_seed(3), length);
+    let options = crate::CountOptions::new().k(33);
+    let table = crate::count_sequences([&genome], &options, &resources()).unwrap();
+    let bases = String::from_utf8(revcomp(&genome).min(genome)).unwrap();
+    let (found, _) = compacted(table, device, Format::Gfa);
+    assert!(found == format!("H\tVN:Z:1.0\nS\t0\t{bases}\tLN:i:{length}\tKC:i:{}\n", length - 32));
+}
+
+fn large_counts_add_up_and_round(device: Device) {
+    let mut counts = counts(&[b"AAACCGTG".into()], 5, false);
+    counts.values_mut().for_each(|count| *count = u32::MAX.into());
+    *counts.values_mut().next().unwrap() -= 3;
+    let (found, _) = compacted(in_blocks(&counts, 5, false), device, Format::Fasta);
+    assert_eq!(found, ">0 LN:i:8 KC:i:17179869177 km:f:4294967294.3\nAAACCGTG\n");
+}
+
+fn an_empty_table_has_no_unitigs(device: Device) {
+    check(&Counts::new(), 31, device);
+}
+
+#[test]
+fn a_graph_with_more_branches_than_fit_is_refused_with_its_need() {
+    let table = in_blocks(&counts(&testing::awkward(1), 7, false), 7, false);
+    let admit = |segments: usize| {
+        resources().memory(100 << 20).run(|runtime| {
+            let index = build_index(table.clone(), Device::Cpu, runtime)?;
+            Budget::new(&index, runtime)?.admit(segments)
+        })
+    };
+    admit(1 << 20).unwrap();
+    let refusal = admit(1 << 21).unwrap_err().to_string();
+    assert!(refusal.contains("need 183 MiB of memory, but --memory allows 100 MiB"), "{refusal}");
+}
+
+#[test]
+fn thinning_a_genome_warns_and_thinning_noisy_reads_does_not() {
+    let warns = |rows: [(u32, u64); 2]| {
+        let mut histogram = Histogram::default();
+        histogram.add_all(rows.into_iter());
+        thinning_warning(&histogram, 2).is_some()
+    };
+    assert!(warns([(1, 1000), (5, 40)]));
+    assert!(!warns([(1, 1000), (100, 40)]));
+    assert!(!warns([(1, 1000), (2, 300)]));
+    assert_eq!(thinning_warning(&Histogram::default(), 2), None);
+}
