@@ -71,7 +71,7 @@ pub(super) struct TableOptions {
 pub(super) type TableFiles = Vec<Source>;
 
 enum Waiting {
-    Opened(Table, Source),
+    Opened(Box<Table>, Source),
     Uncounted(TableFiles),
 }
 
@@ -114,7 +114,7 @@ impl TableOptions {
             waiting.push(match open_table(&files, folder)? {
                 Some(table) => {
                     opened.push(table.clone());
-                    Waiting::Opened(table, files.remove(0))
+                    Waiting::Opened(Box::new(table), files.remove(0))
                 }
                 None => Waiting::Uncounted(files),
             });
@@ -171,7 +171,7 @@ impl Tables<'_> {
         let files = match self.waiting.next().expect("a command knows its tables") {
             Waiting::Opened(table, file) => {
                 (input.progress)(file.size().unwrap_or(0));
-                return Ok(table);
+                return Ok(*table);
             }
             Waiting::Uncounted(files) => files,
         };
