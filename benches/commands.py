@@ -32,13 +32,14 @@ INPUTS = {
     "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
     "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
 }
-# The genome of the short reads, an assembly of it, a tenth of the reads, and tables of the genome
-# and of one that is ten times as large.
+# The genome of the short reads, an assembly of it, a tenth of the reads, and tables of the genome,
+# of one that is ten times as large, and of its first 5 Mbases.
 INPUTS |= {
     "source.fa": "superk simulate genome --bases $((BASES / 30)) -o source.fa",
     "assembly.fa": "superk simulate assembly --bases $((BASES / 30)) -o assembly.fa",
     "tenth.fq": "head -n $((BASES / 1500 * 4)) <(superk simulate short --bases $BASES) > tenth.fq",
     "tenfold.kff": "superk simulate genome --bases $((BASES / 3)) | superk count -q -o tenfold.kff",
+    "small.kff": "superk simulate genome --bases 5M | superk count -q -o small.kff",
     "none.fq": "touch none.fq",
 }
 # The chromosome's repeats in as many bases as the benchmark set.
@@ -167,11 +168,30 @@ def answer_cases(device: str) -> Iterator[Case]:
         f"superk qv {options} short.fq.gz assembly.fa -o out.tsv",
         check="awk 'NR == 2 { exit $4 < 39.8 || $4 > 40.2 }' out.tsv",
     )
+    histogram = f"histogram, gzip, k=21, {device}"
+    yield Case("histogram, gzip, k=21", f"superk histogram {options} -k 21 short.fq.gz")
+    yield Case("survey, gzip", f"superk survey {options} short.fq.gz", histogram)
     # A share makes it look up every k-mer. The difference of each pair is the time for that.
     for table in ("a.kff", "tenfold.kff"):
         every_kmer = f"superk filter {options} {table} --min-share 0.01 --invert"
         yield Case(f"look-ups, {table}, loading alone", f"{every_kmer} none.fq")
         yield Case(f"look-ups, {table}", f"{every_kmer} short.fq")
+
+
+def unitig_cases(device: str) -> Iterator[Case]:
+    options = f"-q --device {device} -k 31"
+    sets = [("gzip", "short.fq.gz", 2), ("chrX", "chrX.fa", 1)]
+    if device == "gpu":
+        sets.append(("large set", "large.fq.gz", 2))
+    for name, file, least in sets:
+        # None is missing from the table, and there are as many as it has, all different.
+        judged = f"superk qv -q -k 31 {file} out.fa --min-count {least} --solid 1"
+        yield Case(
+            f"unitigs, {name}",
+            f"superk unitigs {options} {file} --min-count {least} -o out.fa",
+            "kmc, gzip" if name == "gzip" else "",
+            f"{judged} | awk 'NR == 2 {{ exit $2 != 0 || $3 != $7 || $6 != $7 }}'",
+        )
 
 
 def real_cases(devices: list[str]) -> Iterator[Case]:
@@ -196,18 +216,19 @@ def real_cases(devices: list[str]) -> Iterator[Case]:
 def auto_cases() -> Iterator[Case]:
     stems = [*(f"{size}M" for size in SIZES), "short"]
     for file in (stem + extension for extension in (".fq", ".fq.gz") for stem in stems):
-        for command in ("split -o /dev/null", f"count {TABLE}"):
-            for threads in ("2", "$THREADS"):
+        for command in ("split -o /dev/null", f"count {TABLE}", "filter small.kff --invert"):
+            for cores, prefix in (("2 cores", "taskset -c 0-1"), ("all cores", "")):
                 for device in ("cpu", "gpu", "auto"):
-                    name = f"choice, {command[:5]}, {file}, -t {threads}, {device}"
-                    yield Case(name, f"superk {command} -q {file} -t {threads} --device {device}")
+                    name = f"choice, {command.split()[0]}, {file}, {cores}, {device}"
+                    yield Case(name, f"{prefix} superk {command} -q {file} --device {device}")
 
 
 def all_cases(devices: list[str]) -> Iterator[Case]:
     yield from peer_cases()
     for device in devices:
-        for case in (*split_cases(device), *count_cases(device), *answer_cases(device)):
-            yield Case(f"{case.name}, {device}", case.command, case.peer, case.check)
+        for cases in (split_cases, count_cases, answer_cases, unitig_cases):
+            for case in cases(device):
+                yield Case(f"{case.name}, {device}", case.command, case.peer, case.check)
     yield from real_cases(devices)
     if "gpu" in devices:
         yield from auto_cases()

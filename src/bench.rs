@@ -1,5 +1,6 @@
 //! Timings of the commands and the statistical kernels, and generated reads to take them on.
 
+mod answers;
 pub(crate) mod commands;
 pub(crate) mod kernels;
 pub(crate) mod simulate;

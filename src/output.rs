@@ -127,6 +127,11 @@ impl Output {
         }
     }
 
+    /// The same output, which nothing has been written to yet, with this compression.
+    pub fn compressed(self, codec: Codec) -> Self {
+        Self { codec, ..self }
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -1,4 +1,4 @@
-//! Times `split` and `count` within this process, so without a GPU's start-up.
+//! Times the commands within this process, so without a GPU's start-up.
 
 use std::io::{self, BufReader};
 use std::os::fd::OwnedFd;
@@ -7,7 +7,7 @@ use std::thread;
 
 use rayon::ThreadPool;
 
-use super::{median, seconds};
+use super::{answers, median, seconds};
 use crate::count::{CountOptions, Counting};
 use crate::dna::{Order, Params};
 use crate::error::{InFile, Result};
@@ -18,35 +18,53 @@ use crate::resources::{Monitor, Runtime};
 use crate::split::{self, Counts};
 use crate::table;
 
-const K: usize = 31;
+pub(super) const K: usize = 31;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Command {
     /// `split -k 31 -m 4`
     Split,
     /// `count -k 31 --min-count 2 --format kff`
     Count,
+    Survey,
+    Qv,
+    Filter,
+    Unitigs,
 }
 
 impl Command {
-    pub const ALL: [(Self, &str); 2] = [(Self::Split, "split"), (Self::Count, "count")];
+    /// Those that suit any input.
+    pub const BASIC: [(Self, &str); 2] = [(Self::Split, "split"), (Self::Count, "count")];
+    /// Those that may refuse an input, for its coverage or for the memory that its table takes.
+    pub const ANSWERS: [(Self, &str); 4] = [
+        (Self::Survey, "survey"),
+        (Self::Qv, "qv"),
+        (Self::Filter, "filter"),
+        (Self::Unitigs, "unitigs"),
+    ];
+}
+
+pub(crate) struct Run {
+    pub bases: u64,
+    /// The seconds of reading, of computing and of making the output.
+    pub stages: [f64; 3],
 }
 
 pub(crate) struct Timing {
-    pub bases: u64,
-    /// The seconds of reading, of computing and of formatting.
-    pub stages: [f64; 3],
+    /// The median one.
+    pub run: Run,
     /// The CRC-32 and the length of the output.
     pub digest: (u32, u64),
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Trial<'a> {
     /// Regular files, since they are read many times.
     pub sources: &'a [Source],
     pub options: &'a Options,
     pub device: Device,
     pub pool: &'a ThreadPool,
-    /// Bytes for `count`.
+    /// Bytes for counting, and for tables.
     pub memory: usize,
     pub folder: &'a Path,
     pub runs: usize,
@@ -54,42 +72,48 @@ pub(crate) struct Trial<'a> {
 
 impl Trial<'_> {
     pub fn time(&self, command: Command) -> Result<Timing> {
-        let discard = || Destination::new(Some("/dev/null".as_ref()))?.create();
-        let mut bases = 0;
-        let digest = digest(|output| {
-            bases = match command {
-                Command::Split => {
-                    let reads = self.open()?;
-                    self.split(&reads)?.write(split::Format::Fasta, output)?;
-                    reads.totals().bases
-                }
-                Command::Count => self.count(output)?.0,
-            };
-            Ok(())
-        })?;
-        let stages = match command {
-            // These stages overlap, so each is timed by what it adds to those before.
-            Command::Split => {
-                let time = |work: &dyn Fn(split::Job) -> Result<()>| {
-                    median(self.runs, || seconds(|| work(self.split(&self.open()?)?)))
-                };
-                let read = time(&|job| job.batches::<()>(1).run(job.pool))?;
-                let all = time(&|job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
-                let split =
-                    time(&|job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);
-                [read.min(split), (split - read).max(0.0), all - split]
-            }
-            Command::Count => {
-                let runs = (0..self.runs).map(|_| Ok(self.count(&mut discard()?)?.1));
-                let mut runs: Vec<_> = runs.collect::<Result<_>>()?;
-                runs.sort_by(|a, b| a.iter().sum::<f64>().total_cmp(&b.iter().sum()));
-                runs[self.runs / 2]
-            }
+        let runtime = Runtime {
+            pool: self.pool,
+            device: match self.device {
+                Device::Cpu => Choice::Cpu,
+                Device::Gpu(gpu) => Choice::Gpu(Some(gpu.card.number)),
+            },
+            memory: Some(self.memory),
+            gpu_memory: None,
+            folder: self.folder,
+            observer: &Monitor::new(),
         };
-        Ok(Timing { bases, stages, digest })
+        let run_once = match command {
+            Command::Split => return self.time_split(),
+            Command::Count => count,
+            Command::Survey => answers::survey_genome,
+            Command::Qv => answers::assess,
+            Command::Filter => answers::filter,
+            Command::Unitigs => answers::compact,
+        };
+        let digest = digest(|output| run_once(self, runtime, output).map(drop))?;
+        let runs = (0..self.runs).map(|_| run_once(self, runtime, &mut discard()?));
+        let mut runs: Vec<Run> = runs.collect::<Result<_>>()?;
+        runs.sort_by(|a, b| a.stages.iter().sum::<f64>().total_cmp(&b.stages.iter().sum()));
+        Ok(Timing { run: runs.swap_remove(self.runs / 2), digest })
     }
 
-    fn open(&self) -> Result<Reads> {
+    /// The stages overlap, so each is timed by what it adds to those before.
+    fn time_split(&self) -> Result<Timing> {
+        let reads = self.open()?;
+        let digest =
+            digest(|output| self.split(&reads)?.write(split::Format::Fasta, output).map(drop))?;
+        let time = |work: &dyn Fn(split::Job) -> Result<()>| {
+            median(self.runs, || seconds(|| work(self.split(&self.open()?)?)))
+        };
+        let read = time(&|job| job.batches::<()>(1).run(job.pool))?;
+        let all = time(&|job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
+        let split = time(&|job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);
+        let stages = [read.min(split), (split - read).max(0.0), all - split];
+        Ok(Timing { run: Run { bases: reads.totals().bases, stages }, digest })
+    }
+
+    pub(super) fn open(&self) -> Result<Reads> {
         Reads::open(self.sources.to_vec(), self.options.clone())
     }
 
@@ -102,25 +126,21 @@ impl Trial<'_> {
         })
     }
 
-    /// Returns the bases, and the seconds of each stage.
-    fn count(&self, output: &mut Output) -> Result<(u64, [f64; 3])> {
-        let runtime = Runtime {
-            pool: self.pool,
-            device: match self.device {
-                Device::Cpu => Choice::Cpu,
-                Device::Gpu(gpu) => Choice::Gpu(Some(gpu.card.number)),
-            },
-            memory: Some(self.memory),
-            gpu_memory: None,
-            folder: self.folder,
-            observer: &Monitor::new(),
-        };
+    pub(super) fn counting<'a>(&self, runtime: Runtime<'a>) -> Result<Counting<'a>> {
         let options = CountOptions::new().k(K).min_count(2).min_quality(self.options.min_quality);
-        let mut counting =
-            Counting::open(self.sources.to_vec(), self.options.clone(), &options, runtime)?;
-        let stages = counting.write(table::Format::Kff, output)?.stages;
-        Ok((counting.reads.totals().bases, std::array::from_fn(|stage| stages[stage].1)))
+        Counting::open(self.sources.to_vec(), self.options.clone(), &options, runtime)
     }
+}
+
+fn count(trial: &Trial, runtime: Runtime, output: &mut Output) -> Result<Run> {
+    let mut counting = trial.counting(runtime)?;
+    let stages = counting.write(table::Format::Kff, output)?.stages;
+    let stages = std::array::from_fn(|stage| stages[stage].1);
+    Ok(Run { bases: counting.reads.totals().bases, stages })
+}
+
+fn discard() -> Result<Output> {
+    Destination::new(Some("/dev/null".as_ref()))?.create()
 }
 
 /// The CRC-32 and the length of what `write` puts in an output.

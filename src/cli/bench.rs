@@ -1,7 +1,7 @@
 //! `superk bench`.
 
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
@@ -10,21 +10,27 @@ use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Scratch, between};
 use super::plot::{self, Chart, Mark, Scale};
-use crate::bench::commands::{Command, Trial};
+use crate::bench::commands::{Command, Run, Timing, Trial};
 use crate::bench::kernels::{self, Kernel};
 use crate::bench::simulate::{Set, Simulation};
 use crate::error::{Error, InFile, Result};
 use crate::gpu::{Choice, Device, Gpu};
-use crate::input::{Options, Source};
-use crate::output::{Output, ScratchIn, scratch_file};
+use crate::input::Source;
+use crate::output::{Codec, Output, ScratchIn, scratch_file};
 use crate::system;
 
-const SETS: [(Set, &str); 3] =
-    [(Set::Short, "short reads"), (Set::Long, "long reads"), (Set::Genome, "genome")];
+/// The answers are timed on the one that is compressed.
+const SETS: [(Set, Codec, &str); 4] = [
+    (Set::Short, Codec::None, "short reads"),
+    (Set::Long, Codec::None, "long reads"),
+    (Set::Genome, Codec::None, "genome"),
+    (Set::Short, Codec::Gzip, "short, gzip"),
+];
 
 #[derive(Args)]
 pub(super) struct Arguments {
-    /// Sequence files to time the commands on [default: generated short reads, long reads and a genome]
+    /// Sequence files to time the commands on [default: generated short reads, plain and gzip, long
+    /// reads and a genome]
     #[arg(value_name = "INPUT")]
     paths: Vec<PathBuf>,
     /// The bases in each generated set; the benchmark set has 3G
@@ -118,22 +124,26 @@ impl Arguments {
             "\ninput         command  device    read s  compute s   write s   total s   Mbases/s"
                 .into(),
         )?;
+        let trial = Trial {
+            sources: &context.sources,
+            options: &context.options,
+            device: Device::Cpu,
+            pool: &context.pool,
+            memory: system::memory()? / 2,
+            folder: &folder,
+            runs: self.runs,
+        };
         if !context.sources.is_empty() {
-            return board.time_commands(
-                &Source::names(&context.sources),
-                &context.sources,
-                &folder,
-                self.runs,
-            );
+            return board.time_input(&Source::names(&context.sources), trial, true);
         }
-        SETS.into_iter().try_for_each(|(set, name)| {
+        SETS.into_iter().try_for_each(|(set, codec, name)| {
             let file = scratch_file(&folder)?;
-            let mut output =
-                Output::to(file.try_clone().in_file(ScratchIn(&folder))?, ScratchIn(&folder));
+            let copy = file.try_clone().in_file(ScratchIn(&folder))?;
+            let mut output = Output::to(copy, ScratchIn(&folder)).compressed(codec);
             Simulation { set, bases: self.bases, seed: 42 }.write(&context.pool, &mut output)?;
             Output::finish([output])?;
             let source = Source::new(format!("/dev/fd/{}", file.as_raw_fd()).as_ref())?;
-            board.time_commands(name, &[source], &folder, self.runs)
+            board.time_input(name, Trial { sources: &[source], ..trial }, codec == Codec::Gzip)
         })
     }
 }
@@ -147,40 +157,45 @@ fn disagreement(what: String) -> Error {
 }
 
 impl Board<'_> {
-    fn time_commands(
+    fn time_input(&mut self, input: &str, trial: Trial, with_answers: bool) -> Result<()> {
+        for (command, name) in Command::BASIC {
+            self.time_command(input, trial, command, name)?;
+        }
+        for (command, name) in Command::ANSWERS.into_iter().filter(|_| with_answers) {
+            match self.time_command(input, trial, command, name) {
+                Err(refusal @ (Error::Usage(_) | Error::Input { .. } | Error::OutOfMemory(_))) => {
+                    line(format!("{input:<13} {name:<8} not timed: {refusal}"))?;
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// On each device.
+    fn time_command(
         &mut self,
         input: &str,
-        sources: &[Source],
-        folder: &Path,
-        runs: usize,
+        trial: Trial,
+        command: Command,
+        name: &str,
     ) -> Result<()> {
-        let (options, memory): (&Options, _) = (&self.context.options, system::memory()? / 2);
-        for (command, name) in Command::ALL {
-            let mut first = None;
-            for &device in &self.devices {
-                let timing = Trial {
-                    sources,
-                    options,
-                    device,
-                    pool: &self.context.pool,
-                    memory,
-                    folder,
-                    runs,
-                }
-                .time(command)?;
-                let ([read, compute, write], device) = (timing.stages, device.id());
-                let total = read + compute + write;
-                let rate = timing.bases as f64 / total / 1e6;
-                line(format!(
-                    "{input:<13} {name:<8} {device:<6} {read:>9.3} {compute:>10.3} {write:>9.3} {total:>9.3} {rate:>10.0}"
-                ))?;
-                self.commands.push(json!({
-                    "input": input, "command": name, "device": device, "bases": timing.bases,
-                    "read": read, "compute": compute, "write": write, "seconds": total,
-                }));
-                if *first.get_or_insert(timing.digest) != timing.digest {
-                    return Err(disagreement(format!("{name} of {input}")));
-                }
+        let mut first = None;
+        for &device in &self.devices {
+            let Timing { run, digest } = Trial { device, ..trial }.time(command)?;
+            let Run { bases, stages: [read, compute, write] } = run;
+            let device = device.id();
+            let total = read + compute + write;
+            let rate = bases as f64 / total / 1e6;
+            line(format!(
+                "{input:<13} {name:<8} {device:<6} {read:>9.3} {compute:>10.3} {write:>9.3} {total:>9.3} {rate:>10.0}"
+            ))?;
+            self.commands.push(json!({
+                "input": input, "command": name, "device": device, "bases": bases,
+                "read": read, "compute": compute, "write": write, "seconds": total,
+            }));
+            if *first.get_or_insert(digest) != digest {
+                return Err(disagreement(format!("{name} of {input}")));
             }
         }
         Ok(())
@@ -222,7 +237,7 @@ impl Board<'_> {
 
     fn charts(&self) -> Vec<Chart> {
         let number = |row: &Value, key: &str| row[key].as_f64().unwrap_or(0.0);
-        let mut charts = Vec::from(Command::ALL.map(|(_, command)| {
+        let mut charts = Vec::from(Command::BASIC.map(|(_, command)| {
             let rows = self.commands.iter().filter(|row| row["command"] == command);
             let on = |device: Device| rows.clone().filter(move |row| row["device"] == device.id());
             let inputs = on(Device::Cpu).map(|row| row["input"].as_str().unwrap_or("").into());

@@ -69,7 +69,7 @@ impl Destination {
 
     pub fn create(&self) -> Result<Output> {
         let (file, renaming) = self.open().in_file(&self.name)?;
-        Ok(Output { codec: self.codec, renaming, ..Output::to(file, &self.name) })
+        Ok(Output { renaming, ..Output::to(file, &self.name).compressed(self.codec) })
     }
 
     fn open(&self) -> io::Result<(File, Option<Replacement>)> {

@@ -41,8 +41,13 @@ fn bench_writes_a_table_json_and_a_chart() {
     );
     assert!(table.contains("long reads") && folder.read("b.svg").contains("sort kernel"));
     let results = folder.json("b.json");
-    assert_eq!(["commands", "kernels"].map(|key| results[key].as_array().unwrap().len()), [6, 10]);
+    assert_eq!(["commands", "kernels"].map(|key| results[key].as_array().unwrap().len()), [12, 10]);
+    assert_eq!(results["commands"][11]["command"], "unitigs");
     assert_eq!(results["commands"][2]["bases"], 100_000);
+    folder.write("a.fa", ">a\nACGTTGCAAGGCTTAACCGGTTACGATCGATTT\n");
+    assert!(
+        folder.out("superk bench a.fa --device cpu --values 10").contains("survey   not timed")
+    );
     folder.says("superk bench <(cat $SAMPLE)", 2, &["many times"]);
 }
 
