@@ -3,6 +3,7 @@
 mod allocator;
 mod bench;
 mod combine;
+mod compare;
 mod content;
 mod context;
 mod count;
@@ -13,6 +14,7 @@ mod filter;
 mod flags;
 mod hint;
 mod loglik;
+mod matrix;
 mod minimizers;
 mod pairs;
 mod partition;
@@ -20,6 +22,7 @@ mod plot;
 mod query;
 mod qv;
 mod reduce;
+mod samples;
 mod scan;
 mod simulate;
 mod split;
@@ -86,6 +89,10 @@ enum Command {
     Filter(filter::Arguments),
     /// Sort a child's reads by the parent that they come from
     Trio(trio::Arguments),
+    /// The k-mers that each pair of samples shares, and their Jaccard index
+    Compare(compare::Arguments),
+    /// The count of every k-mer in every sample
+    Matrix(matrix::Arguments),
     /// Compact the de Bruijn graph of the k-mers, for an assembler
     Unitigs(unitigs::Arguments),
     /// Count the super-k-mers, in all, for each read and for each minimizer
@@ -128,6 +135,8 @@ impl Command {
             Self::Qv(arguments) => arguments.run(),
             Self::Filter(arguments) => arguments.run(),
             Self::Trio(arguments) => arguments.run(),
+            Self::Compare(arguments) => arguments.run(),
+            Self::Matrix(arguments) => arguments.run(),
             Self::Unitigs(arguments) => arguments.run(),
             Self::Stats(arguments) => arguments.run(),
             Self::Scan(arguments) => arguments.run(),

@@ -31,7 +31,7 @@ use rayon::ThreadPool;
 
 pub use api::{count, count_sequences, histogram};
 pub use options::CountOptions;
-pub(crate) use policy::Counting;
+pub(crate) use policy::{Counting, least_memory};
 
 use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};

@@ -21,6 +21,7 @@ mod query;
 #[cfg(test)]
 pub(crate) mod reference;
 mod section;
+mod set;
 mod sort;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -34,9 +35,10 @@ use std::sync::{Arc, Mutex};
 pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
 pub(crate) use combine::{Operation, combine};
-pub(crate) use entry::{Entry, TaggedEntry};
+pub(crate) use entry::{Entry, TaggedEntry, of_each_kmer};
 pub(crate) use file::NOT_A_TABLE;
 pub use format::Format;
+pub(crate) use format::put_letters;
 pub use histogram::Histogram;
 pub(crate) use histogram::saturation_warning;
 pub use index::Index;
@@ -45,7 +47,8 @@ pub(crate) use index::{
 };
 pub(crate) use index::{HostIndex, IndexArgument};
 pub use iter::Entries;
-pub(crate) use merge::{Merge, Window};
+pub(crate) use merge::{Merge, Rounds, Window};
+pub(crate) use set::TableSet;
 pub(crate) use sort::sort;
 pub(crate) use writer::{Rendered, Writer};
 
@@ -119,7 +122,16 @@ impl Table {
         folder: &Path,
     ) -> Result<Vec<Self>> {
         let copies = SpillFile::new(&SpillPolicy::new(0, folder));
-        sources.iter().map(|source| file::open(source, options, &copies)).collect()
+        sources.iter().map(|source| Self::open_source(source, options, &copies)).collect()
+    }
+
+    /// Opens one, and adds it to `copies` if it is compressed or piped.
+    pub(crate) fn open_source(
+        source: &Source,
+        options: &Options,
+        copies: &SpillFile,
+    ) -> Result<Self> {
+        file::open(source, options, copies)
     }
 
     /// The length of its k-mers.

@@ -1,6 +1,7 @@
 //! What every computing command sets up and winds down: inputs, outputs, threads, the progress bar,
 //! the summary and the report.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -43,6 +44,8 @@ pub(super) struct Context {
     read_on_gpu: Mutex<[u64; 2]>,
     /// Those of the reads that were blocks of KFF files.
     kff_blocks: OnceLock<u64>,
+    /// The warnings so far. Thousands of samples may all have the same.
+    warnings: Mutex<HashSet<String>>,
 }
 
 /// What a run did, for its summary line and its report.
@@ -83,6 +86,7 @@ impl Context {
             report: None,
             kff_blocks: OnceLock::new(),
             read_on_gpu: Mutex::default(),
+            warnings: Mutex::default(),
         };
         context.report_to(common.report.as_deref())?;
         Ok(context)
@@ -202,7 +206,15 @@ impl Context {
     }
 
     pub fn warn(&self, message: impl std::fmt::Display) {
-        self.bar.suspend(|| warn(message));
+        if lock(&self.warnings).insert(message.to_string()) {
+            self.bar.suspend(|| warn(message));
+        }
+    }
+
+    /// Starts the progress bar anew, for a later stage that reads this many bytes.
+    pub fn restart_progress(&self, bytes: u64) {
+        self.bar.reset();
+        self.bar.set_length(bytes);
     }
 
     /// Prints a line of the summary.

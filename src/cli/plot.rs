@@ -119,9 +119,18 @@ pub(crate) fn write_page(
     output: &mut Output,
     draw: impl FnOnce(&Panel) -> Drawn,
 ) -> Result<()> {
+    write_sized((PANEL.0, height), output, draw)
+}
+
+/// The same for any width and height.
+pub(crate) fn write_sized(
+    size: (u32, u32),
+    output: &mut Output,
+    draw: impl FnOnce(&Panel) -> Drawn,
+) -> Result<()> {
     let mut svg = String::new();
     let drawn = {
-        let page = SVGBackend::with_string(&mut svg, (PANEL.0, height)).into_drawing_area();
+        let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
         page.fill(&WHITE).and_then(|()| draw(&page)).and_then(|()| page.present())
     };
     drawn.map_err(|error| Error::input(output.name(), format!("cannot draw the plot: {error}")))?;

@@ -16,6 +16,7 @@ use crate::gpu::Device;
 use crate::input::{self, Options, Reads, Source};
 use crate::kff;
 use crate::resources::Runtime;
+use crate::spill::{SpillFile, SpillPolicy};
 use crate::table::{Index, IndexPlan, NOT_A_TABLE, Table};
 
 /// The bounds on memory.
@@ -91,6 +92,10 @@ impl TableOptions {
         self.scratch.folder()
     }
 
+    pub fn runtime<'a>(&self, context: &'a Context, folder: &'a Path) -> Runtime<'a> {
+        self.memory.runtime(context, folder)
+    }
+
     /// Opens the KFF tables, and counts nothing yet.
     pub fn open<'a>(
         &self,
@@ -110,8 +115,9 @@ impl TableOptions {
         options.check()?;
         let mut waiting = Vec::new();
         let mut opened = Vec::new();
+        let copies = SpillFile::new(&SpillPolicy::new(0, folder));
         for mut files in arguments {
-            waiting.push(match open_table(&files, folder)? {
+            waiting.push(match open_table(&files, &copies)? {
                 Some(table) => {
                     opened.push(table.clone());
                     Waiting::Opened(Box::new(table), files.remove(0))
@@ -132,7 +138,7 @@ impl TableOptions {
             options = options.k(*k).forward(*forward);
         }
         Ok(Tables {
-            runtime: self.memory.runtime(context, folder),
+            runtime: self.runtime(context, folder),
             device: Device::Cpu,
             options,
             waiting: waiting.into_iter(),
@@ -143,7 +149,7 @@ impl TableOptions {
 
 /// `None` for what has to be counted: sequences, a KFF file that is no sorted table, several files,
 /// or a pipe, which cannot be looked into twice.
-fn open_table(files: &[Source], folder: &Path) -> Result<Option<Table>> {
+fn open_table(files: &[Source], copies: &SpillFile) -> Result<Option<Table>> {
     let [file] = files else { return Ok(None) };
     if !file.can_be_read_again() {
         return Ok(None);
@@ -153,9 +159,9 @@ fn open_table(files: &[Source], folder: &Path) -> Result<Option<Table>> {
     if !start.starts_with(kff::MAGIC) {
         return Ok(None);
     }
-    match Table::open_all(files, &options, folder) {
+    match Table::open_source(file, &options, copies) {
         Err(Error::Input { cause, .. }) if cause.starts_with(NOT_A_TABLE) => Ok(None),
-        opened => Ok(opened?.pop()),
+        opened => opened.map(Some),
     }
 }
 

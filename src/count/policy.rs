@@ -16,6 +16,12 @@ use crate::table::{Format, saturation_warning};
 /// The nanoseconds a base of processor time that counting on a GPU saves.
 const GPU_SAVING: f64 = 16.0;
 
+/// The fewest bytes of host memory that counting keeps to. Under `auto`, the CPU counts if they are
+/// too few for a card's driver.
+pub(crate) fn least_memory(device: Choice) -> usize {
+    Memory::least(matches!(device, Choice::Gpu(_)))
+}
+
 /// Input that is ready to be counted, once.
 pub(crate) struct Counting<'a> {
     pub reads: Reads,

@@ -7,6 +7,7 @@ use super::Entry;
 use super::section::{Section, SectionReader};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span, Stream};
+use crate::kff::Checksum;
 use crate::pipeline::lock;
 use crate::spill::SpillableChain;
 
@@ -75,6 +76,18 @@ impl Block {
             Place::Host(chain) => chain.read(range, entries),
             Place::Card(card) => lock(&card.stream).append(card.entries().span(range), entries),
             Place::File(section) => section.read(range, entries).map(drop),
+        }
+    }
+
+    /// As `read`, with the checks of `SectionReader::read_apart` for a file.
+    pub(super) fn read_apart<const W: usize>(
+        &self,
+        range: Range<usize>,
+        entries: &mut Vec<Entry<W>>,
+    ) -> Result<Checksum> {
+        match self.section() {
+            Some(section) => SectionReader::read_apart(section, range, entries),
+            None => self.read(range, entries).map(|()| Checksum::default()),
         }
     }
 }

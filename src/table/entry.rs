@@ -22,6 +22,14 @@ pub(crate) struct TaggedEntry<const W: usize> {
     pub table: u32,
 }
 
+/// The entries of each k-mer in a sorted list.
+#[inline(always)]
+pub(crate) fn of_each_kmer<const W: usize>(
+    entries: &[TaggedEntry<W>],
+) -> impl Iterator<Item = &[TaggedEntry<W>]> {
+    entries.chunk_by(|left, right| left.kmer() == right.kmer())
+}
+
 /// What can be sorted and merged by k-mer: an entry, with or without a tag.
 pub(crate) trait Keyed<const W: usize>: Pod + Send + Sync {
     fn kmer(&self) -> Kmer<W>;

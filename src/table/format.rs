@@ -61,7 +61,7 @@ impl Format {
 }
 
 #[inline(always)]
-fn put_letters<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
+pub(crate) fn put_letters<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
     for (index, word) in kmer.into_iter().enumerate() {
         *line.advance(k.saturating_sub(32 * index).min(32)) = spell_word(word);
     }

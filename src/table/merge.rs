@@ -1,12 +1,19 @@
 //! Merges the blocks of one table, or of many, into windows of sorted entries.
 //!
 //! One thread takes from every block the entries up to a common bound. Any thread then sorts that
-//! window and works on it, so no heap is walked for each entry.
+//! window and works on it, so no heap is walked for each entry. [`Rounds`] shares the reading
+//! among the threads too.
+
+mod rounds;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::sync::Arc;
+
+pub(crate) use rounds::Rounds;
 
 use super::block::BlockReader;
 use super::entry::Keyed;
@@ -247,7 +254,8 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
 #[derive(Clone)]
 struct Sorter {
     is_sorted: bool,
-    /// Those of all tables, if any is a file whose sections might share a k-mer.
+    /// Those of all tables, if any is a file whose sections might share a k-mer. With them,
+    /// equal k-mers are sorted by table.
     names: Option<Vec<Arc<str>>>,
 }
 

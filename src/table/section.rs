@@ -38,10 +38,24 @@ impl Section {
         range: Range<usize>,
         entries: &mut Vec<Entry<W>>,
     ) -> Result<Vec<u8>> {
-        let bytes = self.bytes(range.clone())?;
-        entries
-            .extend((0..range.len()).map(|index| self.decode(&bytes[index * self.entry_size..])));
+        let bytes = self.bytes(range)?;
+        self.decode_all(&bytes, entries);
         Ok(bytes)
+    }
+
+    /// Compares the checksum of all its bytes with the footer's.
+    pub fn check_sum(&self, checksum: Checksum) -> Result<()> {
+        match self.crc32 {
+            Some(expected) if expected != checksum.crc32 => {
+                Err(Error::input(&self.content.name, kff::WRONG_CHECKSUM))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn decode_all<const W: usize>(&self, bytes: &[u8], entries: &mut Vec<Entry<W>>) {
+        let indices = 0..bytes.len() / self.entry_size;
+        entries.extend(indices.map(|index| self.decode(&bytes[index * self.entry_size..])));
     }
 
     /// The entry at the start of `bytes`. One without a count has 1.
@@ -86,10 +100,10 @@ impl<const W: usize> SectionReader<W> {
         let before = entries.len();
         let is_last = range.end == section.len;
         let bytes = section.read(range, entries)?;
-        if let Some(expected) = section.crc32 {
+        if section.crc32.is_some() {
             self.checksum.update(&bytes);
-            if is_last && self.checksum.crc32 != expected {
-                return Err(Error::input(&section.content.name, kff::WRONG_CHECKSUM));
+            if is_last {
+                section.check_sum(self.checksum)?;
             }
         }
         self.check(section, entries, before)
@@ -102,10 +116,14 @@ impl<const W: usize> SectionReader<W> {
         entries: &mut Vec<Entry<W>>,
     ) -> Result<Checksum> {
         let before = entries.len();
-        section.read(range.start.saturating_sub(1)..range.start, entries)?;
-        let last = entries.drain(before..).next().map(|entry| entry.kmer);
+        // The entry before the stretch is read with it, for the order.
+        let first = range.start.saturating_sub(1);
+        let bytes = section.bytes(first..range.end)?;
+        let (earlier, own) = bytes.split_at((range.start - first) * section.entry_size);
+        let last = (!earlier.is_empty()).then(|| section.decode(earlier).kmer);
         let mut reader = Self { last, checksum: Checksum::default() };
-        reader.checksum.update(&section.read(range, entries)?);
+        reader.checksum.update(own);
+        section.decode_all(own, entries);
         reader.check(section, entries, before).map(|()| reader.checksum)
     }
 

@@ -6,6 +6,7 @@ mod devices;
 mod files;
 mod numbers;
 mod released;
+mod samples;
 mod split;
 mod support;
 mod survey;

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, LazyStream, Span};
-use crate::kff::{self, Checksum};
+use crate::kff::Checksum;
 use crate::pipeline::{Pipeline, lock};
 use crate::resources::Runtime;
 use crate::table::section::{Section, SectionReader};
@@ -141,10 +141,5 @@ fn load_section<const W: usize>(
         |stream, piece| store(stream, bytemuck::cast_slice(&piece.entries), piece.place.take()),
     )
     .run(runtime.pool)?;
-    match section.crc32 {
-        Some(expected) if expected != checksum.crc32 => {
-            Err(Error::input(&loader.table.name, kff::WRONG_CHECKSUM))
-        }
-        _ => Ok(()),
-    }
+    section.check_sum(checksum)
 }

@@ -1,0 +1,258 @@
+//! Merges thousands of tables with every step on all threads, at the cost of larger buffers.
+//!
+//! A round has three steps:
+//!
+//! 1. Read on in every block, in stretches, until each has its share of the memory.
+//! 2. Take the entries up to the lowest k-mer at which a block's stretches end. Choose the bounds of
+//!    windows from a sample of them, and find those bounds in each stretch.
+//! 3. Gather each window from the stretches, sort it, and hand it to the caller.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::{Sorter, WINDOW, Window};
+use crate::dna::{Kmer, mix};
+use crate::error::Result;
+use crate::kff::Checksum;
+use crate::pipeline::{self, ScratchStates};
+use crate::resources::{Observer, Runtime};
+use crate::system;
+use crate::table::entry::Keyed;
+use crate::table::{Block, Entry, TableSet, TaggedEntry};
+
+const MIB: usize = 1 << 20;
+/// The program, and the buffers that there is one of.
+const PROGRAM: usize = 32 * MIB;
+/// A thread's window and what its caller makes of it, and what that adds for each table.
+const THREAD: usize = 8 * MIB;
+const THREAD_A_TABLE: usize = 1 << 10;
+/// The bytes of stretches that repay opening a file, and those that keep a thread busy.
+const READ_A_BLOCK: usize = 1 << 16;
+const READ_A_THREAD: usize = 4 * MIB;
+const MOST_READ: usize = 256 * MIB;
+/// The entries in a stretch. Places in one fit 16 bits.
+const STRETCH: RangeInclusive<usize> = 16..=1 << 15;
+/// One entry in this many is sampled.
+const SAMPLED: usize = 64;
+
+/// Entries of one block that have been read.
+struct Stretch<const W: usize> {
+    /// There is at least one.
+    entries: Vec<Entry<W>>,
+    /// Those that belong to this round. Earlier rounds took those before.
+    taken: Range<usize>,
+    /// Where this round's first window starts, and where each ends.
+    cuts: Vec<u16>,
+}
+
+impl<const W: usize> Stretch<W> {
+    /// Moves on to the entries up to and including `bound`, and returns a sample of their k-mers.
+    fn take_through(&mut self, bound: Kmer<W>, salt: u64) -> impl Iterator<Item = Kmer<W>> {
+        self.taken = self.taken.end..self.entries.partition_point(|entry| entry.kmer() <= bound);
+        // Without the salt, similar tables would all give the same few k-mers.
+        let first = mix(salt) as usize % SAMPLED;
+        self.entries[self.taken.clone()].iter().skip(first).step_by(SAMPLED).map(Entry::kmer)
+    }
+
+    /// Each window ends with its bound.
+    fn cut(&mut self, bounds: &[Kmer<W>]) {
+        let mut end = self.taken.start;
+        self.cuts.clear();
+        self.cuts.push(end as u16);
+        self.cuts.extend(bounds.iter().map(|&bound| {
+            end += self.entries[end..].iter().take_while(|entry| entry.kmer() <= bound).count();
+            end as u16
+        }));
+    }
+
+    fn window(&self, index: usize) -> &[Entry<W>] {
+        &self.entries[self.cuts[index].into()..self.cuts[index + 1].into()]
+    }
+}
+
+struct BlockCursor<const W: usize> {
+    block: Arc<Block>,
+    table: u32,
+    /// The entries that are read as one stretch, and the most stretches that are held.
+    step: usize,
+    most_stretches: usize,
+    stretches: Vec<Stretch<W>>,
+    /// The entries that have been read, and their checksum.
+    read: usize,
+    checksum: Checksum,
+}
+
+impl<const W: usize> BlockCursor<W> {
+    /// `share` is the most entries that it holds.
+    fn new(table: u32, block: Arc<Block>, share: usize) -> Self {
+        let step = (share / 2).clamp(*STRETCH.start(), *STRETCH.end());
+        // With two or more, one is whole, so every round gets well ahead.
+        let most_stretches = (share / step).max(2);
+        let checksum = Checksum::default();
+        Self { block, table, step, most_stretches, stretches: Vec::new(), read: 0, checksum }
+    }
+
+    fn has_ended(&self) -> bool {
+        self.read == self.block.len()
+    }
+
+    /// Replaces the stretches that are used up. Returns the number of entries read.
+    fn refill(&mut self, kept: &RangeInclusive<u32>, observer: &dyn Observer) -> Result<usize> {
+        let before = self.read;
+        self.stretches.retain(|stretch| stretch.taken.end < stretch.entries.len());
+        while self.stretches.len() < self.most_stretches && !self.has_ended() {
+            observer.check()?;
+            let wanted = (self.most_stretches - self.stretches.len()) * self.step;
+            let end = self.block.len().min(self.read + wanted);
+            let starts = (self.read..end).into_par_iter().step_by(self.step);
+            let parts = starts.map(|start| self.read_part(start..end.min(start + self.step), kept));
+            for part in parts.collect::<Vec<_>>() {
+                let (entries, checksum) = part?;
+                self.checksum.append(checksum);
+                if !entries.is_empty() {
+                    self.stretches.push(Stretch { entries, taken: 0..0, cuts: Vec::new() });
+                }
+            }
+            self.read = end;
+        }
+        if let Some(section) = self.block.section().filter(|_| self.has_ended()) {
+            section.check_sum(self.checksum)?;
+        }
+        Ok(self.read - before)
+    }
+
+    fn read_part(
+        &self,
+        range: Range<usize>,
+        kept: &RangeInclusive<u32>,
+    ) -> Result<(Vec<Entry<W>>, Checksum)> {
+        let mut entries = Vec::with_capacity(range.len());
+        let checksum = self.block.read_apart(range, &mut entries)?;
+        if *kept.start() > 1 || *kept.end() < u32::MAX {
+            entries.retain(|&Entry { count, .. }| kept.contains(&count));
+        }
+        Ok((entries, checksum))
+    }
+
+    /// The k-mer past which it may have entries that are not yet read.
+    fn known_through(&self) -> Option<Kmer<W>> {
+        let last = self.stretches.last().filter(|_| !self.has_ended())?;
+        last.entries.last().map(Entry::kmer)
+    }
+}
+
+/// A merge that goes on one round at a time.
+pub(crate) struct Rounds<'a, const W: usize> {
+    /// With as many threads as the memory allows.
+    pub pool: ThreadPool,
+    cursors: Vec<BlockCursor<W>>,
+    kept: RangeInclusive<u32>,
+    sorter: Sorter,
+    windows: ScratchStates<'a, Window<TaggedEntry<W>, ()>>,
+    observer: &'a dyn Observer,
+}
+
+impl<'a, const W: usize> Rounds<'a, W> {
+    /// The caller takes `reserved` bytes for itself, and may keep a copy of one round's windows.
+    pub fn new(set: &TableSet, reserved: usize, runtime: Runtime<'a>) -> Result<Self> {
+        let thread = THREAD + THREAD_A_TABLE * set.len();
+        let fixed = PROGRAM + reserved + set.memory.min(set.bytes() as usize);
+        let memory = runtime.host_memory()?;
+        let least = fixed + 2 * thread;
+        if memory < least {
+            let least = least.div_ceil(MIB);
+            let warning = format!("merging may take {least} MiB, which is more than --memory");
+            runtime.observer.warn(&warning);
+        }
+        let spare = memory.max(least) - fixed;
+        // Half of the files that may be open stay so, and a thread opens others one at a time.
+        let most_threads = (spare / 2 / thread).min(system::open_file_limit() / 4);
+        let threads = runtime.threads().min(most_threads).max(1);
+        let wanted = (READ_A_BLOCK * set.blocks.len()).max(READ_A_THREAD * threads);
+        let read = wanted.min(MOST_READ).min(spare / 6);
+        let share_of_entries = read as f64 / set.bytes().max(1) as f64;
+        let cursor = |(table, block): &(u32, Arc<Block>)| {
+            let share = (share_of_entries.min(2.0) * block.len() as f64) as usize;
+            BlockCursor::new(*table, block.clone(), share)
+        };
+        Ok(Self {
+            pool: pipeline::pool(threads)?,
+            cursors: set.blocks.iter().map(cursor).collect(),
+            kept: set.kept.clone(),
+            sorter: Sorter { is_sorted: false, names: Some(set.names.clone()) },
+            windows: ScratchStates::new(|| Ok(Window::default())),
+            observer: runtime.observer,
+        })
+    }
+
+    /// What `work` makes of each window of the next round, in order, or `None` at the end. A
+    /// window's entries are sorted by k-mer and then by table, and it has all those of its k-mers.
+    /// `progress` is told of the bytes of entries that are read.
+    pub fn next<R: Default + Send>(
+        &mut self,
+        progress: &dyn Fn(u64),
+        work: impl Fn(&[TaggedEntry<W>]) -> Result<R> + Sync,
+    ) -> Result<Option<Vec<R>>> {
+        progress((self.refill()? * size_of::<Entry<W>>()) as u64);
+        if self.cursors.iter().all(|cursor| cursor.stretches.is_empty()) {
+            return Ok(None);
+        }
+        let windows = self.cut();
+        let work_on = |index| {
+            let mut result = R::default();
+            self.windows.lend(|window| {
+                self.gather(index, &mut window.entries);
+                self.sorter.sort(window)?;
+                work(&window.entries).map(|made| result = made)
+            })?;
+            Ok(result)
+        };
+        let results: Vec<Result<R>> = self
+            .pool
+            .install(|| (0..windows).into_par_iter().with_max_len(1).map(work_on).collect());
+        results.into_iter().collect::<Result<_>>().map(Some)
+    }
+
+    /// Returns the number of entries read. Of several errors, that of the first table wins.
+    fn refill(&mut self) -> Result<usize> {
+        let refill = |cursor: &mut BlockCursor<W>| cursor.refill(&self.kept, self.observer);
+        let read: Vec<_> = self.pool.install(|| self.cursors.par_iter_mut().map(refill).collect());
+        read.into_iter().sum()
+    }
+
+    /// Divides the round into windows, and returns their number.
+    fn cut(&mut self) -> usize {
+        let known_through = self.cursors.iter().filter_map(BlockCursor::known_through).min();
+        let last_bound = known_through.unwrap_or([u64::MAX; W]);
+        let mut stretches =
+            Vec::from_iter(self.cursors.iter_mut().flat_map(|cursor| &mut cursor.stretches));
+        self.pool.install(|| {
+            let mut sample: Vec<_> = stretches
+                .par_iter_mut()
+                .enumerate()
+                .flat_map_iter(|(index, stretch)| stretch.take_through(last_bound, index as u64))
+                .collect();
+            sample.par_sort_unstable();
+            let sampled_a_window = WINDOW / size_of::<TaggedEntry<W>>() / SAMPLED;
+            let mut bounds = Vec::from_iter(sample.into_iter().step_by(sampled_a_window).skip(1));
+            bounds.push(last_bound);
+            bounds.dedup();
+            stretches.par_iter_mut().for_each(|stretch| stretch.cut(&bounds));
+            bounds.len()
+        })
+    }
+
+    /// Replaces `entries` with those of a window, table after table.
+    fn gather(&self, index: usize, entries: &mut Vec<TaggedEntry<W>>) {
+        entries.clear();
+        for &BlockCursor { table, ref stretches, .. } in &self.cursors {
+            let tag = |&Entry { kmer, count }: &Entry<W>| TaggedEntry { kmer, count, table };
+            for stretch in stretches {
+                entries.extend(stretch.window(index).iter().map(tag));
+            }
+        }
+    }
+}
