@@ -13,6 +13,8 @@ mod fallback;
 mod filter;
 mod flags;
 mod hint;
+mod import;
+mod info;
 mod loglik;
 mod matrix;
 mod minimizers;
@@ -83,6 +85,10 @@ enum Command {
     Combine(combine::Arguments),
     /// Look up k-mers, or those of reads, in a table of counts
     Query(query::Arguments),
+    /// A table's k, strands, number of k-mers and highest count
+    Info(info::Arguments),
+    /// Make a table from the text that another counter has dumped
+    Import(import::Arguments),
     /// An assembly's quality and completeness, from the k-mers of its reads
     Qv(qv::Arguments),
     /// Keep or drop the reads that share k-mers with a table
@@ -132,6 +138,8 @@ impl Command {
             Self::Survey(arguments) => arguments.run(),
             Self::Combine(arguments) => arguments.run(),
             Self::Query(arguments) => arguments.run(),
+            Self::Info(arguments) => arguments.run(),
+            Self::Import(arguments) => arguments.run(),
             Self::Qv(arguments) => arguments.run(),
             Self::Filter(arguments) => arguments.run(),
             Self::Trio(arguments) => arguments.run(),
@@ -172,6 +180,7 @@ impl Command {
             | Self::Ecdf(ecdf::Arguments { source, .. }) => source.lacks_input(),
             Self::Survey(arguments) => arguments.lacks_input(),
             Self::Filter(arguments) => arguments.reads.is_empty(),
+            Self::Import(arguments) => arguments.dumps.is_empty(),
             _ => false,
         }
     }

@@ -11,6 +11,7 @@ mod chunk;
 mod clean;
 mod cut;
 mod decode;
+mod dump;
 mod estimate;
 mod gzip;
 pub(crate) mod histogram;
@@ -36,6 +37,7 @@ pub use card::probe::{inflate_on_card, inflate_on_host};
 pub use card::timing::time_inflating;
 pub(crate) use card::{CardBatch, CardRow, CardUse};
 pub(crate) use decode::{Progress, peek, stream};
+pub(crate) use dump::{Dump, DumpPart, Purpose};
 pub(crate) use estimate::Estimate;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
@@ -61,11 +63,19 @@ pub(crate) struct Options {
     /// Threads that may decode one gzip file.
     pub threads: usize,
     pub progress: Progress,
+    /// Whether the inputs are dumps of counts. Each k-mer is then a record, with a weight.
+    pub are_dumps: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { min_quality: 0, chunk_size: 1 << 19, threads: 1, progress: Arc::new(|_| ()) }
+        Self {
+            min_quality: 0,
+            chunk_size: 1 << 19,
+            threads: 1,
+            progress: Arc::new(|_| ()),
+            are_dumps: false,
+        }
     }
 }
 
@@ -159,7 +169,7 @@ impl<T> Item<T> {
         match self.chunk.content {
             Content::Text | Content::Card => self.chunk.format == Format::Fastq,
             Content::Bam { .. } => true,
-            Content::Blocks => false,
+            Content::Blocks | Content::Dump(_) => false,
         }
     }
 
@@ -192,7 +202,7 @@ impl Reads {
         })
     }
 
-    /// The k that a KFF input brings.
+    /// The k that a KFF input or a dump brings.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
     }

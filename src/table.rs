@@ -34,7 +34,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
-pub(crate) use combine::{Operation, combine};
+pub(crate) use combine::{Combination, CountRule, Operation, combine};
 pub(crate) use entry::{Entry, TaggedEntry, of_each_kmer};
 pub(crate) use file::NOT_A_TABLE;
 pub use format::Format;

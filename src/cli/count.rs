@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::content::Content;
 use super::context::{Context, Summary};
-use super::flags::{Bounds, Common, Inputs, Kmers, TableOutput};
+use super::flags::{Bounds, Common, Inputs, KeptCounts, Kmers, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
 use crate::count::{self, CountOptions};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::output::Output;
 use crate::table::Histogram;
 
@@ -20,12 +20,8 @@ pub(super) struct Arguments {
     pub counting: Counting,
     #[command(flatten)]
     table: TableOutput,
-    /// Write only the k-mers that occur at least this often
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    min_count: u64,
-    /// Write only the k-mers that occur at most this often
-    #[arg(long, value_name = "N")]
-    max_count: Option<u64>,
+    #[command(flatten)]
+    kept: KeptCounts,
     /// Also write the histogram of all counts
     #[arg(long, value_name = "FILE")]
     histogram: Option<PathBuf>,
@@ -59,12 +55,8 @@ pub(super) struct Counting {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let too_high = |_| Error::Usage(format!("--min-count must not be above {}", u32::MAX));
-        let options = CountOptions {
-            min_count: self.min_count.try_into().map_err(too_high)?,
-            max_count: self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX),
-            ..self.counting.options()
-        };
+        let (min_count, max_count) = self.kept.range()?.into_inner();
+        let options = CountOptions { min_count, max_count, ..self.counting.options() };
         self.counting.run(&self.common, &options, Some(&self.table), self.histogram.map(Some))
     }
 }

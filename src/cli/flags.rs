@@ -8,8 +8,9 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::content::format_of;
+use crate::count::CountOptions;
 use crate::dna::{MAX_K, Order, Params};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Choice;
 use crate::output::scratch_file;
 use crate::resources::Runtime;
@@ -158,6 +159,27 @@ pub(super) struct TableOutput {
 impl TableOutput {
     pub fn format(&self) -> table::Format {
         format(self.format, self.output.as_deref())
+    }
+}
+
+/// The counts of the k-mers that are written.
+#[derive(Args)]
+pub(super) struct KeptCounts {
+    /// Write only the k-mers that occur at least this often
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    min_count: u64,
+    /// Write only the k-mers that occur at most this often
+    #[arg(long, value_name = "N")]
+    max_count: Option<u64>,
+}
+
+impl KeptCounts {
+    pub fn range(&self) -> Result<RangeInclusive<u32>> {
+        let too_high = |_| Error::Usage(format!("--min-count must not be above {}", u32::MAX));
+        let options = CountOptions::new()
+            .min_count(self.min_count.try_into().map_err(too_high)?)
+            .max_count(self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX));
+        options.check().map(|()| options.kept())
     }
 }
 

@@ -9,7 +9,7 @@ use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
 use super::tables::Memory;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::{Reads, Source};
 use crate::output::{Output, Text};
 use crate::resources::Runtime;
@@ -20,8 +20,11 @@ pub(super) struct Arguments {
     /// A KFF table of counts, from superk or KMC
     table: PathBuf,
     /// The k-mers to look up
-    #[arg(value_name = "KMER", required_unless_present = "reads")]
+    #[arg(value_name = "KMER", required_unless_present_any = ["reads", "list"])]
     kmers: Vec<String>,
+    /// Take the k-mers from this file instead, one a line
+    #[arg(long = "kmers", value_name = "FILE", conflicts_with_all = ["kmers", "reads"])]
+    list: Option<PathBuf>,
     /// Print the counts of the k-mers of each record of this file instead
     #[arg(long, value_name = "FILE", conflicts_with = "kmers")]
     reads: Option<PathBuf>,
@@ -42,8 +45,11 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let source = Source::new(&self.table)?;
-        let mut context =
-            Context::new(&self.common, self.reads.as_ref().map(std::slice::from_ref))?;
+        let input = self.reads.as_ref().or(self.list.as_ref());
+        let mut context = Context::new(&self.common, input.map(std::slice::from_ref))?;
+        if source.is_standard_input() && context.sources.iter().any(Source::is_standard_input) {
+            return Err(Error::Usage("standard input can be read only once".into()));
+        }
         context.protect(&source)?;
         let mut output = context.output(self.output.as_deref(), Content::Rows)?;
         let folder = self.scratch.folder()?;
@@ -58,8 +64,18 @@ impl Arguments {
             index.profile(&reads, &mut output, runtime)?;
             (index.device(), context.read_totals(&reads, None))
         } else {
-            look_up(&table, &self.kmers, &mut output, context.runtime(&folder))?;
-            (context.cpu_only("a query of k-mers"), vec![("kmers", self.kmers.len() as u64)])
+            let runtime = self.memory.runtime(&context, &folder);
+            let mut kmers = self.kmers.len() as u64;
+            if self.list.is_none() {
+                look_up(&table, &self.kmers, &mut output, runtime)?;
+            }
+            for list in &context.sources {
+                match table.look_up_list(list, &context.options, &mut output, runtime)? {
+                    0 => context.warn(format_args!("{} has no k-mers", list.name)),
+                    listed => kmers += listed,
+                }
+            }
+            (context.cpu_only("a query of k-mers"), vec![("kmers", kmers)])
         };
         context.finish([output], Summary { command: "query", parameters, device, totals })
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::card::CardBatch;
 use super::cut::{Format, Seam};
+use super::dump::DumpPart;
 use super::gzip::Fault;
 use super::strict::Parser;
 use super::{bam, clean};
@@ -25,6 +26,8 @@ pub(super) enum Content {
     Bam { before: u64 },
     /// KFF blocks, which the reader has put in the batch.
     Blocks,
+    /// Whole entries of a dump of counts.
+    Dump(DumpPart),
     /// Text that a card has parsed.
     Card,
 }
@@ -152,6 +155,10 @@ impl Chunk {
             }
             Content::Bam { before } => {
                 let outcome = bam::parse(&self.buffer, before, batch, lowest);
+                outcome.map_err(|cause| Error::input(&self.file, cause))?;
+            }
+            Content::Dump(part) => {
+                let outcome = part.pack(&self.buffer, batch, &mut self.weights);
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
             Content::Card => {

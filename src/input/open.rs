@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::card::Candidate;
 use super::cut::Format;
 use super::decode::{Stream, decode, peek};
+use super::dump::{Dump, Purpose};
 use super::rewound::Rewound;
 use super::sniff::{self, Kind, PREFIX};
 use super::{Options, Source, bam};
@@ -25,6 +26,7 @@ pub(super) enum Open {
     /// With the number of records read.
     Bam(Stream, u64),
     Kff(Box<kff::Reader<Stream>>),
+    Dump(Dump),
 }
 
 pub(super) struct Input {
@@ -38,6 +40,10 @@ impl Input {
     /// With `may_use_card`, an input that a card could read is left undecided.
     pub fn open(source: &Source, options: &Options, may_use_card: bool) -> Result<Self> {
         let name = source.name.clone();
+        if options.are_dumps {
+            let open = Open::Dump(Dump::open(source, options, Purpose::Import)?);
+            return Ok(Self { name, open, prefix: None });
+        }
         let mut input = Rewound::from(source.open()?);
         if let Some((prefix, range)) = plain_text(&mut input.file).in_file(&name)? {
             recognise(&prefix, &name)?;

@@ -7,6 +7,7 @@ use super::card::{CardFiles, hand_over};
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
 use super::decode::Stream;
+use super::dump::{Dump, Purpose};
 use super::open::{Input, Open};
 use super::{Card, Needs, Options, Source, bam, sniff};
 use crate::dna::Batch;
@@ -41,14 +42,16 @@ impl Reader {
     }
 
     pub fn k(&self) -> Option<usize> {
-        if let Some(Input { open: Open::Kff(reader), .. }) = &self.current {
-            return reader.k();
-        }
         // A pipe cannot be looked into before its turn.
-        self.waiting
-            .iter()
-            .filter(|source| source.can_be_read_again())
-            .find_map(|source| kff::Reader::new(BufReader::new(source.open().ok()?)).ok()?.k())
+        let mut files = self.waiting.iter().filter(|source| source.can_be_read_again());
+        let k_of_dump = |file| Dump::open(file, &Options::default(), Purpose::Import).ok()?.k;
+        match self.current.as_ref().map(|input| &input.open) {
+            Some(Open::Kff(reader)) => reader.k(),
+            Some(Open::Dump(dump)) => dump.k.or_else(|| files.find_map(k_of_dump)),
+            _ => {
+                files.find_map(|file| kff::Reader::new(BufReader::new(file.open().ok()?)).ok()?.k())
+            }
+        }
     }
 
     pub fn has_qualities(&self) -> bool {
@@ -56,7 +59,7 @@ impl Reader {
             Some(Open::Plain(_, _, format)) => Some(*format),
             Some(Open::Undecided(_, found)) => found.format,
             Some(Open::Text(_, format)) => *format,
-            Some(Open::Kff(_)) => Some(Format::Fasta),
+            Some(Open::Kff(_) | Open::Dump(_)) => Some(Format::Fasta),
             Some(Open::Bam(..)) | None => None,
         };
         format != Some(Format::Fasta)
@@ -153,6 +156,13 @@ fn read_on_host(
         Open::Kff(reader) => {
             chunk.content = Content::Blocks;
             read_blocks(reader, size / 2, chunk, batch, needs)?
+        }
+        Open::Dump(dump) => {
+            let k = needs.k.expect("only counting reads dumps");
+            // The weights take four bytes for each letter.
+            let (part, is_last) = dump.read(k, size / 2, &mut chunk.buffer).in_file(name)?;
+            chunk.content = Content::Dump(part);
+            is_last
         }
         Open::Undecided(..) => unreachable!("the host has taken it"),
     };

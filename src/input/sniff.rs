@@ -25,6 +25,8 @@ pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<Kind, String> {
         Ok(Kind::Bam)
     } else if let Some(refusal) = foreign(prefix) {
         Err(refusal.into())
+    } else if begins_with_count(prefix) {
+        Err("this looks like a dump of counts; `superk import` makes a table of it".into())
     } else if lines(prefix).find(|line| !line.is_empty()).is_some_and(is_path) {
         Err(format!("this looks like a list of paths; to read the files in it, write @{name}"))
     } else if prefix.starts_with(kff::MAGIC) {
@@ -48,8 +50,7 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
     } else if begins(b"KMCP") || begins(b"KMCS") {
         "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`"
     } else if is_jellyfish(prefix) {
-        "this is a Jellyfish database; count its reads again, or take its k-mers without their \
-         counts from `jellyfish dump`"
+        "this is a Jellyfish database; convert it with `jellyfish dump -c DB | superk import`"
     } else if begins(b"PK\x03\x04") {
         "this is a zip archive; unpack it, or pipe its files in with `unzip -p`"
     } else if begins(b"NCBI.sra") {
@@ -69,7 +70,7 @@ pub(super) fn warning(prefix: &[u8], masks: bool) -> Option<&'static str> {
         ),
         Format::Fasta if is_dump(prefix) => Some(
             "this looks like a dump of counts, but each k-mer is read as a record, without its \
-             count; a KFF table keeps the counts",
+             count; `superk import` keeps the counts",
         ),
         _ => None,
     }
@@ -78,6 +79,13 @@ pub(super) fn warning(prefix: &[u8], masks: bool) -> Option<&'static str> {
 /// Without blanks at their ends. The last may be cut short.
 fn lines(prefix: &[u8]) -> impl Iterator<Item = &[u8]> {
     prefix.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end)
+}
+
+/// Whether the first line that is not blank has bases, a blank and a number.
+fn begins_with_count(prefix: &[u8]) -> bool {
+    let first = lines(prefix).find(|line| !line.is_empty()).unwrap_or_default();
+    let bases = first.iter().take_while(|letter| b"ACGTacgt".contains(letter)).count();
+    bases > 0 && matches!(&first[bases..], [b' ' | b'\t', count @ ..] if is_number(count))
 }
 
 fn is_number(word: &[u8]) -> bool {
@@ -160,7 +168,7 @@ mod tests {
     #[test]
     fn other_formats_are_named() {
         let tar = [&b"reads.fa"[..], &[0; 249], b"ustar\x0000"].concat();
-        let cases: [(&[u8], &str); 13] = [
+        let cases: [(&[u8], &str); 14] = [
             (b"@HD\tVN:1.6\n@SQ\tSN:a\tLN:9\n", "SAM"),
             (b"@PG\tID:bwa\n", "SAM"),
             (b"@SQ\tSN:a\tLN:9\nr\t4\t*\t0\t0\t*\t*\t0\t0\tACGT\tIIII\n", "SAM"),
@@ -168,6 +176,7 @@ mod tests {
             (b"CRAM\x03\x01", "CRAM"),
             (b"KMCS\0\0", "kmc_tools"),
             (b"000001327{\"alignment\":8", "Jellyfish"),
+            (b"ACGTA\t12\r\nACG", "`superk import`"),
             (&tar, "tar"),
             (b"\x1f\x8b\x08", "twice"),
             (b"\x28\xb5\x2f\xfd", "twice"),

@@ -56,7 +56,10 @@ impl Content {
         }
         let (start, mut stream) = input::peek(input::stream(source, options)?).in_file(&name)?;
         if !start.starts_with(kff::MAGIC) {
-            return Err(not_a_table(&name, "it is not a KFF file"));
+            let advice = "`superk count -o TABLE.kff` makes one from reads, and `superk import` \
+                          from a dump of counts";
+            let cause = format!("{NOT_A_TABLE}: it is not a KFF file; {advice}");
+            return Err(Error::input(&name, cause));
         }
         let mut copy = SpillableChain::default();
         let mut piece = Vec::new();

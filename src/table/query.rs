@@ -1,5 +1,7 @@
 //! Looks k-mers up in a table. They are sorted first, so that one bisection of a block serves all.
 
+mod list;
+
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -36,10 +38,12 @@ impl Table {
 
     /// The same for a few k-mers.
     pub(crate) fn look_up(&self, kmers: &[&[u8]], runtime: Runtime) -> Result<Vec<u32>> {
-        if self.is_due_for_check() {
-            self.check(runtime)?;
-        }
+        self.check_if_due(runtime)?;
         self.search_both_strands(kmers)
+    }
+
+    fn check_if_due(&self, runtime: Runtime) -> Result<()> {
+        if self.is_due_for_check() { self.check(runtime) } else { Ok(()) }
     }
 
     fn is_due_for_check(&self) -> bool {

@@ -3,6 +3,7 @@
 mod answers;
 mod counts;
 mod devices;
+mod dumps;
 mod files;
 mod numbers;
 mod released;

@@ -1,0 +1,55 @@
+//! `superk info`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::content::Content;
+use super::context::{Context, Summary};
+use super::flags::{self, Common, Scratch};
+use crate::error::Result;
+use crate::input::Source;
+use crate::table::Table;
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// A KFF table of counts, from superk or KMC
+    table: PathBuf,
+    /// Write here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scratch: Scratch,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let source = Source::new(&self.table)?;
+        let mut context = Context::new(&self.common, None)?;
+        context.protect(&source)?;
+        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let folder = self.scratch.folder()?;
+        let device = context.cpu_only("info");
+        let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
+        let histogram = table.histogram_in(context.runtime(&folder))?;
+
+        let totals = vec![("distinct_kmers", histogram.distinct(..)), ("kmers", histogram.kmers())];
+        let max_count = histogram.rows().last().map_or(0, |(count, _)| count);
+        let mut results = vec![("k", json!(table.k)), ("forward", json!(table.forward))];
+        results.extend(totals.iter().map(|&(key, total)| (key, json!(total))));
+        results.push(("max_count", json!(max_count)));
+        let text = match flags::is_json(self.json, self.output.as_deref()) {
+            true => format!("{:#}\n", Value::from_iter(results)),
+            false => results.iter().map(|(key, value)| format!("{key}\t{value}\n")).collect(),
+        };
+        output.write(text.as_bytes())?;
+        let parameters = json!({"k": table.k, "forward": table.forward});
+        context.finish([output], Summary { command: "info", parameters, device, totals })
+    }
+}
