@@ -8,7 +8,8 @@ use std::io;
 use std::path::Path;
 use std::time::Instant;
 
-use superk::internal::{Allocator, Gpu, median, time_inflating};
+use superk::command::Allocator;
+use superk::internal::{Gpu, median, time_inflating};
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;

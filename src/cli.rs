@@ -35,9 +35,9 @@ mod trio;
 mod unitigs;
 mod values;
 
-use std::fmt;
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
-use std::process::ExitCode;
+use std::{env, fmt};
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -186,17 +186,29 @@ impl Command {
     }
 }
 
-/// Runs the `superk` command.
-pub fn main() -> ExitCode {
+/// Runs the `superk` command, and returns its exit status. The first argument is the program's name.
+///
+/// It takes over the process: it handles signals, and may exit without returning.
+///
+/// # Safety
+///
+/// No other thread may exist, since it changes the environment.
+pub unsafe fn run(arguments: &[OsString]) -> u8 {
+    // The driver starts a quarter sooner with one hardware queue than with its default eight.
+    const QUEUES: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    if env::var_os(QUEUES).is_none() {
+        // SAFETY: the caller promises that no other thread exists.
+        unsafe { env::set_var(QUEUES, "1") };
+    }
     let mut definition = Cli::command();
-    if let Some(word) = std::env::args_os().nth(1)
-        && let Some(name) = hint::meant(&definition, &word)
+    if let Some(word) = arguments.get(1)
+        && let Some(name) = hint::meant(&definition, word)
     {
         let message =
             format!("'{}' is no command or file; did you mean `superk {name}`?", word.display());
         definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(arguments);
     let is_named = cli.command.is_some();
     if let Some(word) = cli.split.inputs.paths.first().filter(|path| !path.exists())
         && let Some(named) = definition.find_subcommand(word)
@@ -205,14 +217,14 @@ pub fn main() -> ExitCode {
         definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
     if cli.into_command().lacks_input() && io::stdin().is_terminal() {
-        let name = std::env::args_os().nth(1).filter(|_| is_named);
+        let name = arguments.get(1).filter(|_| is_named).cloned();
         let help = ["superk".into()].into_iter().chain(name).chain(["--help".into()]);
         definition.get_matches_from(help);
     }
-    let run = || fallback::run(|| Cli::parse().into_command().run());
+    let run = || fallback::run(|| Cli::parse_from(arguments).into_command().run());
     let Err(error) = output::remove_on_signals().in_file("signal handler").and_then(|()| run())
     else {
-        return ExitCode::SUCCESS;
+        return 0;
     };
     if error.is_closed_pipe() {
         // Unfinished files are gone by now, which dying at the failed write would have prevented.
@@ -221,10 +233,10 @@ pub fn main() -> ExitCode {
             libc::signal(libc::SIGPIPE, libc::SIG_DFL);
             libc::raise(libc::SIGPIPE);
         }
-        return ExitCode::from(128 + libc::SIGPIPE as u8);
+        return 128 + libc::SIGPIPE as u8;
     }
     say(format_args!("error: {error}"));
-    ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
+    if matches!(error, Error::Usage(_)) { 2 } else { 1 }
 }
 
 /// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.

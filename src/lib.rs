@@ -78,13 +78,17 @@ pub use resources::{Monitor, Progress, Resources, Stage};
 pub use split::{SuperKmer, SuperKmers, superkmers};
 pub use table::{Entries, Format, Histogram, Index, Table};
 
-/// What this package's binary and benchmarks need. It is not part of the API.
+/// The `superk` command, for a program that is to be it: the binary, and the Python package's script.
+#[cfg(feature = "cli")]
+pub mod command {
+    pub use crate::cli::{Allocator, run};
+}
+
+/// What this package's benchmarks and fuzzers need. It is not part of the API.
 #[doc(hidden)]
 pub mod internal {
     #[cfg(feature = "cli")]
     pub use crate::bench::{median, seconds};
-    #[cfg(feature = "cli")]
-    pub use crate::cli::{Allocator, main};
     pub use crate::dna::Batch;
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};
     #[cfg(fuzzing)]

@@ -3,7 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 
-use libmimalloc_sys::{mi_option_arena_reserve, mi_option_set};
+use libmimalloc_sys::{mi_collect, mi_option_arena_reserve, mi_option_set};
 use mimalloc::MiMalloc;
 
 use crate::output::remove_all;
@@ -21,17 +21,25 @@ impl Allocator {
     ///
     /// # Safety
     ///
-    /// No other thread may exist. The call has its full effect only before the first allocation.
+    /// No other thread may be using this allocator. The call has its full effect only before the
+    /// first allocation.
     pub unsafe extern "C" fn fit_address_space() {
         const RESERVED_KIB: libc::c_long = 32 << 10;
         if system::address_space().is_some() {
-            // SAFETY: the calls take only numbers, and no other thread reads these settings.
+            // SAFETY: the calls take only numbers. No other thread reads mimalloc's settings, and
+            // glibc locks its own.
             unsafe {
                 mi_option_set(mi_option_arena_reserve, RESERVED_KIB);
                 #[cfg(target_env = "gnu")]
                 libc::mallopt(libc::M_ARENA_MAX, 1);
             }
         }
+    }
+
+    /// Gives freed memory back to the system. A process that then idles would otherwise keep it.
+    pub fn release_freed() {
+        // SAFETY: any thread may call this at any time.
+        unsafe { mi_collect(true) }
     }
 }
 

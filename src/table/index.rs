@@ -18,6 +18,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 pub(crate) use card::{CardIndex, IndexArgument};
 pub(crate) use copies::{Copies, MOST_COPIES, Sweep};
 pub(crate) use finder::{Finder, Hits, whole_kmers};
@@ -27,10 +29,13 @@ use super::{Entry, Histogram, Origin, Table};
 use crate::dna::{Batch, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::{Choice, Device};
+use crate::pipeline::ScratchStates;
 use crate::resources::{Resources, Runtime};
 
 /// The host memory for the program and its buffers, beside an index.
 const OTHER_MEMORY: usize = 48 << 20;
+/// The k-mers of a long sequence that are looked up at once.
+const PIECE: usize = 1 << 19;
 
 /// A [`Table`] in memory, for many look-ups. [`Table::get`] serves a few without loading anything.
 ///
@@ -161,21 +166,61 @@ impl Index {
     /// [`Error::Input`] if it holds a byte that is no letter, `.`, `-` or `*`, and [`Error::Device`]
     /// if the GPU fails.
     pub fn counts(&self, sequence: impl AsRef<[u8]>) -> Result<Vec<u32>> {
-        /// The k-mers in a batch.
-        const STEP: usize = 1 << 20;
         let sequence = sequence.as_ref();
         let mut finder = Finder::new(self)?;
-        let mut counts = Vec::new();
-        for start in (0..sequence.len()).step_by(STEP) {
-            let part = &sequence[start..sequence.len().min(start + STEP + self.k - 1)];
-            let batch = Batch::of([part]).ok_or_else(|| {
-                Error::input("the sequence", "it holds a byte that is no letter, `.`, `-` or `*`")
-            })?;
-            let first = batch.row(0).start;
-            let kmers = (part.len() + 1).saturating_sub(self.k);
-            counts.extend_from_slice(&finder.counts(batch.view(), None)?[first..first + kmers]);
+        let mut counts = vec![0; (sequence.len() + 1).saturating_sub(self.k)];
+        if counts.is_empty() {
+            self.count_piece(&mut finder, sequence, 0, &mut [])?;
+        }
+        for (piece, counts) in counts.chunks_mut(PIECE).enumerate() {
+            self.count_piece(&mut finder, sequence, piece, counts)?;
         }
         Ok(counts)
+    }
+
+    /// The same on all the threads of the resources, which pays from about a million bases.
+    ///
+    /// # Errors
+    /// As for [`counts`](Self::counts), and [`Error::Cancelled`].
+    pub fn counts_in_parallel(
+        &self,
+        sequence: impl AsRef<[u8]>,
+        resources: &Resources,
+    ) -> Result<Vec<u32>> {
+        let sequence = sequence.as_ref();
+        if sequence.len() <= PIECE {
+            return self.counts(sequence);
+        }
+        let mut counts = vec![0; sequence.len() + 1 - self.k];
+        let finders = ScratchStates::new(|| Finder::new(self));
+        resources.run(|runtime| {
+            let pieces = counts.par_chunks_mut(PIECE).enumerate();
+            runtime.pool.install(|| {
+                pieces.try_for_each(|(piece, counts)| {
+                    runtime.observer.check()?;
+                    finders.lend(|finder| self.count_piece(finder, sequence, piece, counts))
+                })
+            })
+        })?;
+        Ok(counts)
+    }
+
+    /// Fills in the counts of the k-mers that start in one piece of a sequence.
+    fn count_piece(
+        &self,
+        finder: &mut Finder,
+        sequence: &[u8],
+        piece: usize,
+        counts: &mut [u32],
+    ) -> Result<()> {
+        let start = piece * PIECE;
+        let letters = &sequence[start..sequence.len().min(start + PIECE + self.k - 1)];
+        let batch = Batch::of([letters]).ok_or_else(|| {
+            Error::input("the sequence", "it holds a byte that is no letter, `.`, `-` or `*`")
+        })?;
+        let first = batch.row(0).start;
+        counts.copy_from_slice(&finder.counts(batch.view(), None)?[first..first + counts.len()]);
+        Ok(())
     }
 
     pub(crate) fn device(&self) -> Device {

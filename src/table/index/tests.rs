@@ -72,6 +72,11 @@ fn a_file_of_many_pieces_and_groups_is_found_whole(device: Device) {
     let index = build(open(&kff).unwrap(), &IndexPlan::on(device)).unwrap();
     assert_eq!(index.len(), 139_980);
     assert!(index.counts(&genome).unwrap() == vec![1; 139_980]);
+
+    // Longer than a piece. The k-mers that touch an N are broken.
+    let repeated = [&genome[..]; 4].join(&b'N');
+    let expected = [&[1; 139_980][..]; 4].join(&[0; 21][..]);
+    assert!(index.counts_in_parallel(&repeated, &resources()).unwrap() == expected);
 }
 
 #[test]

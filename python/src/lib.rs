@@ -1,0 +1,52 @@
+//! The module `superk._superk`, which `superk/__init__.py` exports. The doc comments of its items
+//! are their docstrings, and `superk/_superk.pyi` has their types.
+
+#![warn(clippy::undocumented_unsafe_blocks)]
+
+mod arguments;
+mod call;
+mod count;
+mod error;
+mod split;
+mod survey;
+mod table;
+
+use std::ffi::OsString;
+
+use pyo3::prelude::*;
+use superk::command::{self, Allocator};
+
+/// It serves this module alone: Python keeps its own allocator.
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+/// The loader runs this before any other code of the module.
+#[cfg(target_os = "linux")]
+#[unsafe(link_section = ".init_array")]
+#[used]
+static ON_LOADING: unsafe extern "C" fn() = Allocator::fit_address_space;
+
+/// Turns this process into the `superk` command. Only for `superk.__main__`.
+#[pyfunction]
+fn run_command(arguments: Vec<OsString>) {
+    // SAFETY: the only caller is the script, which starts no thread.
+    let status = unsafe { command::run(&arguments) };
+    std::process::exit(status.into())
+}
+
+#[pymodule]
+mod _superk {
+    #[pymodule_export]
+    use super::{
+        count::{count, count_sequences},
+        error::{Error, Warning},
+        run_command,
+        split::superkmers,
+        survey::survey,
+        table::Table,
+    };
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}
