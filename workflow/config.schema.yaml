@@ -1,12 +1,11 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 description: The settings of the workflow and their defaults. docs/cluster.md explains them.
 type: object
-required: [inputs]
 additionalProperties: false
 properties:
   inputs: { type: array, minItems: 1, items: { type: string } }
-  # Snakemake would read braces as wildcards.
-  output: { type: string, pattern: "^[^{}]+$", default: results }
+  samples: { type: string }
+  output: { type: string, minLength: 1, default: results }
   format: { enum: [kff, tsv, fasta], default: kff }
   # Not `k`: --config takes no one-letter names.
   kmer_size: { type: integer, minimum: 1, maximum: 256, default: 31 }
@@ -14,6 +13,7 @@ properties:
   min_count: { type: integer, minimum: 1, default: 1 }
   max_count: { type: integer, minimum: 1, default: 4294967295 }
   min_quality: { type: integer, minimum: 0, default: 0 }
+  ploidy: { enum: [1, 2], default: 2 }
   bins: { type: integer, minimum: 1, default: 64 }
   groups: { type: integer, minimum: 1, default: 8 }
   device: { enum: [cpu, gpu, auto], default: cpu }

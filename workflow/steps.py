@@ -8,7 +8,7 @@ from pathlib import Path
 
 def write_list(paths: Sequence[str], output: str) -> None:
     """Write the paths in the form that superk reads as `@FILE`."""
-    Path(output).write_text("".join(f"{path}\n" for path in paths))
+    Path(output).write_text("".join(f"{Path(path).absolute()}\n" for path in paths))
 
 
 def list_bins(partitions: Sequence[str], outputs: Sequence[str]) -> None:
@@ -22,12 +22,16 @@ def list_bins(partitions: Sequence[str], outputs: Sequence[str]) -> None:
         write_list(files, output)
 
 
+def read_histogram(path: str) -> dict[int, int]:
+    """The number of k-mers that have each count."""
+    rows = (row.split() for row in Path(path).read_text().splitlines())
+    return {int(count): int(kmers) for count, kmers in rows}
+
+
 def add_histograms(histograms: Sequence[str], output: str) -> None:
     """Add row by row, which is exact because no k-mer is in two of the histograms."""
     total: Counter[int] = Counter()
     for path in histograms:
-        for row in Path(path).read_text().splitlines():
-            count, kmers = map(int, row.split())
-            total[count] += kmers
+        total.update(read_histogram(path))
     rows = (f"{count} {kmers}\n" for count, kmers in sorted(total.items()))
     Path(output).write_text("".join(rows))

@@ -5,13 +5,13 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh" "$@"
 need snakemake
 
-# Equal base names, spaces, and a file with no k-mer.
-mkdir "lane 1" "lane 2"
+# Equal base names, spaces, braces, and a file with no k-mer.
+mkdir "lane 1" "lane {2}"
 gzip -dc "$sample" >all.fq
 head -n 40000 all.fq >"lane 1/my reads.fq"
-tail -n +40001 all.fq >"lane 2/my reads.fq"
+tail -n +40001 all.fq >"lane {2}/my reads.fq"
 printf '>short\nACGT\n' >short.fa
-inputs=("lane 1/my reads.fq" "lane 2/my reads.fq" short.fa)
+inputs=("lane 1/my reads.fq" "lane {2}/my reads.fq" short.fa)
 out="my results"
 
 # Stands in for superk and notes each call's output. The job that writes $VICTIM gets

@@ -9,7 +9,7 @@ default-resources:
   runtime: 240 # minutes
   # slurm_account: my-account
   # slurm_partition: my-partition
-# With `device: gpu`, both of these rules ask for a GPU.
+# With `device: gpu`, both of these rules ask for a GPU. A run on samples has only `count`.
 # set-resources:
 #   partition:
 #     slurm_partition: my-gpu-partition
