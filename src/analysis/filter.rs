@@ -98,6 +98,8 @@ struct Work {
     sides: [Vec<Slice>; 2],
     /// The fragments before these.
     before: u64,
+    /// Why no mates follow these. A pair among them that is out of step is the earlier error.
+    failure: Option<Error>,
     /// One for each output.
     pieces: Vec<Piece>,
     dealt: Dealt,
@@ -206,6 +208,7 @@ impl<'a> Dealer<'a> {
     fn render(&self, worker: &mut Worker, work: &mut Work, codecs: &[Codec]) -> Result<()> {
         let sides = std::mem::take(&mut work.sides);
         let bins = self.choose_bins(worker, &sides, work.before)?;
+        work.failure.take().map_or(Ok(()), Err)?;
         let stride = self.stride();
         let texts = worker.select(&sides, |record| bins[record / stride].is_some())?;
         work.pieces.resize_with(codecs.len(), Piece::default);
@@ -291,23 +294,29 @@ impl Pairer<'_> {
         self.dealer.runtime.observer.check()?;
         self.queues[0].push(work.records.take().expect("they have been judged"))?;
         let stride = self.dealer.stride();
-        let fragments = self.queues[0].len() / stride;
-        work.sides[0] = self.queues[0].take(fragments * stride);
+        let mut fragments = self.queues[0].len() / stride;
         if let Pairing::Mates(mates) = self.dealer.pairing {
             if self.shares_outputs {
                 self.queues[1].has_qualities = self.queues[0].has_qualities;
             }
-            if fragments > 0 && !self.wait_for_mates(fragments)? {
-                let records = self.fragments + self.queues[1].len() as u64;
-                let reads = &self.dealer.reads.name;
-                let cause = format!("it ends after {records} records, but {reads} has more");
-                return Err(Error::input(&mates.name, cause));
-            }
+            work.failure = self.expect_mates(fragments, mates).err();
+            fragments = fragments.min(self.queues[1].len());
             work.sides[1] = self.queues[1].take(fragments);
         }
+        work.sides[0] = self.queues[0].take(fragments * stride);
         work.before = self.fragments;
         self.fragments += fragments as u64;
         Ok(())
+    }
+
+    fn expect_mates(&mut self, count: usize, mates: &Reads) -> Result<()> {
+        if self.wait_for_mates(count)? {
+            return Ok(());
+        }
+        let records = self.fragments + self.queues[1].len() as u64;
+        let reads = &self.dealer.reads.name;
+        let cause = format!("it ends after {records} records, but {reads} has more");
+        Err(Error::input(&mates.name, cause))
     }
 
     /// Returns false if the file of mates ends before this many wait.

@@ -165,11 +165,13 @@ fn reads_without_their_mates_are_errors(device: Device) {
         (&shifted, r#"record 71: "r71/2" is not the mate of "r70/1""#),
         (&truncated, "truncated"),
     ] {
-        let mates = open(mates.concat(), 700);
-        let outcome =
-            filtered(device, ANY_HIT, &open(firsts.concat(), 500), Pairing::Mates(&mates), 1);
-        let message = outcome.unwrap_err().to_string();
-        assert!(message.contains(cause), "{message}");
+        for chunk_size in [500, 1 << 20] {
+            let reads = open(firsts.concat(), chunk_size);
+            let mates = open(mates.concat(), chunk_size + 200);
+            let outcome = filtered(device, ANY_HIT, &reads, Pairing::Mates(&mates), 1);
+            let message = outcome.unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
     }
     for (reads, cause) in [
         ([&firsts[0][..], &seconds[0], &firsts[1]].concat(), "record 3, the last, has no mate"),
