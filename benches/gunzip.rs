@@ -3,13 +3,12 @@
 //!     cargo bench --bench gunzip -- reads.fq.gz...
 
 use std::error::Error;
-use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::Instant;
 
 use superk::command::Allocator;
-use superk::internal::{Gpu, median, time_inflating};
+use superk::internal::{Gpu, decompressed, median, time_inflating};
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
@@ -19,8 +18,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for path in std::env::args().skip(1).filter(|argument| argument != "--bench") {
         let threads = std::thread::available_parallelism()?.get();
         let started = Instant::now();
-        let decoder = rapidgzip_core::Decoder::builder().decoder_threads(threads).build()?;
-        let bytes = io::copy(&mut decoder.reader(File::open(&path)?)?, &mut io::sink())?;
+        let bytes = io::copy(&mut decompressed(Path::new(&path), threads)?, &mut io::sink())?;
         let show = |seconds: f64, device: &str| {
             println!(
                 "{path}: {seconds:.3} s, {:.1} GB/s on {device}",

@@ -23,6 +23,8 @@ mod place;
 pub(crate) mod probe;
 mod reader;
 mod rewound;
+#[cfg(test)]
+mod sample;
 mod sniff;
 mod strict;
 #[cfg(test)]
@@ -36,6 +38,8 @@ pub use card::probe::{inflate_on_card, inflate_on_host};
 #[cfg(feature = "cli")]
 pub use card::timing::time_inflating;
 pub(crate) use card::{CardBatch, CardRow, CardUse};
+#[cfg(feature = "cli")]
+pub use decode::decompressed;
 pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use dump::{Dump, DumpPart, Purpose};
 pub(crate) use estimate::Estimate;

@@ -94,7 +94,7 @@ pub mod internal {
     #[cfg(fuzzing)]
     pub use crate::input::probe::read_in_chunks;
     #[cfg(feature = "cli")]
-    pub use crate::input::time_inflating;
+    pub use crate::input::{decompressed, time_inflating};
     #[cfg(fuzzing)]
     pub use crate::input::{inflate_on_card, inflate_on_host};
     pub use crate::numeric::ecdf::{Card, Sample};

@@ -12,7 +12,7 @@ use crate::system;
 const MESSAGE: &str = "superk: error: out of memory; raise the limit, or lower -t or --memory\n";
 
 /// mimalloc, which asks for huge pages and reuses large blocks. glibc's allocator hands those back
-/// to the system, and the threads that decode gzip then wait for each other's page faults.
+/// to the system, and threads then wait for each other's page faults.
 pub struct Allocator;
 
 impl Allocator {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::gzip::parallel::Sizes;
 use super::rewound::Rewound;
 use super::sniff::PREFIX;
 use super::{Options, Source, gzip};
@@ -46,6 +47,12 @@ pub(crate) fn stream(source: &Source, options: &Options) -> Result<Stream> {
     decode(source.open()?.into(), options).in_file(&source.name)
 }
 
+/// The same for a path, on this many threads. It is for the benchmark.
+#[cfg(feature = "cli")]
+pub fn decompressed(path: &std::path::Path, threads: usize) -> Result<impl BufRead + use<>> {
+    stream(&Source::new(path)?, &Options { threads, ..Options::default() })
+}
+
 pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<Stream> {
     let Rewound { mut file, head } = input;
     let metadata = file.metadata()?;
@@ -57,7 +64,9 @@ pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<Stream> {
         && starts_with(&file, gzip::MAGIC);
     let progress = options.progress.clone();
     let content = match parallel {
-        true => Box::new(gzip::parallel::Reader::new(file, options.threads, progress)?),
+        true => {
+            Box::new(gzip::parallel::Reader::new(file, options.threads, Sizes::USUAL, progress)?)
+        }
         false => {
             let input = Counted { input: Cursor::new(head).chain(file), progress };
             decompress(Box::new(BufReader::with_capacity(BUFFER, input)))?
@@ -125,9 +134,9 @@ impl<R: Read> Read for Named<R> {
     }
 }
 
-struct Counted<R> {
-    input: R,
-    progress: Progress,
+pub(super) struct Counted<R> {
+    pub input: R,
+    pub progress: Progress,
 }
 
 impl<R: Read> Read for Counted<R> {

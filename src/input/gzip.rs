@@ -187,42 +187,9 @@ impl<R: BufRead> Decoder<R> {
         Ok(0)
     }
 
-    /// Reads a header. `stranger` is the fault if something else stands there.
     fn begin_member(&mut self, stranger: Fault) -> io::Result<()> {
-        let mut header = Vec::new();
-        self.stream.by_ref().take(FIXED_HEADER as u64).read_to_end(&mut header)?;
-        if !may_begin_member(&header) {
-            return Err(stranger.into());
-        } else if header.len() < FIXED_HEADER {
-            return Err(Fault::Truncated.into());
-        }
-        let flags = header[3];
-        if header[2] != DEFLATE || flags & RESERVED_FLAGS != 0 {
-            return Err(Fault::Header.into());
-        }
-        if flags & HAS_EXTRA != 0 {
-            let length = read_array(&mut self.stream)?;
-            header.extend(length);
-            for _ in 0..u16::from_le_bytes(length) {
-                header.extend(read_array::<1>(&mut self.stream)?);
-            }
-        }
-        let mut crc = crc32(0, &header);
-        for text in [HAS_NAME, HAS_COMMENT] {
-            let mut is_open = flags & text != 0;
-            while is_open {
-                let byte = read_array::<1>(&mut self.stream)?;
-                crc = crc32(crc, &byte);
-                is_open = byte != [0];
-            }
-        }
-        if flags & HAS_HEADER_CRC != 0
-            && u16::from_le_bytes(read_array(&mut self.stream)?) != crc as u16
-        {
-            return Err(Fault::Header.into());
-        }
+        self.kind = read_header(&mut self.stream, stranger)?;
         self.inflater.reset();
-        self.kind = MemberKind::of(&header);
         self.crc = 0;
         self.length = 0;
         self.place = Place::Content;
@@ -292,6 +259,41 @@ impl<R: BufRead> Decoder<R> {
             }
         }
     }
+}
+
+/// `stranger` is the fault if something else stands there.
+fn read_header(stream: &mut impl Read, stranger: Fault) -> io::Result<MemberKind> {
+    let mut header = Vec::new();
+    stream.by_ref().take(FIXED_HEADER as u64).read_to_end(&mut header)?;
+    if !may_begin_member(&header) {
+        return Err(stranger.into());
+    } else if header.len() < FIXED_HEADER {
+        return Err(Fault::Truncated.into());
+    }
+    let flags = header[3];
+    if header[2] != DEFLATE || flags & RESERVED_FLAGS != 0 {
+        return Err(Fault::Header.into());
+    }
+    if flags & HAS_EXTRA != 0 {
+        let length = read_array(stream)?;
+        header.extend(length);
+        for _ in 0..u16::from_le_bytes(length) {
+            header.extend(read_array::<1>(stream)?);
+        }
+    }
+    let mut crc = crc32(0, &header);
+    for text in [HAS_NAME, HAS_COMMENT] {
+        let mut is_open = flags & text != 0;
+        while is_open {
+            let byte = read_array::<1>(stream)?;
+            crc = crc32(crc, &byte);
+            is_open = byte != [0];
+        }
+    }
+    if flags & HAS_HEADER_CRC != 0 && u16::from_le_bytes(read_array(stream)?) != crc as u16 {
+        return Err(Fault::Header.into());
+    }
+    Ok(MemberKind::of(&header))
 }
 
 fn may_begin_member(bytes: &[u8]) -> bool {

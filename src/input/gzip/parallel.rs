@@ -1,145 +1,171 @@
-//! A gzip file on many threads. rapidgzip reads the members, and `Decoder` whatever follows them.
+//! A gzip file on many threads.
+//!
+//! 1. A thread guesses where the first block of its *chunk* of the file begins, and decodes from
+//!    there, with symbols in place of the bytes that it cannot know yet.
+//! 2. The thread before hands it the true start, and the 32 KiB before that. After a wrong guess
+//!    it decodes again. It hands on its own end at once, and then turns the symbols into bytes.
+//! 3. The reader takes the pieces in order, and holds each member against its trailer.
+//!
+//! The threads read only what is regular. `Decoder` goes on from where they stop, so it alone words
+//! errors and judges the file's end.
+
+mod bits;
+mod codes;
+mod find;
+mod stretch;
+mod symbols;
+#[cfg(test)]
+pub(super) mod tests;
+mod worker;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread;
 
-use rapidgzip_core::{DecodeError, DecoderReader, DeflateErrorKind, GzipErrorKind};
-
-use super::{Checkpoint, Decoder, Fault, MAGIC, MemberKind, bgzf_block_size};
+use super::{Checkpoint, Decoder, Fault, MemberKind, OpenMember};
 use crate::input::Progress;
+use crate::input::decode::Counted;
+use crate::kff::Checksum;
+use bits::Bits;
+use stretch::Stop;
+use worker::{Baton, Piece, Worker};
 
-/// The largest BGZF member.
-const BLOCK: u64 = 1 << 16;
-
-pub(in crate::input) struct Reader {
-    members: Members,
-    threads: usize,
-    stage: Stage,
-    /// The bytes of content that have been returned.
-    delivered: u64,
+#[derive(Clone, Copy, Debug)]
+pub(in crate::input) struct Sizes {
+    /// The bytes of the file in a chunk.
+    pub chunk: u64,
+    /// A piece with this many symbols ends with its block. The rest of its chunk is decoded while
+    /// the next thread waits.
+    pub full: usize,
+    /// A block that would give it more is irregular.
+    pub most_symbols: usize,
 }
 
-enum Stage {
-    Members(Box<DecoderReader>),
-    Rest(Box<Decoder<BufReader<File>>>),
+impl Sizes {
+    /// Up to a twelvefold expansion, a chunk is one piece. A thread takes 12 MiB for reads, and at
+    /// most 60 for its symbols and three pieces.
+    pub const USUAL: Self = Self { chunk: 1 << 19, full: 6 << 20, most_symbols: 12 << 20 };
+}
+
+pub(in crate::input) struct Reader {
+    file: Arc<File>,
+    progress: Progress,
+    /// The bytes of the file that `progress` has been told of.
+    reported: u64,
+    /// Each thread's pieces. The threads end when these are dropped.
+    threads: Vec<Receiver<Piece>>,
+    /// The number of the chunk whose pieces come next.
+    chunk: usize,
+    content: Cursor<Vec<u8>>,
+    /// Of the open member, or else of the last.
+    kind: MemberKind,
+    checksum: Checksum,
+    last_was_empty: bool,
+    /// What follows `content`, once the threads have stopped.
+    rest: Option<Result<Decoder<BufReader<Counted<File>>>, Fault>>,
 }
 
 impl Reader {
-    pub fn new(file: File, threads: usize, progress: Progress) -> io::Result<Self> {
-        let end = file.metadata()?.len();
-        let members = Members { file: Arc::new(file), end, furthest: Arc::default(), progress };
-        Ok(Self { stage: members.decode(threads)?, members, threads, delivered: 0 })
+    pub fn new(file: File, threads: usize, sizes: Sizes, progress: Progress) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        let mut bits = Bits::new(&file, size);
+        let first = stretch::begin_member(&mut bits).ok();
+        let start = Baton { bit: bits.position(), window: Vec::new() };
+        let mut reader = Self {
+            file: Arc::new(file),
+            progress,
+            reported: 0,
+            threads: Vec::new(),
+            chunk: 0,
+            content: Cursor::default(),
+            kind: first.unwrap_or(MemberKind::Plain),
+            checksum: Checksum::default(),
+            last_was_empty: false,
+            rest: None,
+        };
+        match first {
+            Some(_) => reader.start_threads(threads, size, sizes, start)?,
+            None => reader.rest = Some(Ok(Decoder::new(reader.stream_from(0)?))),
+        }
+        Ok(reader)
     }
 
-    /// Begins again with the members that end at `end`, since rapidgzip does not promise to have
-    /// returned all their content when it meets something else there.
-    fn stop_at(&mut self, end: u64) -> io::Result<()> {
-        self.members.end = end;
-        self.stage = self.members.decode(self.threads)?;
-        let delivered = std::mem::take(&mut self.delivered);
-        io::copy(&mut self.by_ref().take(delivered), &mut io::sink()).map(drop)
+    fn start_threads(
+        &mut self,
+        most: usize,
+        size: u64,
+        sizes: Sizes,
+        start: Baton,
+    ) -> io::Result<()> {
+        let threads = most.min(size.div_ceil(sizes.chunk) as usize);
+        let (mut senders, receivers): (Vec<_>, Vec<_>) =
+            (0..threads).map(|_| sync_channel(1)).unzip();
+        _ = senders[0].send(start);
+        senders.rotate_left(1);
+        for (first, (batons, successor)) in (0..).zip(receivers.into_iter().zip(senders)) {
+            let (pieces, arriving) = sync_channel(1);
+            let worker = Worker { file: self.file.clone(), size, sizes, batons, successor, pieces };
+            thread::Builder::new().spawn(move || worker.run((first..).step_by(threads)))?;
+            self.threads.push(arriving);
+        }
+        Ok(())
+    }
+
+    fn stream_from(&self, offset: u64) -> io::Result<BufReader<Counted<File>>> {
+        let mut input = self.file.try_clone()?;
+        input.seek(SeekFrom::Start(offset))?;
+        Ok(BufReader::with_capacity(1 << 16, Counted { input, progress: self.progress.clone() }))
+    }
+
+    fn take_piece(&mut self) -> io::Result<()> {
+        let Piece { mut content, member_ends, checksums, stop, end } =
+            self.threads[self.chunk % self.threads.len()].recv().map_err(io::Error::other)?;
+        (self.progress)(end.bit / 8 - std::mem::replace(&mut self.reported, end.bit / 8));
+        for (part, checksum) in checksums.into_iter().enumerate() {
+            self.checksum.append(checksum);
+            let Some(member_end) = member_ends.get(part) else { break };
+            let Checksum { crc32, length } = std::mem::take(&mut self.checksum);
+            if member_end.trailer != (Checksum { crc32, length: length % (1 << 32) }) {
+                content.truncate(member_end.at);
+                self.rest = Some(Err(Fault::Checksum));
+                break;
+            }
+            self.last_was_empty = length == 0;
+            self.kind = member_end.next.unwrap_or(self.kind);
+        }
+        self.content = Cursor::new(content);
+        match stop {
+            _ if self.rest.is_some() => {}
+            Stop::Reached => self.chunk += 1,
+            Stop::Full => {}
+            Stop::Irregular | Stop::LastMember => self.go_on_alone(end, stop == Stop::Irregular)?,
+        }
+        Ok(())
+    }
+
+    fn go_on_alone(&mut self, Baton { bit, window }: Baton, is_open: bool) -> io::Result<()> {
+        self.threads.clear();
+        let Checksum { crc32: crc, length } = self.checksum;
+        let open =
+            is_open.then_some(OpenMember { skipped_bits: (bit % 8) as u8, window, crc, length });
+        let checkpoint = Checkpoint { kind: self.kind, open, last_was_empty: self.last_was_empty };
+        self.rest = Some(Ok(Decoder::resume(self.stream_from(bit / 8)?, checkpoint)));
+        Ok(())
     }
 }
 
 impl Read for Reader {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
         loop {
-            let outcome = match &mut self.stage {
-                Stage::Members(reader) => reader.read(output),
-                Stage::Rest(decoder) => return decoder.read(output),
-            };
-            match outcome {
-                Ok(0) if !output.is_empty() => self.stage = self.members.rest()?,
-                Ok(count) => {
-                    self.delivered += count as u64;
-                    return Ok(count);
-                }
-                Err(error) => match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-                    Some(cause) => match self.members.early_end(cause) {
-                        Some(end) => self.stop_at(end)?,
-                        None => return Err(reword(cause)),
-                    },
-                    None => return Err(error),
-                },
+            let count = self.content.read(output)?;
+            match &mut self.rest {
+                _ if count > 0 || output.is_empty() => return Ok(count),
+                None => self.take_piece()?,
+                Some(Ok(decoder)) => return decoder.read(output),
+                Some(Err(fault)) => return Err((*fault).into()),
             }
         }
-    }
-}
-
-fn reword(error: &DecodeError) -> io::Error {
-    use GzipErrorKind::{Truncated, UnterminatedHeaderField};
-    let fault = match error {
-        DecodeError::InvalidGzip { reason: Truncated | UnterminatedHeaderField, .. }
-        | DecodeError::InvalidDeflate { reason: DeflateErrorKind::Truncated, .. } => {
-            Fault::Truncated
-        }
-        DecodeError::InvalidGzip { .. } => Fault::Header,
-        DecodeError::InvalidDeflate { .. } => Fault::Deflate,
-        DecodeError::ChecksumMismatch { .. } | DecodeError::SizeMismatch { .. } => Fault::Checksum,
-        _ => return io::Error::other(error.clone()),
-    };
-    fault.into()
-}
-
-/// The start of a file, which many threads read, some parts more than once.
-#[derive(Clone)]
-struct Members {
-    file: Arc<File>,
-    end: u64,
-    furthest: Arc<AtomicU64>,
-    progress: Progress,
-}
-
-impl Members {
-    fn decode(&self, threads: usize) -> io::Result<Stage> {
-        let decoder = rapidgzip_core::Decoder::builder().decoder_threads(threads).build();
-        let reader = decoder.map_err(io::Error::other)?.reader(self.clone());
-        Ok(Stage::Members(Box::new(reader.map_err(|error| reword(&error))?)))
-    }
-
-    /// Where the members end, if this error is only about what follows them.
-    fn early_end(&self, error: &DecodeError) -> Option<u64> {
-        let DecodeError::InvalidGzip { offset, reason } = error else { return None };
-        match reason {
-            GzipErrorKind::TrailingGarbage => Some(*offset),
-            // A single byte is too short to be told from a header.
-            GzipErrorKind::Truncated if offset + 1 == self.end => Some(*offset),
-            _ => None,
-        }
-    }
-
-    fn rest(&self) -> io::Result<Stage> {
-        let size = self.end.min(BLOCK);
-        let mut first = vec![0; size as usize];
-        let mut last = first.clone();
-        self.file.read_exact_at(&mut first, 0)?;
-        self.file.read_exact_at(&mut last, self.end - size)?;
-        let is_last_block = |at| bgzf_block_size(&last[at..]) == Some(last.len() - at);
-        let kind = match MemberKind::of(&first) {
-            _ if memchr::memmem::find_iter(&last, MAGIC).any(is_last_block) => MemberKind::Bgzf,
-            MemberKind::Razip => MemberKind::Razip,
-            _ => MemberKind::Plain,
-        };
-        let checkpoint = Checkpoint { kind, open: None, last_was_empty: last.ends_with(&[0; 8]) };
-        let mut file = self.file.try_clone()?;
-        file.seek(SeekFrom::Start(self.end))?;
-        Ok(Stage::Rest(Box::new(Decoder::resume(BufReader::new(file), checkpoint))))
-    }
-}
-
-impl rapidgzip_core::ReadAt for Members {
-    fn len(&self) -> io::Result<u64> {
-        Ok(self.end)
-    }
-
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let size = self.end.saturating_sub(offset).min(buffer.len() as u64) as usize;
-        let count = FileExt::read_at(&*self.file, &mut buffer[..size], offset)?;
-        let end = offset + count as u64;
-        (self.progress)(end.saturating_sub(self.furthest.fetch_max(end, Ordering::Relaxed)));
-        Ok(count)
     }
 }

@@ -1,9 +1,9 @@
 use std::io::Write;
-use std::sync::Arc;
 
 use fastrand::Rng;
 use flate2::{Compression, GzBuilder};
 
+use super::parallel::Sizes;
 use super::*;
 use crate::testing;
 
@@ -34,15 +34,14 @@ pub(in crate::input) fn razip(content: &[u8]) -> Vec<u8> {
     [&stream[..], &3_u32.to_be_bytes(), &[0x1f; 8 + 3 * 4 + 16]].concat()
 }
 
-fn read_all(mut reader: impl Read) -> (Vec<u8>, Option<Fault>) {
+pub(super) fn read_all(mut reader: impl Read) -> (Vec<u8>, Option<Fault>) {
     let mut content = Vec::new();
     let fault = reader.read_to_end(&mut content).err().map(|error| Fault::of(&error).unwrap());
     (content, fault)
 }
 
 fn in_parallel(packed: &[u8]) -> (Vec<u8>, Option<Fault>) {
-    let file = testing::file(packed).into_file();
-    read_all(parallel::Reader::new(file, 3, Arc::new(|_| ())).unwrap())
+    read_all(parallel::tests::reader(packed, 3, Sizes { chunk: 1 << 16, ..Sizes::USUAL }))
 }
 
 #[test]
@@ -107,28 +106,4 @@ fn a_header_is_checked_against_its_own_checksum() {
     assert_eq!(read_all(Decoder::new(&packed[..])), (b"ACGT".to_vec(), None));
     packed[4] ^= 1;
     assert_eq!(read_all(Decoder::new(&packed[..])).1, Some(Fault::Header));
-}
-
-#[test]
-fn decoding_resumes_at_every_block_boundary() {
-    let content = testing::dna(&mut Rng::with_seed(3), 3_000_000, b"ACGT");
-    let packed = plain(&content);
-    let analysis = rapidgzip_core::Decoder::default().analyze(&packed).unwrap();
-    let mut offsets_in_a_byte = std::collections::BTreeSet::new();
-    for block in &analysis.blocks {
-        let bit = block.compressed_offset_in_bits as usize;
-        let (before, after) = content.split_at(block.uncompressed_offset_in_bytes as usize);
-        let open = OpenMember {
-            skipped_bits: (bit % 8) as u8,
-            window: before[before.len().saturating_sub(1 << 15)..].to_vec(),
-            crc: crc32(0, before),
-            length: before.len() as u64,
-        };
-        let checkpoint =
-            Checkpoint { kind: MemberKind::Plain, open: Some(open), last_was_empty: false };
-        let (read, fault) = read_all(Decoder::resume(&packed[bit / 8..], checkpoint));
-        assert!(read == after && fault.is_none(), "at bit {bit}: {fault:?}");
-        offsets_in_a_byte.insert(bit % 8);
-    }
-    assert!(offsets_in_a_byte.len() > 4);
 }

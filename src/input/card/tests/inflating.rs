@@ -1,9 +1,9 @@
 use fastrand::Rng;
 use libz_rs_sys::{Z_FIXED, Z_HUFFMAN_ONLY, Z_RLE};
 
-use super::{Setting, damage, fastq};
 use crate::input::card::probe::{inflate_on_card, inflate_on_host};
 use crate::input::gzip::tests::{bgzf, bgzf_block, razip};
+use crate::input::sample::{Setting, fastq, random_gzip};
 use crate::testing::{self, gpu};
 
 /// Slabs of 1 MiB of text, and of a tenth of that.
@@ -108,33 +108,12 @@ fn every_ending_reads_as_on_the_host() {
     }
 }
 
-/// Text, noise, runs and short periods, in any mixture.
-fn mixture(rng: &mut Rng) -> Vec<u8> {
-    let part = |_| {
-        let length = rng.usize(1..6000);
-        match rng.u8(..4) {
-            0 => fastq(rng, length / 100 + 1),
-            1 => (0..length).map(|_| rng.u8(..)).collect(),
-            2 => (0..length).map(|_| rng.u32(..).trailing_zeros() as u8).collect(),
-            _ => testing::dna(rng, length % 40 + 1, b"ACGT").repeat(length / 10 + 1),
-        }
-    };
-    (0..4).flat_map(part).collect()
-}
-
 #[test]
 #[ignore = "needs a GPU"]
 fn random_streams_whole_or_damaged_read_as_with_zlib() {
-    let any_byte = Vec::from_iter(0..=u8::MAX);
     for seed in 0..testing::size(1500, 40) as u64 {
         let rng = &mut Rng::with_seed(seed);
-        let mut packed = Vec::new();
-        for _ in 0..rng.usize(1..3) {
-            packed.extend(Setting::random(rng).compress(&mixture(rng)));
-        }
-        if seed % 4 != 0 {
-            damage(rng, &mut packed, &any_byte);
-        }
+        let packed = random_gzip(rng, seed % 4 != 0);
         assert_like_zlib(&packed, rng.usize(TIGHT / 8..TIGHT), seed);
     }
 }

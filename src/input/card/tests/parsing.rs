@@ -5,9 +5,9 @@ use std::thread;
 
 use fastrand::Rng;
 
-use super::{Setting, damage, fastq};
 use crate::input::gzip::tests::bgzf;
 use crate::input::probe::{Outcome, records};
+use crate::input::sample::{Setting, damage, fastq};
 use crate::input::tests::layout;
 use crate::input::{Card, CardUse, Options, Reads, Source, Totals};
 use crate::testing::{self, chunks_of, gpu};

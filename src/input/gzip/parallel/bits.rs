@@ -1,0 +1,147 @@
+//! A file's bits from any place on, lowest first.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+/// The bytes that are read at a time.
+const BUFFER: usize = 1 << 17;
+/// The bytes that `Bits::fill` leaves ahead. The header of any block is shorter.
+pub(super) const MARGIN: usize = 1 << 10;
+
+/// Anything that the sequential decoder has to judge: damage, an unusual form, a failed read.
+#[derive(Debug)]
+pub(super) struct Irregular;
+
+pub(super) type Regular<T> = Result<T, Irregular>;
+
+pub(super) struct Bits<'a> {
+    file: &'a File,
+    /// The file's bytes.
+    size: u64,
+    /// Those from `offset` on, and zeros past the file's end.
+    buffer: Vec<u8>,
+    offset: u64,
+    /// The next bit of `buffer`.
+    at: usize,
+}
+
+impl<'a> Bits<'a> {
+    pub fn new(file: &'a File, size: u64) -> Self {
+        Self { file, size, buffer: Vec::new(), offset: 0, at: 0 }
+    }
+
+    /// The next bit of the file.
+    pub fn position(&self) -> u64 {
+        8 * self.offset + self.at as u64
+    }
+
+    pub fn seek(&mut self, position: u64) {
+        if !(self.offset..self.offset + self.buffer.len() as u64).contains(&(position / 8)) {
+            self.buffer.clear();
+            self.offset = position / 8;
+        }
+        self.at = (position - 8 * self.offset) as usize;
+    }
+
+    /// Fails if any of the zeros past the file's end have been taken.
+    pub fn check(&self) -> Regular<()> {
+        if self.position() <= 8 * self.size { Ok(()) } else { Err(Irregular) }
+    }
+
+    /// Makes sure of a margin of bytes ahead.
+    pub fn fill(&mut self) -> Regular<()> {
+        self.check()?;
+        if self.at / 8 + MARGIN <= self.buffer.len() {
+            return Ok(());
+        }
+        self.offset += (self.at / 8) as u64;
+        self.at %= 8;
+        let present = (self.size - self.offset).min(BUFFER as u64) as usize;
+        self.buffer.resize(present + MARGIN * usize::from(present < BUFFER), 0);
+        self.buffer[present..].fill(0);
+        self.file.read_exact_at(&mut self.buffer[..present], self.offset).map_err(|_| {
+            self.buffer.clear();
+            Irregular
+        })
+    }
+
+    /// The bytes from the one that holds the next bit on.
+    pub fn ahead(&self) -> &[u8] {
+        &self.buffer[self.at / 8..]
+    }
+
+    /// At least 57 bits, which must lie within the margin.
+    #[inline(always)]
+    pub fn peek(&self) -> u64 {
+        word(&self.buffer, self.at / 8) >> (self.at % 8)
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, bits: usize) {
+        self.at += bits;
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, bits: usize) -> usize {
+        let value = self.peek() & ((1 << bits) - 1);
+        self.skip(bits);
+        value as usize
+    }
+
+    pub fn skip_to_byte(&mut self) {
+        self.at = self.at.next_multiple_of(8);
+    }
+
+    /// A faster reader of the bits ahead. What it takes has to be skipped here afterwards.
+    #[inline(always)]
+    pub fn register(&self) -> Register<'_> {
+        let mut register =
+            Register { bytes: self.ahead(), next: 0, bits: 0, count: 0, first: self.at % 8 };
+        register.top_up();
+        register.skip(register.first as u32);
+        register
+    }
+}
+
+pub(super) struct Register<'a> {
+    bytes: &'a [u8],
+    /// The low `count` of `bits` end where the byte `next` begins.
+    next: usize,
+    bits: u64,
+    count: u32,
+    /// The bit of the first byte at which it began.
+    first: usize,
+}
+
+impl Register<'_> {
+    /// Makes sure of 56 bits, or returns false.
+    #[inline(always)]
+    pub fn top_up(&mut self) -> bool {
+        let Some(bytes) = self.bytes[self.next..].first_chunk() else { return false };
+        self.bits |= u64::from_le_bytes(*bytes) << self.count;
+        self.next += (63 - self.count as usize) / 8;
+        self.count |= 56;
+        true
+    }
+
+    #[inline(always)]
+    pub fn peek(&self) -> u64 {
+        self.bits
+    }
+
+    #[inline(always)]
+    pub fn skip(&mut self, bits: u32) {
+        self.bits = self.bits.wrapping_shr(bits);
+        self.count -= bits;
+    }
+
+    #[inline(always)]
+    pub fn taken(&self) -> usize {
+        8 * self.next - self.count as usize - self.first
+    }
+}
+
+#[inline(always)]
+pub(super) fn word(bytes: &[u8], at: usize) -> u64 {
+    u64::from_le_bytes(bytes[at..at + 8].try_into().expect("8 bytes"))
+}

@@ -1,0 +1,237 @@
+//! The Huffman codes of a deflate block, as tables that the next bits index.
+
+use super::bits::{Bits, Irregular, Regular};
+
+const LONGEST: usize = 15;
+const END_OF_BLOCK: usize = 256;
+const MOST_LITERALS_AND_LENGTHS: usize = 286;
+const MOST_DISTANCES: usize = 30;
+/// The order in which a header gives the lengths of the code for code lengths.
+const HEADER_ORDER: [usize; 19] =
+    [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+
+/// What a code stands for.
+///
+/// ```text
+/// | base: 16 | kind: 4 | bits of the code: 4 | bits with the extra ones: 8 |
+/// ```
+#[derive(Clone, Copy)]
+pub(super) struct Meaning(u32);
+
+impl Meaning {
+    const IS_MATCH: u32 = 1 << 12;
+    const IS_END: u32 = 1 << 13;
+    /// The code is longer than the table's index, or there is none.
+    const IS_UNKNOWN: u32 = 1 << 14;
+    const UNKNOWN: Self = Self(Self::IS_UNKNOWN);
+
+    fn new(base: usize, extra_bits: usize, kind: u32) -> Self {
+        Self((base << 16 | extra_bits) as u32 | kind)
+    }
+
+    fn of_literal_or_length(symbol: usize) -> Self {
+        match symbol {
+            ..END_OF_BLOCK => Self::new(symbol, 0, 0),
+            END_OF_BLOCK => Self::new(0, 0, Self::IS_END),
+            257..265 => Self::new(symbol - 254, 0, Self::IS_MATCH),
+            265..285 => {
+                let extra_bits = (symbol - 261) / 4;
+                Self::new(3 + ((4 + (symbol - 261) % 4) << extra_bits), extra_bits, Self::IS_MATCH)
+            }
+            285 => Self::new(258, 0, Self::IS_MATCH),
+            _ => Self::UNKNOWN,
+        }
+    }
+
+    fn of_distance(symbol: usize) -> Self {
+        match symbol {
+            ..4 => Self::new(symbol + 1, 0, 0),
+            4..MOST_DISTANCES => {
+                let extra_bits = symbol / 2 - 1;
+                Self::new(1 + ((2 + symbol % 2) << extra_bits), extra_bits, 0)
+            }
+            _ => Self::UNKNOWN,
+        }
+    }
+
+    fn with_code_bits(self, bits: usize) -> Self {
+        Self(self.0 + (bits << 8 | bits) as u32)
+    }
+
+    /// Of the code and its extra bits.
+    #[inline(always)]
+    pub fn bits(self) -> u32 {
+        self.0 & 0xFF
+    }
+
+    #[inline(always)]
+    pub fn base(self) -> usize {
+        (self.0 >> 16) as usize
+    }
+
+    /// The literal, the length or the distance that begins with these bits.
+    #[inline(always)]
+    pub fn value(self, bits: u64) -> usize {
+        let own = bits & ((1 << (self.bits() % 64)) - 1);
+        self.base() + (own >> (self.0 >> 8 & 0xF)) as usize
+    }
+
+    #[inline(always)]
+    pub fn is_match(self) -> bool {
+        self.0 & Self::IS_MATCH != 0
+    }
+
+    #[inline(always)]
+    pub fn is_end(self) -> bool {
+        self.0 & Self::IS_END != 0
+    }
+
+    #[inline(always)]
+    pub fn is_unknown(self) -> bool {
+        self.0 & Self::IS_UNKNOWN != 0
+    }
+
+    #[inline(always)]
+    pub fn is_end_or_unknown(self) -> bool {
+        self.0 & (Self::IS_END | Self::IS_UNKNOWN) != 0
+    }
+}
+
+/// `SIZE` is a power of two.
+pub(super) struct Code<const SIZE: usize> {
+    table: [Meaning; SIZE],
+    /// The codes of each length.
+    counts: [usize; LONGEST + 1],
+    /// In the order of their codes.
+    meanings: Vec<Meaning>,
+}
+
+impl<const SIZE: usize> Code<SIZE> {
+    fn new() -> Self {
+        Self { table: [Meaning::UNKNOWN; SIZE], counts: [0; LONGEST + 1], meanings: Vec::new() }
+    }
+
+    /// Like zlib, takes complete codes, and those with no symbol or with one of one bit. Returns
+    /// whether it is complete.
+    fn set(&mut self, lengths: &[u8], meaning_of: fn(usize) -> Meaning) -> Regular<bool> {
+        self.counts.fill(0);
+        lengths.iter().for_each(|&length| self.counts[usize::from(length)] += 1);
+        let used = lengths.len() - std::mem::take(&mut self.counts[0]);
+        let filled = self.counts.iter().fold(0, |filled, count| 2 * filled + count);
+        let is_complete = filled == 1 << LONGEST;
+        if !is_complete && (used > 1 || used != self.counts[1]) {
+            return Err(Irregular);
+        }
+        let mut places = [0; LONGEST + 1];
+        (1..=LONGEST).for_each(|bits| places[bits] = places[bits - 1] + self.counts[bits - 1]);
+        self.meanings.resize(used, Meaning::UNKNOWN);
+        for (symbol, &length) in lengths.iter().enumerate().filter(|(_, length)| **length > 0) {
+            let place = &mut places[usize::from(length)];
+            self.meanings[*place] = meaning_of(symbol).with_code_bits(length.into());
+            *place += 1;
+        }
+
+        // The table for each further bit is two copies of that before, and the codes of that length.
+        let mut meanings = self.meanings.iter();
+        let mut code = 0_u32;
+        self.table[0] = Meaning::UNKNOWN;
+        for bits in 1..=SIZE.ilog2() as usize {
+            self.table.copy_within(..1 << (bits - 1), 1 << (bits - 1));
+            for &meaning in meanings.by_ref().take(self.counts[bits]) {
+                self.table[(code.reverse_bits() >> (32 - bits)) as usize] = meaning;
+                code += 1;
+            }
+            code *= 2;
+        }
+        Ok(is_complete)
+    }
+
+    /// It is unknown for a long code.
+    #[inline(always)]
+    pub fn look_up(&self, bits: u64) -> Meaning {
+        self.table[bits as usize % SIZE]
+    }
+
+    /// Decodes a code of any length, a bit at a time.
+    #[cold]
+    pub fn search(&self, mut bits: u64) -> Regular<Meaning> {
+        let mut shorter = 0;
+        let mut rank = 0;
+        for &count in &self.counts[1..] {
+            rank = 2 * rank + bits as usize % 2;
+            bits /= 2;
+            if rank < count {
+                let meaning = self.meanings[shorter + rank];
+                return if meaning.is_unknown() { Err(Irregular) } else { Ok(meaning) };
+            }
+            rank -= count;
+            shorter += count;
+        }
+        Err(Irregular)
+    }
+}
+
+pub(super) struct Codes {
+    pub literals_and_lengths: Code<2048>,
+    pub distances: Code<1024>,
+    code_lengths: Code<128>,
+}
+
+impl Codes {
+    pub fn new() -> Self {
+        Self {
+            literals_and_lengths: Code::new(),
+            distances: Code::new(),
+            code_lengths: Code::new(),
+        }
+    }
+
+    pub fn set_fixed(&mut self) -> Regular<()> {
+        let mut lengths = [8; 288];
+        lengths[144..256].fill(9);
+        lengths[256..280].fill(7);
+        self.set(&lengths, &[5; 32])
+    }
+
+    /// Reads the header of a dynamic block, from after its type on.
+    pub fn read(&mut self, bits: &mut Bits) -> Regular<()> {
+        let literals_and_lengths = 257 + bits.take(5);
+        let distances = 1 + bits.take(5);
+        let mut own_lengths = [0; HEADER_ORDER.len()];
+        for &symbol in &HEADER_ORDER[..4 + bits.take(4)] {
+            own_lengths[symbol] = bits.take(3) as u8;
+        }
+        if literals_and_lengths > MOST_LITERALS_AND_LENGTHS
+            || distances > MOST_DISTANCES
+            || !self.code_lengths.set(&own_lengths, |symbol| Meaning::new(symbol, 0, 0))?
+        {
+            return Err(Irregular);
+        }
+
+        let mut lengths = [0; MOST_LITERALS_AND_LENGTHS + MOST_DISTANCES];
+        let lengths = &mut lengths[..literals_and_lengths + distances];
+        let mut at = 0;
+        while at < lengths.len() {
+            let meaning = self.code_lengths.look_up(bits.peek());
+            bits.skip(meaning.bits() as usize);
+            let (length, times) = match meaning.value(0) {
+                16 => (lengths[at.checked_sub(1).ok_or(Irregular)?], 3 + bits.take(2)),
+                17 => (0, 3 + bits.take(3)),
+                18 => (0, 11 + bits.take(7)),
+                length => (length as u8, 1),
+            };
+            lengths.get_mut(at..at + times).ok_or(Irregular)?.fill(length);
+            at += times;
+        }
+        if lengths[END_OF_BLOCK] == 0 {
+            return Err(Irregular);
+        }
+        let (first, second) = lengths.split_at(literals_and_lengths);
+        self.set(first, second)
+    }
+
+    fn set(&mut self, literals_and_lengths: &[u8], distances: &[u8]) -> Regular<()> {
+        self.literals_and_lengths.set(literals_and_lengths, Meaning::of_literal_or_length)?;
+        self.distances.set(distances, Meaning::of_distance).map(drop)
+    }
+}

@@ -1,0 +1,156 @@
+//! Decodes whole blocks from any block's start, through the ends of members.
+
+use super::bits::{Bits, Irregular, Regular};
+use super::codes::Codes;
+use super::symbols::Symbols;
+use super::{Sizes, find};
+use crate::input::gzip::{Fault, MemberKind, read_header};
+use crate::kff::Checksum;
+
+const STORED: usize = 0;
+const FIXED: usize = 1;
+const DYNAMIC: usize = 2;
+
+/// Why a stretch ends where it does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// At a block that the finder of a later chunk would take.
+    Reached,
+    /// At any block, since the stretch is long enough.
+    Full,
+    /// At a block that the sequential decoder has to read.
+    Irregular,
+    /// After a member that no regular one follows, as at the file's end.
+    LastMember,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct MemberEnd {
+    /// The symbols before it.
+    pub at: usize,
+    /// What its trailer claims, with the length modulo 2^32.
+    pub trailer: Checksum,
+    /// That of the member which begins there.
+    pub next: Option<MemberKind>,
+}
+
+pub(super) struct Stretch<'a> {
+    pub symbols: Symbols,
+    pub member_ends: Vec<MemberEnd>,
+    pub stop: Stop,
+    bits: Bits<'a>,
+    codes: Box<Codes>,
+    sizes: Sizes,
+}
+
+impl<'a> Stretch<'a> {
+    pub fn new(bits: Bits<'a>, sizes: Sizes) -> Self {
+        Self {
+            symbols: Symbols::new(sizes.most_symbols),
+            member_ends: Vec::new(),
+            stop: Stop::Reached,
+            bits,
+            codes: Box::new(Codes::new()),
+            sizes,
+        }
+    }
+
+    /// The bit at which it has stopped.
+    pub fn end(&self) -> u64 {
+        self.bits.position()
+    }
+
+    /// The first bit in this range, which begins with a byte, at which a block seems to begin.
+    pub fn guess_start(&mut self, start: u64, end: u64) -> Option<u64> {
+        self.bits.seek(start);
+        find::dynamic_block(&mut self.bits, end, &mut self.codes).ok()?
+    }
+
+    /// Decodes from the block at `start`, after a window of this many bytes, and up to the first
+    /// dynamic block from `goal` on.
+    pub fn decode(&mut self, start: u64, window: usize, goal: u64) {
+        self.bits.seek(start);
+        self.symbols.clear(window);
+        self.member_ends.clear();
+        self.stop = loop {
+            let block = self.bits.position();
+            let len = self.symbols.len();
+            match self.next_block(start, goal) {
+                Ok(None) => {}
+                Ok(Some(stop)) => break stop,
+                Err(Irregular) => {
+                    self.bits.seek(block);
+                    self.symbols.truncate(len);
+                    break Stop::Irregular;
+                }
+            }
+        };
+    }
+
+    fn next_block(&mut self, start: u64, goal: u64) -> Regular<Option<Stop>> {
+        self.bits.fill()?;
+        let kind = self.bits.peek() as usize / 2 % 4;
+        let position = self.bits.position();
+        if position >= goal && kind == DYNAMIC {
+            return Ok(Some(Stop::Reached));
+        }
+        let packed = (position - start) as usize / 8;
+        if self.symbols.len().max(packed) >= self.sizes.full {
+            return Ok(Some(Stop::Full));
+        }
+        let is_last = self.bits.take(3) % 2 == 1;
+        match kind {
+            STORED => self.copy_stored()?,
+            FIXED => self.codes.set_fixed()?,
+            DYNAMIC => self.codes.read(&mut self.bits)?,
+            _ => return Err(Irregular),
+        }
+        if kind != STORED {
+            self.symbols.push_block(&mut self.bits, &self.codes)?;
+        }
+        self.bits.fill()?;
+        if is_last { self.end_member() } else { Ok(None) }
+    }
+
+    fn copy_stored(&mut self) -> Regular<()> {
+        self.bits.skip_to_byte();
+        let mut left = self.bits.take(16);
+        if self.bits.take(16) != left ^ 0xFFFF {
+            return Err(Irregular);
+        }
+        while left > 0 {
+            self.bits.fill()?;
+            let count = left.min(self.bits.ahead().len());
+            self.symbols.push_bytes(&self.bits.ahead()[..count])?;
+            self.bits.skip(8 * count);
+            left -= count;
+        }
+        Ok(())
+    }
+
+    /// Reads the trailer, and the next header if there is a regular one.
+    fn end_member(&mut self) -> Regular<Option<Stop>> {
+        self.bits.skip_to_byte();
+        let crc32 = self.bits.take(32) as u32;
+        let length = self.bits.take(32) as u64;
+        self.bits.check()?;
+        let after_trailer = self.bits.position();
+        let next = begin_member(&mut self.bits).ok();
+        let trailer = Checksum { crc32, length };
+        self.member_ends.push(MemberEnd { at: self.symbols.len(), trailer, next });
+        self.symbols.begin_member();
+        if next.is_none() {
+            self.bits.seek(after_trailer);
+        }
+        Ok(next.is_none().then_some(Stop::LastMember))
+    }
+}
+
+/// Reads the header at the position, which is that of a byte.
+pub(super) fn begin_member(bits: &mut Bits) -> Regular<MemberKind> {
+    bits.fill()?;
+    let mut ahead = bits.ahead();
+    let kind = read_header(&mut ahead, Fault::Header).map_err(|_| Irregular)?;
+    bits.skip(8 * (bits.ahead().len() - ahead.len()));
+    bits.check().map(|()| kind)
+}

@@ -1,0 +1,119 @@
+//! The threads against zlib alone.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use fastrand::Rng;
+
+use super::stretch::Stretch;
+use super::symbols::WINDOW;
+use super::*;
+use crate::input::gzip::tests::{bgzf, bgzf_block, read_all};
+use crate::input::sample::{Setting, fastq, random_gzip};
+use crate::testing;
+
+const SMALL: Sizes = Sizes { chunk: 5000, ..Sizes::USUAL };
+
+pub(in crate::input::gzip) fn reader(packed: &[u8], threads: usize, sizes: Sizes) -> Reader {
+    Reader::new(testing::file(packed).into_file(), threads, sizes, Arc::new(|_| ())).unwrap()
+}
+
+/// Returns the bytes of the file that the threads decoded.
+#[track_caller]
+fn assert_like_zlib(
+    packed: &[u8],
+    threads: usize,
+    sizes: Sizes,
+    case: impl std::fmt::Debug,
+) -> usize {
+    let mut parallel = reader(packed, threads, sizes);
+    let (content, fault) = read_all(&mut parallel);
+    let (expected, expected_fault) = read_all(Decoder::new(packed));
+    assert_eq!((content.len(), fault), (expected.len(), expected_fault), "{case:?}");
+    assert!(content == expected, "{case:?}");
+    parallel.reported as usize
+}
+
+#[test]
+fn random_streams_whole_or_damaged_read_as_with_zlib() {
+    for seed in 0..600 {
+        let rng = &mut Rng::with_seed(seed);
+        let is_damaged = seed % 3 != 0;
+        let packed = random_gzip(rng, is_damaged);
+        let sizes = Sizes { chunk: rng.u64(50..4000), full: rng.usize(1..50_000), ..Sizes::USUAL };
+        let decoded = assert_like_zlib(&packed, rng.usize(1..5), sizes, seed);
+        assert!(is_damaged || decoded == packed.len(), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_threads_decode_all_of_ordinary_gzip() {
+    let text = fastq(&mut Rng::with_seed(1), 6000);
+    let inner = Setting::USUAL.compress(&text[..100_000]);
+    let forms = [
+        ("one member", Setting::USUAL.compress(&text)),
+        ("flushed", Setting { flush: 5000, ..Setting::USUAL }.compress(&text)),
+        ("BGZF", [bgzf(&text), bgzf_block(b"")].concat()),
+        ("stored", Setting { level: 0, ..Setting::USUAL }.compress(&text)),
+        ("deflate, stored", Setting { level: 0, ..Setting::USUAL }.compress(&inner)),
+        ("a thousandfold", Setting { level: 9, ..Setting::USUAL }.compress(&vec![7; 7 << 20])),
+    ];
+    for (name, packed) in forms {
+        assert_eq!(assert_like_zlib(&packed, 4, SMALL, name), packed.len(), "{name}");
+    }
+}
+
+#[test]
+fn the_finder_finds_every_dynamic_block() {
+    let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(2), 1000));
+    let file = testing::file(&packed).into_file();
+    let mut stretch = Stretch::new(Bits::new(&file, packed.len() as u64), Sizes::USUAL);
+    let mut starts = vec![80];
+    while stretch.stop == Stop::Reached {
+        let start = starts[starts.len() - 1];
+        assert_eq!(stretch.guess_start(start / 8 * 8 - 64, start + 1), Some(start));
+        stretch.decode(start, WINDOW, start + 1);
+        starts.push(stretch.end());
+    }
+    assert!(starts.len() > 20);
+}
+
+#[test]
+fn zlib_goes_on_from_any_block_that_is_too_large() {
+    let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(3), 1000));
+    let mut stops = BTreeSet::new();
+    for most_symbols in (0..200_000).step_by(5000) {
+        stops.insert(assert_like_zlib(
+            &packed,
+            2,
+            Sizes { most_symbols, ..Sizes::USUAL },
+            most_symbols,
+        ));
+    }
+    assert!(stops.len() > 20);
+}
+
+#[test]
+fn a_match_may_not_reach_into_the_member_before() {
+    let text = fastq(&mut Rng::with_seed(4), 300);
+    let first = Setting::USUAL.compress(&text);
+    // After a flush, a block begins with a byte, and copies from what came before.
+    let flushed = Setting { flush: 20_000, ..Setting::USUAL }.compress(&text);
+    let after_flush = memchr::memmem::find(&flushed, b"\0\0\xff\xff").unwrap() + 4;
+    let packed = [&first, &flushed[..10], &flushed[after_flush..]].concat();
+    for chunk in [first.len() as u64, 1 << 20] {
+        assert_like_zlib(&packed, 2, Sizes { chunk, ..Sizes::USUAL }, chunk);
+    }
+    assert_eq!(read_all(reader(&packed, 2, SMALL)).1, Some(Fault::Deflate));
+}
+
+#[test]
+fn progress_adds_up_to_the_file() {
+    let packed =
+        [Setting::USUAL.compress(&fastq(&mut Rng::with_seed(5), 500)), vec![0; 99]].concat();
+    let total = Arc::new(AtomicU64::new(0));
+    let told = total.clone();
+    let progress = Arc::new(move |bytes| _ = told.fetch_add(bytes, Relaxed));
+    read_all(Reader::new(testing::file(&packed).into_file(), 3, SMALL, progress).unwrap());
+    assert_eq!(total.load(Relaxed), packed.len() as u64);
+}

@@ -1,0 +1,120 @@
+//! Reads and gzip data for the tests, whole or damaged.
+
+use std::ffi::c_int;
+
+use fastrand::Rng;
+use libz_rs_sys as zlib;
+
+use crate::testing;
+
+/// How zlib is told to compress.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub level: c_int,
+    pub strategy: c_int,
+    /// From 1 to 9. Each step doubles the size of blocks.
+    pub memory: c_int,
+    /// The bytes between flushes, each of which adds an empty stored block.
+    pub flush: usize,
+}
+
+impl Setting {
+    pub const USUAL: Self =
+        Self { level: 6, strategy: zlib::Z_DEFAULT_STRATEGY, memory: 4, flush: usize::MAX };
+
+    pub fn random(rng: &mut Rng) -> Self {
+        Self {
+            level: rng.i32(0..=9),
+            strategy: rng.i32(0..=8).saturating_sub(4).max(0),
+            memory: rng.i32(1..=8),
+            flush: if rng.bool() { usize::MAX } else { rng.usize(100..20_000) },
+        }
+    }
+
+    /// One gzip member.
+    pub fn compress(self, content: &[u8]) -> Vec<u8> {
+        const GZIP_WINDOW: c_int = 15 + 16;
+        let mut packed = vec![0; 2 * content.len() + 1000];
+        let mut stream = zlib::z_stream::default();
+        let size = size_of_val(&stream) as c_int;
+        // SAFETY: the stream stays in place, and its pointers and lengths are those of live slices.
+        unsafe {
+            let Self { level, strategy, memory, .. } = self;
+            let version = zlib::zlibVersion();
+            let method = zlib::Z_DEFLATED;
+            zlib::deflateInit2_(
+                &mut stream,
+                level,
+                method,
+                GZIP_WINDOW,
+                memory,
+                strategy,
+                version,
+                size,
+            );
+            stream.next_out = packed.as_mut_ptr();
+            stream.avail_out = packed.len() as u32;
+            for part in content.chunks(self.flush) {
+                let is_last = part.len() < self.flush;
+                stream.next_in = part.as_ptr();
+                stream.avail_in = part.len() as u32;
+                zlib::deflate(
+                    &mut stream,
+                    if is_last { zlib::Z_NO_FLUSH } else { zlib::Z_SYNC_FLUSH },
+                );
+            }
+            assert_eq!(zlib::deflate(&mut stream, zlib::Z_FINISH), zlib::Z_STREAM_END);
+            zlib::deflateEnd(&mut stream);
+        }
+        packed.truncate(stream.total_out as usize);
+        packed
+    }
+}
+
+/// Reads of a small genome, so that there are long matches as well as short ones.
+pub fn fastq(rng: &mut Rng, reads: usize) -> Vec<u8> {
+    let genome = testing::dna(rng, 5000, b"ACGT");
+    let record = |number: usize| {
+        let bases = &genome[rng.usize(..4800)..][..rng.usize(50..150)];
+        let qualities = testing::dna(rng, bases.len(), b"IIIIIIIIF:#@+");
+        [format!("@read{number} x\n").as_bytes(), bases, b"\n+\n", &qualities, b"\n"].concat()
+    };
+    (0..reads).flat_map(record).collect()
+}
+
+/// Cuts the bytes short, changes one, drops one or adds some.
+pub fn damage(rng: &mut Rng, bytes: &mut Vec<u8>, letters: &[u8]) {
+    let at = rng.usize(..bytes.len());
+    match rng.u8(..5) {
+        0 => bytes.truncate(at),
+        1 => _ = bytes.remove(at),
+        2 => _ = bytes.splice(at..at, testing::dna(rng, 3, letters)),
+        _ => bytes[at] = letters[rng.usize(..letters.len())],
+    }
+}
+
+/// Text, noise, runs and short periods, in any mixture.
+fn mixture(rng: &mut Rng) -> Vec<u8> {
+    let part = |_| {
+        let length = rng.usize(1..6000);
+        match rng.u8(..4) {
+            0 => fastq(rng, length / 100 + 1),
+            1 => (0..length).map(|_| rng.u8(..)).collect(),
+            2 => (0..length).map(|_| rng.u32(..).trailing_zeros() as u8).collect(),
+            _ => testing::dna(rng, length % 40 + 1, b"ACGT").repeat(length / 10 + 1),
+        }
+    };
+    (0..4).flat_map(part).collect()
+}
+
+/// One member or two, with any settings and content.
+pub fn random_gzip(rng: &mut Rng, is_damaged: bool) -> Vec<u8> {
+    let mut packed = Vec::new();
+    for _ in 0..rng.usize(1..3) {
+        packed.extend(Setting::random(rng).compress(&mixture(rng)));
+    }
+    if is_damaged {
+        damage(rng, &mut packed, &Vec::from_iter(0..=u8::MAX));
+    }
+    packed
+}
