@@ -1,5 +1,9 @@
 //! Counting sorts on the CPU.
 
+use crate::simd::prefetch;
+
+const CACHE_LINE: usize = 64;
+
 /// Turns the size of each bucket into its start.
 pub(crate) fn sizes_to_starts(sizes: &mut [u32]) {
     sizes.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
@@ -17,6 +21,8 @@ pub(crate) fn scatter<T: Copy>(
         let place = &mut places[bucket(item)];
         to[*place as usize] = *item;
         *place += 1;
+        // The processor follows far fewer streams than there are buckets.
+        prefetch(to.as_ptr().wrapping_add(*place as usize).wrapping_byte_add(CACHE_LINE));
     }
 }
 

@@ -7,7 +7,7 @@ mod params;
 
 pub use batch::{Batch, Packed};
 pub(crate) use batch::{LEAD, PADDING, Tail};
-pub(crate) use kmer::{Kmer, Shape, drop_bases, load_bases, spell_word, with_words};
+pub(crate) use kmer::{Kmer, LANES, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;
 pub(crate) use params::{HASH_32, HASH_64, MAX_K};
 pub use params::{Order, Params};

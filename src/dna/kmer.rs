@@ -5,6 +5,9 @@ use super::QUADS;
 /// Bases from the high bits of the first word on, then zeros. Such words sort as their letters do.
 pub(crate) type Kmer<const W: usize> = [u64; W];
 
+/// The k-mers of one word that are spelled at once, in vector registers.
+pub(crate) const LANES: usize = 16;
+
 /// Evaluates an expression with a constant for the words that hold k bases.
 macro_rules! with_words {
     ($k:expr, $words:ident => $body:expr) => {
@@ -63,7 +66,7 @@ impl<const W: usize> Shape<W> {
 
     /// Visits the spelling that is counted for each of the first `count` k-mers of these bases.
     #[inline(always)]
-    pub fn for_each(&self, mut bases: [[u64; W]; 2], count: usize, mut visit: impl FnMut(Kmer<W>)) {
+    fn for_each(&self, mut bases: [[u64; W]; 2], count: usize, mut visit: impl FnMut(Kmer<W>)) {
         let first = |bases: &[[u64; W]; 2]| -> Kmer<W> {
             std::array::from_fn(|index| bases[0][index] & self.mask[index])
         };
@@ -85,6 +88,32 @@ impl<const W: usize> Shape<W> {
         }
     }
 
+    /// The same at the start of `list`, which has room for a multiple of `LANES`. It scribbles over
+    /// the rest of that.
+    #[inline(always)]
+    pub fn list(&self, mut bases: [[u64; W]; 2], count: usize, list: &mut [Kmer<W>]) {
+        if W > 1 {
+            let mut places = list.iter_mut();
+            return self.for_each(bases, count, |kmer| *places.next().expect("it has room") = kmer);
+        }
+        let absent = if self.forward { u64::MAX } else { 0 };
+        let from =
+            |[high, low]: [u64; 2], base: usize| high << (2 * base) | low >> 1 >> (63 - 2 * base);
+        for group in
+            &mut list.as_flattened_mut().as_chunks_mut::<LANES>().0[..count.div_ceil(LANES)]
+        {
+            let own = [bases[0][0], bases[1][0]];
+            // The other strand, from the reverse complement of the group's last k-mer on.
+            let turned = u128::from(turn(own[1])) << 64 | u128::from(turn(own[0]));
+            let turned = turned << (2 * (64 + 1 - LANES - self.k));
+            let turned = [(turned >> 64) as u64, turned as u64];
+            for (lane, kmer) in group.iter_mut().enumerate() {
+                *kmer = from(own, lane).min(from(turned, LANES - 1 - lane) | absent) & self.mask[0];
+            }
+            drop_bases(bases.as_flattened_mut(), LANES);
+        }
+    }
+
     /// The spelling that is counted.
     pub fn counted(&self, kmer: Kmer<W>) -> Kmer<W> {
         if self.forward { kmer } else { smaller(kmer, self.reverse_complement(kmer)) }
@@ -95,13 +124,19 @@ impl<const W: usize> Shape<W> {
         let used = if W <= 2 { W } else { self.k.div_ceil(32) };
         let mut turned = [0; W];
         for (turned, word) in turned.iter_mut().zip(kmer[..used].iter().rev()) {
-            let bits = !word.swap_bytes();
-            let bits = bits >> 4 & 0x0F0F_0F0F_0F0F_0F0F | (bits & 0x0F0F_0F0F_0F0F_0F0F) << 4;
-            *turned = bits >> 2 & 0x3333_3333_3333_3333 | (bits & 0x3333_3333_3333_3333) << 2;
+            *turned = turn(*word);
         }
         drop_bases(&mut turned, 32 * used - self.k);
         turned
     }
+}
+
+/// The reverse complement of 32 bases.
+#[inline(always)]
+fn turn(word: u64) -> u64 {
+    let bits = !word.swap_bytes();
+    let bits = bits >> 4 & 0x0F0F_0F0F_0F0F_0F0F | (bits & 0x0F0F_0F0F_0F0F_0F0F) << 4;
+    bits >> 2 & 0x3333_3333_3333_3333 | (bits & 0x3333_3333_3333_3333) << 2
 }
 
 /// Without a branch, which would be mispredicted half of the time.

@@ -7,7 +7,7 @@ use crate::buckets::{buckets, scatter, sizes_to_starts};
 use crate::count::Task;
 use crate::count::bins::{BinCollector, GROUPS_A_BIN, Part, RecordBuffer};
 use crate::count::record::Record;
-use crate::dna::Kmer;
+use crate::dna::{Kmer, LANES};
 use crate::error::Result;
 use crate::simd::Level;
 use crate::spill::{SpillFile, SpillableChain};
@@ -15,6 +15,10 @@ use crate::table::{Block, Entry, Histogram, sort};
 
 /// The records in a typical group, if the hash table has room for their k-mers.
 const GROUP: usize = 384;
+/// The k-mers that are spelled before any of them is added.
+const LISTED: usize = 512;
+/// Its k-mers, rounded up to whole vectors.
+const LONGEST_RECORD: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a, const W: usize> {
@@ -32,6 +36,9 @@ pub(super) struct Counter<'a, const W: usize> {
     /// Overlapping reads repeat whole records, and each is expanded only once.
     records: Tally<Record<W>>,
     distinct: Vec<(Record<W>, u32)>,
+    /// The next k-mers to be added, and their weights.
+    listed: Vec<Kmer<W>>,
+    weights: Vec<u32>,
     kmers: Tally<Kmer<W>>,
     /// The first `kept` wait to be sorted.
     entries: Vec<Entry<W>>,
@@ -58,6 +65,8 @@ impl<'a, const W: usize> Counter<'a, W> {
             grouped: Vec::new(),
             records: Tally::new((share / 32).min(W << 21)),
             distinct: Vec::new(),
+            listed: vec![[0; W]; LISTED + LONGEST_RECORD],
+            weights: vec![0; LISTED + LONGEST_RECORD],
             kmers,
             entries: bytemuck::zeroed_vec(entries),
             kept: 0,
@@ -130,15 +139,22 @@ impl<'a, const W: usize> Counter<'a, W> {
         }
         let shape = self.task.shape;
         let mut kmers = self.kmers.fill(most);
-        for (record, copies) in records {
-            let (count, weight) = record.content();
-            let weight = weight.saturating_mul(*copies);
-            shape.for_each(
-                record.bases(),
-                count,
-                #[inline(always)]
-                |kmer| kmers.add(kmer, weight),
-            );
+        let mut records = records.iter();
+        while records.len() > 0 {
+            // One long loop of additions has none of the mispredicted ends of a loop for each record.
+            let mut len = 0;
+            while len < LISTED
+                && let Some((record, copies)) = records.next()
+            {
+                let (count, weight) = record.content();
+                shape.list(record.bases(), count, &mut self.listed[len..]);
+                let weights = self.weights[len..].as_chunks_mut::<LANES>().0;
+                weights[..count.div_ceil(LANES)].fill([weight.saturating_mul(*copies); LANES]);
+                len += count;
+            }
+            for (&kmer, &weight) in self.listed[..len].iter().zip(&self.weights) {
+                kmers.add(kmer, weight);
+            }
         }
         if !pass.is_whole {
             let mut outcome = Ok(());

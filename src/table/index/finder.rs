@@ -7,6 +7,7 @@ use super::{CardIndex, Copies, HostIndex, Index, IndexPlace};
 use crate::dna::{Batch, PADDING, Packed, Shape, with_words};
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Module, Span, Stream, kernels};
+use crate::simd::Level;
 
 kernels! {
     const MODULES = ["look_up_1", "look_up_2", "look_up_4", "look_up_8"];
@@ -161,7 +162,11 @@ fn count_on_host(
     note: &dyn Fn(&[usize]),
 ) {
     with_words!(index.k, W => {
-        host.count_kmers(Shape::<W>::new(index.k, index.forward), batch, stretches, counts, note);
+        let shape = Shape::<W>::new(index.k, index.forward);
+        Level::best().run(
+            #[inline(always)]
+            || host.count_kmers(shape, batch, stretches, counts, note),
+        );
     });
 }
 

@@ -117,6 +117,7 @@ impl HostIndex {
 
     /// Writes the count of the k-mer at each of these positions of a batch, none of which is broken,
     /// to the same position of `counts`. `note` is told the entries that were found, many at a time.
+    #[inline(always)]
     pub(super) fn count_kmers<const W: usize>(
         &self,
         shape: Shape<W>,
@@ -145,7 +146,10 @@ impl HostIndex {
                 let count = (stretch.end - start).min(32);
                 let mut bases = [[0; W]; 2];
                 load_bases(batch.bases, start, count + shape.k - 1, bases.as_flattened_mut());
-                shape.for_each(bases, count, |kmer| kmers.push(kmer));
+                let len = kmers.len();
+                kmers.resize(len + 32, [0; W]);
+                shape.list(bases, count, &mut kmers[len..]);
+                kmers.truncate(len + count);
                 places.extend(start..start + count);
                 if kmers.len() >= RUN {
                     look_up(&mut kmers, &mut places);
