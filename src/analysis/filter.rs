@@ -148,8 +148,7 @@ impl<'a> Dealer<'a> {
 
     fn needs(&self) -> Needs {
         let mut needs = Needs { verbatim: true, ..self.index.needs(self.runtime) };
-        if let Device::Gpu(gpu) = self.index.device() {
-            let card = CardUse::new(gpu, self.runtime.threads());
+        if let Card::Ready(card) = needs.card {
             needs.card =
                 Card::Ready(CardUse { resident: Some(CARD_BATCH), lists_rows: true, ..card });
         }

@@ -251,6 +251,12 @@ fn bucket_bits(entries: usize, k: usize) -> u32 {
     entries.max(2).ilog2().min(2 * k as u32)
 }
 
+/// With what its user adds for each entry.
+fn index_bytes(entries: usize, k: usize, plan: &IndexPlan) -> usize {
+    let starts = size_of::<u32>() << bucket_bits(entries, k);
+    entries * (entry_size(k) + plan.extra_bytes) + starts
+}
+
 /// The memory that an index may take on one device.
 struct Room {
     bytes: usize,
@@ -277,8 +283,7 @@ impl Room {
     }
 
     fn needed(&self, entries: usize, k: usize, plan: &IndexPlan) -> usize {
-        let starts = size_of::<u32>() << bucket_bits(entries, k);
-        self.fixed + entries * (entry_size(k) + plan.extra_bytes) + starts
+        self.fixed + index_bytes(entries, k, plan)
     }
 
     /// Returns no fewer entries than the index will have, or refuses it. A file is read for this

@@ -60,7 +60,7 @@ pub(super) struct CardWorker<'a> {
 }
 
 /// Room for both steps on a batch of short reads.
-const LEAST_SCRATCH: usize = 3 * super::CARD_BATCH;
+const USUAL_SCRATCH: usize = 3 * super::CARD_BATCH;
 
 /// Room for so many items of two types, the first of which has the stricter alignment.
 fn divide<A: Pod, B: Pod>(
@@ -70,14 +70,16 @@ fn divide<A: Pod, B: Pod>(
 ) -> Result<(Span<'_, A>, Span<'_, B>)> {
     let middle = first * size_of::<A>();
     let end = middle + second * size_of::<B>();
-    let bytes = scratch.fit(end.max(LEAST_SCRATCH))?;
+    let bytes = scratch.fit(end)?;
     Ok((bytes.span(0..middle).cast(), bytes.span(middle..end).cast()))
 }
 
 impl<'a> CardWorker<'a> {
     pub fn new(index: &'a CardIndex, k: usize) -> Result<Self> {
         let stream = Stream::new(index.gpu)?;
-        Ok(Self { index, k, stream, scratch: Buffer::empty(index.gpu), gathered: Vec::new() })
+        // Batches are smaller where there is little room, which all threads share.
+        let scratch = Buffer::new(index.gpu, USUAL_SCRATCH.min(index.spare / 256))?;
+        Ok(Self { index, k, stream, scratch, gathered: Vec::new() })
     }
 
     pub fn judge(&mut self, batch: &CardBatch, wants_names: bool) -> Result<Vec<Record>> {

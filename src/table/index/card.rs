@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::load::{Target, load};
-use super::{IndexPlan, Room, bucket_bits, entry_size, finder};
+use super::{IndexPlan, Room, bucket_bits, entry_size, finder, index_bytes};
 use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, kernels};
@@ -63,6 +63,8 @@ pub(crate) struct CardIndex {
     len: usize,
     entries: Entries,
     starts: Buffer<u32>,
+    /// The bytes of the card that a run may take beside it.
+    pub spare: usize,
 }
 
 impl CardIndex {
@@ -77,7 +79,9 @@ impl CardIndex {
             let (entries, histogram) = bring_entries(table, gpu, plan, runtime)?;
             let len = histogram.distinct(..) as usize;
             let starts = Buffer::new(gpu, (1 << bucket_bits(len, table.k)) + 1)?;
-            let index = Self { gpu, k: table.k, forward: table.forward, len, entries, starts };
+            let taken = index_bytes(len, table.k, plan);
+            let spare = runtime.gpu_memory.unwrap_or(usize::MAX).saturating_sub(taken);
+            let index = Self { gpu, k: table.k, forward: table.forward, len, entries, starts, spare };
             index.fill_starts()?;
             Ok((index, histogram))
         })

@@ -1,10 +1,9 @@
 //! Writes the counts of each record's k-mers.
 
-use super::{Finder, Index};
+use super::{Finder, Index, IndexPlace};
 use crate::dna::Batch;
 use crate::error::Result;
-use crate::gpu::Device;
-use crate::input::{Card, Item, Needs, Reads, Sizing};
+use crate::input::{Card, CardUse, Item, Needs, Reads, Sizing};
 use crate::output::{Output, Piece, Text};
 use crate::resources::Runtime;
 
@@ -14,11 +13,18 @@ impl Index {
 
     /// What a consumer of batches on the host needs, so that each k-mer starts in just one.
     pub(crate) fn needs(&self, runtime: Runtime) -> Needs {
-        let times = if matches!(self.device(), Device::Gpu(_)) { 4 } else { 1 };
+        let (times, card) = match &self.place {
+            IndexPlace::Host(_) => (1, Card::Absent),
+            IndexPlace::Card(index) => {
+                // Mates have a reader of their own, and the look-ups need buffers.
+                let room = CardUse::MOST_ROOM.min(index.spare / 4);
+                (4, Card::Ready(CardUse { room, ..CardUse::new(index.gpu, runtime.threads()) }))
+            }
+        };
         Needs {
             overlap: self.k - 1,
             sizing: Sizing { times, ..Sizing::default() },
-            card: Card::of(self.device(), runtime.threads()),
+            card,
             ..Needs::default()
         }
     }
