@@ -254,21 +254,29 @@ fn unquoted(cell: &[u8]) -> &[u8] {
 
 /// Whether a line names the columns. A k-mer with a wrong letter or two is not taken for that.
 fn is_header(line: &[u8], purpose: Purpose) -> bool {
-    let (first, rest) = fields(line);
+    let (first, _) = fields(line);
     let bases = first.iter().filter(|&&letter| is_base(letter) || b"Nn".contains(&letter)).count();
     first.first().is_some_and(u8::is_ascii_alphabetic)
         && 2 * bases < first.len()
-        && parse_count(rest).is_none()
+        && line
+            .split(|byte| SEPARATORS.contains(byte))
+            .all(|cell| parse_count(unquoted(cell)).is_none())
         && purpose != Purpose::Query(first.len())
 }
 
 /// One that is too high saturates.
 fn parse_count(text: &[u8]) -> Option<u32> {
-    let digits = text.trim_ascii_start();
-    let add =
-        |count: u32, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
-    let is_number = !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
-    is_number.then(|| digits.iter().fold(0, add))
+    let text = text.trim_ascii_start();
+    text.first().filter(|first| first.is_ascii_digit())?;
+    if text.iter().all(u8::is_ascii_digit) {
+        let add =
+            |count: u32, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
+        return Some(text.iter().fold(0, add));
+    }
+    // R writes 1e+05, and pandas 2.0. In 1.000 the point may stand between thousands.
+    let is_plain_float = text.ends_with(b".0") || text.iter().any(|byte| b"eE".contains(byte));
+    let float: f64 = str::from_utf8(text).ok()?.parse().ok()?;
+    (is_plain_float && float.fract() == 0.0).then_some(float as u32)
 }
 
 fn is_base(letter: u8) -> bool {

@@ -137,7 +137,8 @@ impl<'a> HeatMap<'a> {
         }
         let Range { start, end } = self.scale;
         for (shade, index) in [(0, start), (SHADES / 2, start.midpoint(end)), (SHADES, end)] {
-            let label = ((index * 1000.0).round() / 1000.0).to_string();
+            let or_more = if shade == SHADES && end < 1.0 { "≥ " } else { "" };
+            let label = format!("{or_more}{}", (index * 1000.0).round() / 1000.0);
             let place = (left + self.unit * 3 / 2, level(shade));
             page.draw_text(&label, &text(self.unit, HPos::Left), place)?;
         }
@@ -166,6 +167,8 @@ fn scale(indices: impl Iterator<Item = f64>) -> Range<f64> {
     if low >= high {
         return 0.0..1.0;
     }
+    // The diagonal is 1. It is left off the scale only where it would make all pairs look alike.
+    let high = if high > 0.5 { 1.0 } else { high };
     let steps = if high - low > 0.1 { 10.0 } else { 100.0 };
     (low * steps).floor() / steps..(high * steps).ceil() / steps
 }
@@ -191,8 +194,8 @@ mod tests {
 
     #[test]
     fn the_scale_holds_the_indices_and_is_never_empty() {
-        assert_eq!(scale([0.934, f64::NAN, 0.981].into_iter()), 0.93..0.99);
-        assert_eq!(scale([0.02, 0.55].into_iter()), 0.0..0.6);
+        assert_eq!(scale([0.934, f64::NAN, 0.981].into_iter()), 0.93..1.0);
+        assert_eq!(scale([0.02, 0.45].into_iter()), 0.0..0.5);
         for indices in [&[][..], &[f64::NAN], &[0.0, 0.0], &[0.5], &[1.0]] {
             assert_eq!(scale(indices.iter().copied()), 0.0..1.0);
         }

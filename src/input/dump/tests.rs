@@ -33,6 +33,7 @@ fn every_form_gives_the_same_entries() {
         "\u{feff}ACGT 3\r\n\r\n  ggua   12 ",
         "# made by a counter\nk-mer\tcount\n\nACGT\t3\n#\nggua\t012\n\n",
         "\"kmer\",\"count\"\n\"ACGT\",\"3\"\n,,\nggua; 12;;\n",
+        "ACGT 3.0\nggua 1.2e+01\n",
         ">3\nACGT\n>12\nggua\n",
         "\n> 3\r\nACGT\r\n\r\n >12\r\nggua",
     ] {
@@ -63,6 +64,9 @@ fn an_error_gives_the_line_and_the_cause() {
         ("kmer n\n\nAC 1\nAN 2\n", "line 4: expected a k-mer of A, C, G and T, not 'AN'"),
         ("ACGR\nACGT\n", "line 1: expected a k-mer"),
         ("MKVL 2\n", "line 1: expected a k-mer"),
+        ("Two words\t2\nAC\t1\n", "line 1: expected a k-mer"),
+        ("AC 1.000\n", "line 1: expected one count"),
+        ("AC 15e-1\n", "line 1: expected one count"),
         ("3 ACG\n", "line 1: expected a k-mer"),
         ("AC 1\nkmer count\n", "line 2: expected a k-mer"),
         ("AC 1\nAG", "line 2: this k-mer has no count"),
