@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::Value;
 
+use super::allocator::release_freed;
 use super::content::Content;
 use super::context::Context;
 use super::flags::{self, Common};
@@ -82,6 +83,7 @@ impl SampleOptions {
             }
             set.add(table, runtime)?;
         }
+        release_freed(runtime.pool);
         if let Device::Cpu = tables.device {
             context.cpu_only("the merge of tables");
         }

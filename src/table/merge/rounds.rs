@@ -13,12 +13,13 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::{Sorter, WINDOW, Window};
+use super::{Sorter, Window};
 use crate::dna::{Kmer, mix};
 use crate::error::Result;
 use crate::kff::Checksum;
 use crate::pipeline::{self, ScratchStates};
 use crate::resources::{Observer, Runtime};
+use crate::simd::prefetch;
 use crate::system;
 use crate::table::entry::Keyed;
 use crate::table::{Block, Entry, TableSet, TaggedEntry};
@@ -35,6 +36,12 @@ const READ_A_THREAD: usize = 4 * MIB;
 const MOST_READ: usize = 256 * MIB;
 /// The entries in a stretch. Places in one fit 16 bits.
 const STRETCH: RangeInclusive<usize> = 16..=1 << 15;
+/// The bytes of a window. A small one is sorted within a core's cache, and a large one takes more
+/// from each of many stretches.
+const WINDOW: RangeInclusive<usize> = 1 << 18..=3 << 18;
+const WINDOW_A_STRETCH: usize = 256;
+/// The stretches whose entries are fetched ahead of those that are gathered.
+const AHEAD: usize = 16;
 /// One entry in this many is sampled.
 const SAMPLED: usize = 64;
 
@@ -167,7 +174,8 @@ impl<'a, const W: usize> Rounds<'a, W> {
             let warning = format!("merging may take {least} MiB, which is more than --memory");
             runtime.observer.warn(&warning);
         }
-        let spare = memory.max(least) - fixed;
+        // A quarter is left for what the allocator keeps, and for its rounding to huge pages.
+        let spare = (memory.max(least) - fixed) / 4 * 3;
         // Half of the files that may be open stay so, and a thread opens others one at a time.
         let most_threads = (spare / 2 / thread).min(system::open_file_limit() / 4);
         let threads = runtime.threads().min(most_threads).max(1);
@@ -236,7 +244,8 @@ impl<'a, const W: usize> Rounds<'a, W> {
                 .flat_map_iter(|(index, stretch)| stretch.take_through(last_bound, index as u64))
                 .collect();
             sample.par_sort_unstable();
-            let sampled_a_window = WINDOW / size_of::<TaggedEntry<W>>() / SAMPLED;
+            let window = (WINDOW_A_STRETCH * stretches.len()).clamp(*WINDOW.start(), *WINDOW.end());
+            let sampled_a_window = window / size_of::<TaggedEntry<W>>() / SAMPLED;
             let mut bounds = Vec::from_iter(sample.into_iter().step_by(sampled_a_window).skip(1));
             bounds.push(last_bound);
             bounds.dedup();
@@ -247,12 +256,23 @@ impl<'a, const W: usize> Rounds<'a, W> {
 
     /// Replaces `entries` with those of a window, table after table.
     fn gather(&self, index: usize, entries: &mut Vec<TaggedEntry<W>>) {
+        let mut parts = Vec::with_capacity(2 * self.cursors.len());
+        for BlockCursor { table, stretches, .. } in &self.cursors {
+            let own = stretches.iter().map(|stretch| (*table, stretch.window(index)));
+            parts.extend(own.filter(|(_, part)| !part.is_empty()));
+        }
         entries.clear();
-        for &BlockCursor { table, ref stretches, .. } in &self.cursors {
-            let tag = |&Entry { kmer, count }: &Entry<W>| TaggedEntry { kmer, count, table };
-            for stretch in stretches {
-                entries.extend(stretch.window(index).iter().map(tag));
+        for (at, &(table, part)) in parts.iter().enumerate() {
+            // Among thousands of tables a part is too short for the processor to see it coming.
+            if let Some((_, later)) = parts.get(at + AHEAD) {
+                let bytes: &[u8] = bytemuck::cast_slice(later);
+                bytes.iter().step_by(64).take(8).for_each(|byte| prefetch(byte));
             }
+            entries.extend(part.iter().map(|&Entry { kmer, count }| TaggedEntry {
+                kmer,
+                count,
+                table,
+            }));
         }
     }
 }
