@@ -1,8 +1,5 @@
 //! `partition`, `count`, `histogram`, `combine` and `query`.
 
-use std::io::Read;
-use std::process::Stdio;
-
 use crate::support::Folder;
 
 #[test]
@@ -71,30 +68,14 @@ fn what_cannot_be_counted_right_is_refused() {
     }
 }
 
-/// The most resident bytes of a command, up to the last mebibyte of what it prints.
-fn peak_memory(folder: &Folder, command: &str) -> u64 {
-    let mut child =
-        folder.command(&format!("exec {command}")).stdout(Stdio::piped()).spawn().unwrap();
-    let mut printed = child.stdout.take().unwrap();
-    let mut buffer = vec![0; 1 << 20];
-    let mut kibibytes = 0;
-    while printed.read_exact(&mut buffer).is_ok() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        kibibytes = peak.map_or(kibibytes, |peak| peak.trim().parse().unwrap());
-    }
-    assert!(child.wait().unwrap().success() && kibibytes > 0, "{command}");
-    kibibytes << 10
-}
-
 #[test]
 fn the_bound_on_memory_is_kept() {
     let folder = Folder::new();
     folder.out("superk simulate --bases 30M -o reads.fq");
     let count = "superk count reads.fq -k 70 -t 4 -q --device cpu --format kff";
-    assert!(peak_memory(&folder, count) > 160 << 20);
+    assert!(folder.peak_memory(count) > 160 << 20);
     for mebibytes in [80, 160] {
-        let peak = peak_memory(&folder, &format!("{count} --memory {mebibytes}M"));
+        let peak = folder.peak_memory(&format!("{count} --memory {mebibytes}M"));
         assert!(peak <= mebibytes << 20, "{peak} bytes under --memory {mebibytes}M");
     }
 }

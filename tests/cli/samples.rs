@@ -119,3 +119,14 @@ fn there_may_be_more_samples_than_open_files() {
         assert!(line.starts_with(&start), "{line}");
     }
 }
+
+#[test]
+fn samples_that_are_counted_keep_the_bound_on_memory_together() {
+    let folder = Folder::new();
+    folder.out(
+        "for seed in $(seq 8); do superk simulate genome --bases 1M --seed $seed -o $seed.fa; done",
+    );
+    // Their tables alone take 160 MB.
+    let peak = folder.peak_memory("superk matrix *.fa -k 40 -t 8 -q --device cpu --memory 120M");
+    assert!(peak <= 120 << 20, "{peak} bytes");
+}

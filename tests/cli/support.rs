@@ -1,7 +1,8 @@
 //! Runs shell commands in a fresh folder, with superk on the path.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -64,6 +65,23 @@ impl Folder {
     /// The standard output of a script that must succeed.
     pub fn out(&self, script: &str) -> String {
         self.run(script, 0).0
+    }
+
+    /// The most resident bytes of a command, up to the last mebibyte of what it prints.
+    pub fn peak_memory(&self, command: &str) -> u64 {
+        let mut child =
+            self.command(&format!("exec {command}")).stdout(Stdio::piped()).spawn().unwrap();
+        let mut printed = child.stdout.take().unwrap();
+        let mut buffer = vec![0; 1 << 20];
+        let mut kibibytes = 0;
+        while printed.read_exact(&mut buffer).is_ok() {
+            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+            let peak =
+                status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+            kibibytes = peak.map_or(kibibytes, |peak| peak.trim().parse().unwrap());
+        }
+        assert!(child.wait().unwrap().success() && kibibytes > 0, "{command}");
+        kibibytes << 10
     }
 
     /// Checks a script's exit status, and that its standard error has these words.
