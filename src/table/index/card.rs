@@ -81,7 +81,8 @@ impl CardIndex {
             let starts = Buffer::new(gpu, (1 << bucket_bits(len, table.k)) + 1)?;
             let taken = index_bytes(len, table.k, plan);
             let spare = runtime.gpu_memory.unwrap_or(usize::MAX).saturating_sub(taken);
-            let index = Self { gpu, k: table.k, forward: table.forward, len, entries, starts, spare };
+            let index =
+                Self { gpu, k: table.k, forward: table.forward, len, entries, starts, spare };
             index.fill_starts()?;
             Ok((index, histogram))
         })
