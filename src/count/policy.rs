@@ -14,7 +14,7 @@ use crate::resources::{Runtime, Stage};
 use crate::table::{Format, saturation_warning};
 
 /// The nanoseconds a base of processor time that counting on a GPU saves.
-const GPU_SAVING: f64 = 16.0;
+const GPU_SAVING: f64 = 12.0;
 
 /// The fewest bytes of host memory that counting keeps to. Under `auto`, the CPU counts if they are
 /// too few for a card's driver.

@@ -8,7 +8,7 @@ use super::{Source, gzip};
 const BASES_IN_A_PIPE: f64 = 3e9;
 /// The nanoseconds a base of processor time to inflate reads on one thread, and on several.
 const INFLATING_ALONE: f64 = 5.5;
-const INFLATING_TOGETHER: f64 = 10.0;
+const INFLATING_TOGETHER: f64 = 8.0;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Estimate {
