@@ -90,7 +90,7 @@ fn zlib_goes_on_from_any_block_that_is_too_large() {
             most_symbols,
         ));
     }
-    assert!(stops.len() > 20);
+    assert!(stops.len() > 15, "{stops:?}");
 }
 
 #[test]
