@@ -10,6 +10,7 @@
 mod card;
 mod queue;
 mod records;
+mod saving;
 #[cfg(test)]
 mod tests;
 mod worker;

@@ -63,14 +63,17 @@ impl Arguments {
         let folder = self.tables.folder()?;
 
         let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
-        let index = tables.next_index(&input.reads, 0)?;
+        let table = tables.next()?;
+        let Self { min_hits, min_share, invert, .. } = self;
+        let rule = Threshold { min_hits, min_share, invert };
+        let saving = rule.gpu_saving(&table, &context.sources[0], tables.runtime);
+        let index = tables.index(table, tables.device_for(&input.reads, saving)?, 0)?;
         if index.is_empty() {
             context.warn(format_args!("{} gives no k-mer to look for", index.name));
         }
-        let Self { min_hits, min_share, invert, .. } = self;
         let dealer = Dealer {
             index: &index,
-            rule: &Threshold { min_hits, min_share, invert },
+            rule: &rule,
             reads: &input.reads,
             pairing: input.pairing(),
             runtime: tables.runtime,

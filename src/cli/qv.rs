@@ -78,7 +78,9 @@ impl Arguments {
 
         let first = Reads::open(context.sources[..1].to_vec(), context.options.clone())?;
         let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
-        let index = tables.next_index(&first, Copies::BYTES)?;
+        let table = tables.next()?;
+        let device = tables.device_for(&first, Index::GPU_SAVING)?;
+        let index = tables.index(table, device, Copies::BYTES)?;
         let solid = self.solid.unwrap_or_else(|| index.histogram.solid());
         let wants_spectrum = spectrum.is_some() || chart.is_some();
         let assessment = Assessment::new(&index, solid, wants_spectrum, tables.runtime)?;

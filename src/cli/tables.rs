@@ -192,19 +192,18 @@ impl Tables<'_> {
         Ok(Table { name: counting.reads.name.clone(), ..counted.table })
     }
 
-    /// The device on which to look up the k-mers of `reads`, which are the context's sources.
-    pub fn device_for(&self, reads: &Reads) -> Result<Device> {
+    /// The device on which to look up the k-mers of `reads`, which are the context's sources, if a
+    /// GPU saves so many nanoseconds a base.
+    pub fn device_for(&self, reads: &Reads, saving: f64) -> Result<Device> {
         match self.device {
-            Device::Cpu => self.context.reading_device(reads, Index::GPU_SAVING),
+            Device::Cpu => self.context.reading_device(reads, saving),
             card => Ok(card),
         }
     }
 
-    /// The index of the next table, whose user needs `extra_bytes` for each k-mer.
-    pub fn next_index(&mut self, reads: &Reads, extra_bytes: usize) -> Result<Index> {
-        let table = self.next()?;
-        let plan = IndexPlan { device: self.device_for(reads)?, kept: self.kept(), extra_bytes };
-        Index::build(table, &plan, self.runtime)
+    /// The index of one of the tables, whose user needs `extra_bytes` for each k-mer.
+    pub fn index(&self, table: Table, device: Device, extra_bytes: usize) -> Result<Index> {
+        Index::build(table, &IndexPlan { device, kept: self.kept(), extra_bytes }, self.runtime)
     }
 
     /// The parameters as a report gives them, once a table has been taken.

@@ -67,7 +67,7 @@ impl Arguments {
                 parent.name
             ));
         }
-        let plan = IndexPlan::on(tables.device_for(&input.reads)?);
+        let plan = IndexPlan::on(tables.device_for(&input.reads, Index::GPU_SAVING)?);
         let index = Index::build(table, &plan, tables.runtime)?;
         let dealer = Dealer {
             index: &index,

@@ -61,7 +61,7 @@ impl Table {
     }
 
     /// A canonical file that has not been checked may hold either strand of a k-mer.
-    fn search_both_strands(&self, kmers: &[&[u8]]) -> Result<Vec<u32>> {
+    pub(crate) fn search_both_strands(&self, kmers: &[&[u8]]) -> Result<Vec<u32>> {
         let is_kmer =
             |kmer: &[u8]| kmer.len() == self.k && kmer.iter().copied().all(is_sequence_byte);
         if let Some(other) = kmers.iter().find(|kmer| !is_kmer(kmer)) {

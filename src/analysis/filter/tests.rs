@@ -5,10 +5,11 @@ use fastrand::Rng;
 use super::records::name_key;
 use super::*;
 use crate::gpu::Choice;
+use crate::input::Source;
 use crate::resources::Resources;
 use crate::split::reference::fold;
-use crate::table::IndexPlan;
 use crate::table::reference::{Counts, counts, spelling};
+use crate::table::{IndexPlan, Table};
 use crate::testing::{self, on_both_devices};
 
 on_both_devices!(
@@ -196,4 +197,29 @@ fn mates_differ_only_in_their_final_numbers() {
     {
         assert!(!match_up(first, second), "{first} {second}");
     }
+}
+
+#[test]
+fn a_gpu_is_expected_to_save_most_on_reads_that_do_not_match() {
+    let resources = Resources::new().threads(2).device(Choice::Cpu);
+    let options = crate::CountOptions::new().k(K);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("genome.kff");
+    let counted = crate::count_sequences([genome()], &options, &resources).unwrap();
+    counted.save(&path, &resources).unwrap();
+    let table = Table::open(&path).unwrap();
+    let saving = |rule: Threshold, content: &[u8]| {
+        let file = testing::file(content);
+        let source = Source::new(file.path()).unwrap();
+        resources.run(|runtime| Ok(rule.gpu_saving(&table, &source, runtime))).unwrap()
+    };
+    let own = genome()[100..200].to_vec();
+    let other = testing::dna(&mut Rng::with_seed(2), 100, b"ACGT");
+    let matching = testing::fasta(&[own.clone(), b"ACGT".to_vec()]);
+
+    assert_eq!(saving(ANY_HIT, &matching), 2.0);
+    assert_eq!(saving(ANY_HIT, &testing::fasta(&[own, other.clone()]).repeat(2000)), 16.0);
+    assert_eq!(saving(ANY_HIT, &testing::fasta(&[other])), Index::GPU_SAVING);
+    assert_eq!(saving(RULES[1], &matching), Index::GPU_SAVING);
+    assert_eq!(saving(ANY_HIT, b"@damaged\nACGT\n+\n!\n"), Index::GPU_SAVING);
 }

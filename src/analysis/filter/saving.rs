@@ -1,0 +1,55 @@
+//! What a GPU would save `filter`, from which `--device auto` chooses.
+//!
+//! The CPU leaves a read at its first hit, so one that matches costs a fifteenth of one that does
+//! not. The first reads show how many do.
+
+use super::{Rule, Threshold};
+use crate::error::Error;
+use crate::input::{Item, Needs, Options, Reads, Source};
+use crate::resources::Runtime;
+use crate::table::{Index, Table};
+
+/// The nanoseconds a base of processor time that a GPU saves on a read that matches.
+const SAVING_ON_A_MATCH: f64 = 2.0;
+const SAMPLED_READS: usize = 32;
+const CHUNK_SIZE: usize = 1 << 16;
+/// Each block is searched for each k-mer, which would take too long in more of them.
+const MOST_BLOCKS: usize = 16;
+
+impl Threshold {
+    /// The nanoseconds a base of processor time that a GPU saves, if `first` is typical of the reads.
+    pub fn gpu_saving(&self, table: &Table, first: &Source, runtime: Runtime) -> f64 {
+        let can_sample = first.can_be_read_again() && table.blocks.len() <= MOST_BLOCKS;
+        if !(can_sample && self.needs_only_one_hit()) {
+            return Index::GPU_SAVING;
+        }
+        let reads = first_reads(first, table.k, runtime);
+        let matching = reads.iter().filter(|read| seems_to_match(table, read)).count();
+        let share = matching as f64 / reads.len().max(1) as f64;
+        share * SAVING_ON_A_MATCH + (1.0 - share) * Index::GPU_SAVING
+    }
+}
+
+/// The letters of those that have a k-mer. Bad input ends the sample, and is left for the run to report.
+fn first_reads(source: &Source, k: usize, runtime: Runtime) -> Vec<Vec<u8>> {
+    let options = Options { chunk_size: CHUNK_SIZE, ..Options::default() };
+    let mut sample = Vec::new();
+    let take = |Item { batch, .. }: &mut Item<()>| {
+        let letters = batch.letters();
+        sample.extend((0..batch.rows()).map(|row| letters[batch.row(row)].to_vec()));
+        if sample.len() < SAMPLED_READS { Ok(()) } else { Err(Error::Cancelled) }
+    };
+    if let Ok(reads) = Reads::open(vec![source.clone()], options) {
+        _ = reads.batches(Needs::default()).ordered(take).run(runtime.pool);
+    }
+    sample.truncate(SAMPLED_READS);
+    sample.retain(|read| read.len() >= k);
+    sample
+}
+
+/// By its first, middle and last k-mers.
+fn seems_to_match(table: &Table, read: &[u8]) -> bool {
+    let last = read.len() - table.k;
+    let kmers = [0, last / 2, last].map(|start| &read[start..start + table.k]);
+    table.search_both_strands(&kmers).is_ok_and(|counts| counts.iter().any(|&count| count > 0))
+}
