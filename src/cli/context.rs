@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
@@ -43,7 +43,7 @@ pub(super) struct Context {
     /// The bytes that a GPU has inflated, and those that it has parsed.
     read_on_gpu: Mutex<[u64; 2]>,
     /// Those of the reads that were blocks of KFF files.
-    kff_blocks: OnceLock<u64>,
+    kff_blocks: Mutex<u64>,
     /// The warnings so far. Thousands of samples may all have the same.
     warnings: Mutex<HashSet<String>>,
 }
@@ -84,7 +84,7 @@ impl Context {
             bar,
             outputs: Vec::new(),
             report: None,
-            kff_blocks: OnceLock::new(),
+            kff_blocks: Mutex::default(),
             read_on_gpu: Mutex::default(),
             warnings: Mutex::default(),
         };
@@ -224,15 +224,21 @@ impl Context {
         }
     }
 
-    /// Gives the warnings about the input, and returns the totals that every reading command has.
-    pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
+    /// Gives the warnings about an input that has been read, and notes a GPU's part for the report.
+    pub fn note_read(&self, reads: &Reads, kmers: Option<u64>) {
         let totals = reads.totals();
-        self.kff_blocks.get_or_init(|| totals.kff_blocks);
         let [inflated, parsed] = &mut *lock(&self.read_on_gpu);
         *inflated += totals.bytes_inflated_on_gpu;
         *parsed += totals.bytes_parsed_on_gpu;
         totals.warnings.iter().for_each(|warning| self.warn(warning));
         kmers.inspect(|&kmers| self.expect_kmers(reads, kmers));
+    }
+
+    /// The same for the reads of the summary. Returns the totals that every reading command has.
+    pub fn read_totals(&self, reads: &Reads, kmers: Option<u64>) -> Vec<(&'static str, u64)> {
+        self.note_read(reads, kmers);
+        let totals = reads.totals();
+        *lock(&self.kff_blocks) += totals.kff_blocks;
         [("reads", totals.reads), ("bases", totals.bases)]
             .into_iter()
             .chain(kmers.map(|kmers| ("kmers", kmers)))
@@ -259,7 +265,7 @@ impl Context {
 
     /// A total as the summary gives it. The entries of a table are not called reads there.
     fn in_words(&self, key: &str, total: u64) -> String {
-        let blocks = self.kff_blocks.get().copied().unwrap_or(0);
+        let blocks = *lock(&self.kff_blocks);
         match key {
             "reads" if blocks > 0 && blocks == total => {
                 format!("{} KFF blocks", HumanCount(blocks))

@@ -130,7 +130,7 @@ fn assess(
     for assembly in [Ok(first)].into_iter().chain(later) {
         let assembly = assembly?;
         let quality = assessment.add(&assembly, details)?;
-        context.read_totals(&assembly, Some(quality.tally.kmers));
+        context.note_read(&assembly, Some(quality.tally.kmers));
         rows.push((assembly.name.to_string(), quality));
     }
     if rows.len() > 1 {

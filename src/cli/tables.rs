@@ -183,7 +183,7 @@ impl Tables<'_> {
         };
         let mut counting = Counting::open(files, input, &self.options, self.runtime)?;
         let counted = counting.table()?;
-        self.context.read_totals(&counting.reads, Some(counted.kmers));
+        self.context.note_read(&counting.reads, Some(counted.kmers));
         self.options.k = Some(counted.table.k);
         if let Device::Gpu(_) = counted.device {
             self.device = counted.device;

@@ -57,6 +57,7 @@ fn a_table_is_a_kff_file_or_anything_that_can_be_counted() {
             fastq("in", &dna(1, 40))
         );
     }
+    folder.says("superk filter runs.kff reads.fq", 0, &["2 reads, 80 bases"]);
     assert_eq!(folder.out("superk filter t.kff reads.fq --min-count 2"), "");
     folder.says("superk filter t.kff reads.fq -k 31", 2, &["t.kff holds 25-mers"]);
     folder.says("superk filter t.kff reads.fq --forward", 2, &["canonical"]);
