@@ -130,7 +130,7 @@ const LOST_AT_WORK: &str = "export STAND_IN_FAIL=cuLaunchKernel:700:4+";
 fn auto_goes_on_with_files_and_pipes_that_a_lost_card_has_begun() {
     let folder = folder_with_reads();
     // The breaks make the file large enough for `auto` to want a GPU.
-    folder.write("breaks.fa", format!(">breaks\n{}\n", "N".repeat(40_000_000)));
+    folder.write("breaks.fa", format!(">breaks\n{}\n", "N".repeat(60_000_000)));
     let expected = folder.out("superk count reads.fq.gz breaks.fa $SAMPLE --device cpu");
     for inputs in ["reads.fq.gz breaks.fa $SAMPLE", "reads.fq.gz <(cat breaks.fa) <(zcat $SAMPLE)"]
     {
