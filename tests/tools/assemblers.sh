@@ -7,25 +7,11 @@ need bcalm megahit velveth velvetg jellyfish
 export LC_ALL=C
 
 gzip -dc "$sample" >reads.fq
-"$superk" count -q "$root/data/vdv1dwv5.fasta.gz" -k 31 -o genome.kff
 
 # The sequences of a two-line FASTA file, each on its smaller strand, sorted.
 canonical() {
     grep -v '^>' "$1" >strand.txt
     rev strand.txt | tr ACGT TGCA | paste strand.txt - | awk '{ print ($1 < $2 ? $1 : $2) }' | sort
-}
-
-# matches_genome TOOL CONTIGS PERCENT: the contigs hold this much of the genome's 31-mers.
-# The reads have related viruses too, so only half of the contigs' 31-mers must be the genome's.
-matches_genome() {
-    local genome contigs shared
-    "$superk" count -q "$2" -k 31 -o contigs.kff
-    genome=$("$superk" count -q genome.kff | wc -l)
-    contigs=$("$superk" count -q contigs.kff | wc -l)
-    shared=$("$superk" combine -q intersect genome.kff contigs.kff | wc -l)
-    local found="$1's contigs have $contigs 31-mers, with $shared of the genome's $genome"
-    ((shared > 0 && 100 * shared >= $3 * genome && 2 * shared >= contigs)) || fail "$found"
-    echo "ok: $found"
 }
 
 "$superk" -q "$sample" -k 31 --for bcalm -o superkmers.fa

@@ -29,6 +29,20 @@ same() {
     echo "ok: $1"
 }
 
+# matches_genome TOOL CONTIGS PERCENT: the contigs hold this much of the 31-mers of the sample's genome.
+# The reads have related viruses too, so only half of the contigs' 31-mers must be the genome's.
+matches_genome() {
+    local genome contigs shared
+    "$superk" count -q "$root/data/vdv1dwv5.fasta.gz" -k 31 -o genome.kff
+    "$superk" count -q "$2" -k 31 -o contigs.kff
+    genome=$("$superk" count -q genome.kff | wc -l)
+    contigs=$("$superk" count -q contigs.kff | wc -l)
+    shared=$("$superk" combine -q intersect genome.kff contigs.kff | wc -l)
+    local found="$1's contigs have $contigs 31-mers, with $shared of the genome's $genome"
+    ((shared > 0 && 100 * shared >= $3 * genome && 2 * shared >= contigs)) || fail "$found"
+    echo "ok: $found"
+}
+
 [[ $# -eq 1 && -f $1 && -x $1 ]] || fail "usage: $0 PATH_OF_SUPERK"
 superk=$(realpath "$1")
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")

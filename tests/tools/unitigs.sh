@@ -36,5 +36,4 @@ echo "ok: gfapy accepts $(grep -c '^S' ours.gfa) segments and $(grep -c '^L' our
 quietly minia -in seed.fa -kmer-size 31 -abundance-min 1 -nb-cores 1 -out asm
 cp ours.fa asm.unitigs.fa
 quietly minia -in asm.h5 -kmer-size 31 -nb-cores 1 -out asm
-"$superk" count -q "$root/data/vdv1dwv5.fasta.gz" -k 31 -o genome.kff
 matches_genome Minia asm.contigs.fa 80
