@@ -117,11 +117,15 @@ def test_another_thread_runs_during_a_call(sample):
     assert len(superk.count("pipe")) == 341_014
 
 
+@pytest.fixture
 def interrupt():
-    os.kill(os.getpid(), signal.SIGINT)
+    """Presses Ctrl-C. A background job starts with that signal ignored, so its handler is set here."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: os.kill(os.getpid(), signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
-def test_ctrl_c_stops_the_work(genome):
+def test_ctrl_c_stops_the_work(genome, interrupt):
     """The input is endless, so the feeder ends only when the reader lets go of the pipe."""
 
     def feed():
@@ -142,7 +146,7 @@ def test_ctrl_c_stops_the_work(genome):
     assert not feeder.is_alive()
 
 
-def test_ctrl_c_stops_a_wait_for_a_silent_pipe():
+def test_ctrl_c_stops_a_wait_for_a_silent_pipe(interrupt):
     has_returned = threading.Event()
 
     def hold():
