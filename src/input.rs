@@ -226,6 +226,11 @@ impl Reads {
         lock(&self.reader).is_at_gzip()
     }
 
+    /// The number of inputs whose turn has not come.
+    pub fn unopened(&self) -> usize {
+        lock(&self.reader).unopened()
+    }
+
     /// Fetches up to `room` bytes of an input that waits for a card, until that `is_ready`.
     pub fn prefetch(&self, room: usize, is_ready: impl Fn() -> bool) -> Result<()> {
         lock(&self.reader).prefetch(room, is_ready)

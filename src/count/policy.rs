@@ -22,6 +22,11 @@ pub(crate) fn least_memory(device: Choice) -> usize {
     Memory::least(matches!(device, Choice::Gpu(_)))
 }
 
+/// Sequences from memory have no sources.
+fn can_read_again(sources: &[Source]) -> bool {
+    !sources.is_empty() && sources.iter().all(Source::can_be_read_again)
+}
+
 /// Input that is ready to be counted, once.
 pub(crate) struct Counting<'a> {
     pub reads: Reads,
@@ -138,7 +143,7 @@ impl<'a> Counting<'a> {
             let device = starting.join().expect("starting a GPU does not panic")?;
             outcome.map(|()| device)
         })?;
-        if self.may_fall_back(device) && !self.can_read_again() {
+        if self.may_fall_back(device) && !can_read_again(&self.sources) {
             self.read_ahead.keep_all();
         }
         Ok(device)
@@ -184,10 +189,6 @@ impl<'a> Counting<'a> {
         self.runtime.device == Choice::Auto && matches!(device, Device::Gpu(_))
     }
 
-    fn can_read_again(&self) -> bool {
-        !self.sources.is_empty() && self.sources.iter().all(Source::can_be_read_again)
-    }
-
     /// Counts again on the CPU, if the error is that of a card that was not asked for.
     fn recover(&mut self, device: Device, error: Error) -> Result<Counted> {
         let is_of_card =
@@ -198,7 +199,8 @@ impl<'a> Counting<'a> {
         let lost = || {
             Error::Device(format!("{error}; a pipe cannot be read again, so run with --device cpu"))
         };
-        if self.can_read_again() {
+        let opened = self.sources.len() - self.reads.unopened();
+        if can_read_again(&self.sources[..opened]) {
             self.reads = Reads::open(self.sources.clone(), self.input.clone())?;
             self.read_ahead = ReadAhead::new(0, self.runtime);
         } else if !self.read_ahead.is_complete() {

@@ -41,6 +41,10 @@ impl Reader {
         Ok(())
     }
 
+    pub fn unopened(&self) -> usize {
+        self.waiting.len()
+    }
+
     pub fn k(&self) -> Option<usize> {
         // A pipe cannot be looked into before its turn.
         let mut files = self.waiting.iter().filter(|source| source.can_be_read_again());

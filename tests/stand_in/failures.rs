@@ -132,8 +132,11 @@ fn auto_goes_on_with_files_and_pipes_that_a_lost_card_has_begun() {
     // The breaks make the file large enough for `auto` to want a GPU.
     folder.write("breaks.fa", format!(">breaks\n{}\n", "N".repeat(60_000_000)));
     let expected = folder.out("superk count reads.fq.gz breaks.fa $SAMPLE --device cpu");
-    for inputs in ["reads.fq.gz breaks.fa $SAMPLE", "reads.fq.gz <(cat breaks.fa) <(zcat $SAMPLE)"]
-    {
+    for inputs in [
+        "reads.fq.gz breaks.fa $SAMPLE",
+        "reads.fq.gz <(cat breaks.fa) <(zcat $SAMPLE)",
+        "<(zcat $SAMPLE) <(cat breaks.fa) reads.fq.gz",
+    ] {
         let count = format!("superk count {inputs} -t 2 --memory 2G --gpu-memory 512M -o out");
         let script = on_stand_in(&format!("{LOST_AT_WORK}; {count}"));
         folder.says(&script, 0, &["warning: using the CPU, since gpu:0", "code 700", "on cpu"]);
