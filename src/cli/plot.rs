@@ -175,6 +175,12 @@ impl Chart {
             false => y.range(points().map(|point| point.1), 0.2),
         };
         let floor = up.start;
+        let middle = across.start.midpoint(across.end);
+        let highest = points().max_by(|left, right| left.1.total_cmp(&right.1));
+        let free_corner = match highest {
+            Some((at, _)) if at < middle => SeriesLabelPosition::UpperRight,
+            _ => SeriesLabelPosition::UpperLeft,
+        };
         let mut builder = ChartBuilder::on(panel);
         builder.caption(&self.title, ("sans-serif", 22));
         let mut chart = axes(&mut builder, (&self.x.0, x, across), (&self.y.0, y, up))?;
@@ -203,7 +209,7 @@ impl Chart {
         }
         if has_legend {
             let mut legend = chart.configure_series_labels();
-            legend.position(SeriesLabelPosition::UpperLeft).label_font(("sans-serif", 16));
+            legend.position(free_corner).label_font(("sans-serif", 16));
             legend.background_style(WHITE.mix(0.85)).draw()?;
         }
         Ok(())

@@ -207,14 +207,18 @@ fn draw(spectrum: &Spectrum, index: &Index, solid: u64, output: &mut Output) -> 
     let ceiling = 1.1 * shown.copied().fold(1.0, f64::max);
     let line = |(name, heights): (&str, Vec<f64>)| {
         let counts = (0..).map(|point| f64::from(point) * f64::from(step));
-        (name.into(), counts.zip(heights.into_iter().map(|height| height.min(ceiling))).collect())
+        // A line that is cut off begins at the ceiling, so that the cut does not look like a peak.
+        let first = heights.iter().rposition(|&height| height > ceiling).unwrap_or(0);
+        let capped = heights.into_iter().map(|height| height.min(ceiling));
+        (name.into(), counts.zip(capped).skip(first).collect())
     };
+    let most_copies = spectrum.iter().rposition(|kmers| kmers.distinct(..) > 0).unwrap_or(0);
     let chart = Chart {
         title: format!("K-mers by their copies in the assembly (k={})", index.k),
         x: ("Count in the reads".into(), Scale::Whole),
         y: ("Distinct k-mers".into(), Scale::Linear),
         mark: Mark::Line,
-        series: NAMES.into_iter().zip(heights).map(line).collect(),
+        series: NAMES.into_iter().zip(heights).take(most_copies + 1).map(line).collect(),
     };
     plot::write(&[chart], output)
 }
