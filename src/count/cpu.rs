@@ -17,9 +17,10 @@ use crate::split::{self, Run};
 use crate::table::Histogram;
 use counter::{Counter, Pass};
 
-/// A processor's cache holds larger groups than a card's shared memory does. So its minimizers may be
-/// shorter, which gives fewer records.
-const LONGEST_M: usize = 13;
+/// A processor's cache holds larger groups than a card's shared memory does. So the minimizers of
+/// k-mers of one word may be shorter, which gives fewer records. Longer k-mers choose among so many
+/// that few would ever be chosen, and their groups would overflow.
+const LONGEST_M_OF_ONE_WORD: usize = 13;
 
 pub(super) fn count<const W: usize>(task: &Task<W>) -> Result<Found> {
     let (binned, kmers) = read(task)?;
@@ -93,7 +94,8 @@ fn read<const W: usize>(task: &Task<W>) -> Result<(BinnedRecords<W>, u64)> {
     let packers = ScratchStates::new(|| {
         Ok(Packer { runs: Vec::new(), outgoing: RecordBuffer::new(share / 2), kmers: 0 })
     });
-    let params = Params { m: task.params.m.min(LONGEST_M), ..task.params };
+    let m = if W == 1 { task.params.m.min(LONGEST_M_OF_ONE_WORD) } else { task.params.m };
+    let params = Params { m, ..task.params };
     task.read(task.memory.threads, None, |batch, weights| {
         packers.lend(|packer| {
             split::cpu::split(level, batch, params, &mut packer.runs);
