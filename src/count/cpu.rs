@@ -8,7 +8,7 @@ use std::time::Instant;
 use super::bins::{BINS, BinCollector, BinnedRecords, Part, RecordBuffer};
 use super::record::{Record, salt};
 use super::{Found, Task};
-use crate::dna::{Params, load_bases, mix};
+use crate::dna::{load_bases, mix};
 use crate::error::Result;
 use crate::pipeline::{Pipeline, ScratchStates};
 use crate::simd::Level;
@@ -16,11 +16,6 @@ use crate::spill::SpillFile;
 use crate::split::{self, Run};
 use crate::table::Histogram;
 use counter::{Counter, Pass};
-
-/// A processor's cache holds larger groups than a card's shared memory does. So the minimizers of
-/// k-mers of one word may be shorter, which gives fewer records. Longer k-mers choose among so many
-/// that few would ever be chosen, and their groups would overflow.
-const LONGEST_M_OF_ONE_WORD: usize = 13;
 
 pub(super) fn count<const W: usize>(task: &Task<W>) -> Result<Found> {
     let (binned, kmers) = read(task)?;
@@ -94,11 +89,9 @@ fn read<const W: usize>(task: &Task<W>) -> Result<(BinnedRecords<W>, u64)> {
     let packers = ScratchStates::new(|| {
         Ok(Packer { runs: Vec::new(), outgoing: RecordBuffer::new(share / 2), kmers: 0 })
     });
-    let m = if W == 1 { task.params.m.min(LONGEST_M_OF_ONE_WORD) } else { task.params.m };
-    let params = Params { m, ..task.params };
     task.read(task.memory.threads, None, |batch, weights| {
         packers.lend(|packer| {
-            split::cpu::split(level, batch, params, &mut packer.runs);
+            split::cpu::split(level, batch, task.params, &mut packer.runs);
             level.run(
                 #[inline(always)]
                 || packer.pack(batch.bases, weights, task.params.k, &collector),
