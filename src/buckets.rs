@@ -2,7 +2,7 @@
 
 use crate::simd::prefetch;
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Turns the size of each bucket into its start.
 pub(crate) fn sizes_to_starts(sizes: &mut [u32]) {

@@ -2,6 +2,7 @@
 
 use bytemuck::Zeroable;
 
+use super::sections::SLAB;
 use super::tally::Tally;
 use crate::buckets::{buckets, scatter, sizes_to_starts};
 use crate::count::Task;
@@ -19,6 +20,12 @@ const GROUP: usize = 384;
 const LISTED: usize = 512;
 /// Its k-mers, rounded up to whole vectors.
 const LONGEST_RECORD: usize = 64;
+/// The entries of a block, if memory allows. Small blocks need small buffers, but a large table
+/// would have too many of them to merge in one pass.
+const SMALL_BLOCK: usize = 1 << 19;
+const LARGE_BLOCK: usize = 1 << 21;
+/// The blocks of all threads, after which they are large.
+const SMALL_BLOCKS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a, const W: usize> {
@@ -57,7 +64,8 @@ impl<'a, const W: usize> Counter<'a, W> {
 
     pub fn new(task: &'a Task<'a, W>, spill_file: &'a SpillFile, share: usize) -> Self {
         let kmers = Tally::new((share / 16).min(W << 22));
-        let entries = (share / 8 / size_of::<Entry<W>>()).min(1 << 21).max(kmers.capacity() + 1);
+        let entries =
+            (share / 8 / size_of::<Entry<W>>()).min(LARGE_BLOCK).max(kmers.capacity() + 1);
         Self {
             task,
             spill_file,
@@ -134,7 +142,7 @@ impl<'a, const W: usize> Counter<'a, W> {
     /// Counts the k-mers of distinct records, of which there are at most `most`.
     #[inline(always)]
     fn expand(&mut self, records: &[(Record<W>, u32)], most: usize, pass: Pass<W>) -> Result<()> {
-        if self.kept + most >= self.entries.len() {
+        if self.kept + most >= self.block_size() {
             self.finish_block()?;
         }
         let shape = self.task.shape;
@@ -178,6 +186,11 @@ impl<'a, const W: usize> Counter<'a, W> {
         Ok(())
     }
 
+    fn block_size(&self) -> usize {
+        let is_small = self.blocks.len() * self.task.memory.threads < SMALL_BLOCKS;
+        self.entries.len().min(if is_small { SMALL_BLOCK } else { LARGE_BLOCK })
+    }
+
     /// Sorts the entries so far into a block.
     fn finish_block(&mut self) -> Result<()> {
         let entries = &mut self.entries[..std::mem::take(&mut self.kept)];
@@ -188,7 +201,9 @@ impl<'a, const W: usize> Counter<'a, W> {
         self.sorted.resize(entries.len(), Entry::zeroed());
         sort(entries, &mut self.sorted);
         let mut chain = SpillableChain::default();
-        chain.push(&mut self.sorted, self.spill_file)?;
+        for list in self.sorted.chunks(SLAB / size_of::<Entry<W>>()) {
+            chain.push(&mut list.to_vec(), self.spill_file)?;
+        }
         self.blocks.push(Block::on_host::<W>(chain));
         Ok(())
     }

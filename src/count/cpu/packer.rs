@@ -1,0 +1,89 @@
+//! Turns the input into records.
+
+use super::sections::{Bin, Sections};
+use crate::count::Task;
+use crate::count::record::Record;
+use crate::dna::{load_bases, mix};
+use crate::error::Result;
+use crate::pipeline::ScratchStates;
+use crate::simd::Level;
+use crate::split::{self, Run};
+
+/// One thread's means of turning batches into records.
+struct Packer<const W: usize> {
+    runs: Vec<Run>,
+    outgoing: Vec<Record<W>>,
+    kmers: u64,
+}
+
+impl<const W: usize> Packer<W> {
+    #[inline(always)]
+    fn pack(
+        &mut self,
+        packed: &[u8],
+        weights: Option<&[u32]>,
+        k: usize,
+        sections: &Sections<W>,
+    ) -> Result<()> {
+        let longest = Record::<W>::longest(k);
+        for run in &self.runs {
+            let mut start = run.start as usize;
+            let end = run.end as usize + 1 - k;
+            let hash = mix(run.minimizer);
+            if let Some(weights) = weights {
+                for start in (start..end).filter(|&start| weights[start] > 0) {
+                    let mut kmer = [0; W];
+                    load_bases(packed, start, k, &mut kmer);
+                    let record = Record::weighted(kmer, weights[start], hash);
+                    push(&mut self.outgoing, record, sections)?;
+                    self.kmers += u64::from(weights[start]);
+                }
+                continue;
+            }
+            self.kmers += run.kmers(k);
+            while start < end {
+                let kmers = longest.min(end - start);
+                push(&mut self.outgoing, Record::run(packed, start, k, kmers, hash), sections)?;
+                start += kmers;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn push<const W: usize>(
+    outgoing: &mut Vec<Record<W>>,
+    record: Record<W>,
+    sections: &Sections<W>,
+) -> Result<()> {
+    outgoing.push(record);
+    if outgoing.len() == sections.batch {
+        sections.add(outgoing)?;
+        outgoing.clear();
+    }
+    Ok(())
+}
+
+/// All input as records in bins, and the number of its k-mers.
+pub(super) fn read<const W: usize>(task: &Task<W>) -> Result<(Vec<Bin<W>>, u64)> {
+    let level = Level::best();
+    let share = task.memory.working / task.memory.threads;
+    let sections = Sections::new(task.spill, share / 2);
+    let packers = ScratchStates::new(|| {
+        Ok(Packer { runs: Vec::new(), outgoing: Vec::with_capacity(sections.batch), kmers: 0 })
+    });
+    task.read(task.memory.threads, None, |batch, weights| {
+        packers.lend(|packer| {
+            split::cpu::split(level, batch, task.params, &mut packer.runs);
+            level.run(
+                #[inline(always)]
+                || packer.pack(batch.bases, weights, task.params.k, &sections),
+            )
+        })
+    })?;
+    let kmers =
+        packers.each(task.pool, |packer| sections.add(&packer.outgoing).map(|()| packer.kmers))?;
+    drop(packers);
+    Ok((sections.close(), kmers.iter().sum()))
+}
