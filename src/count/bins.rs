@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::record::{GROUP_BITS, Record};
-use crate::buckets::distribute;
+use crate::buckets::{CACHE_LINE, sizes_to_starts};
 use crate::error::Result;
 use crate::pipeline::lock;
+use crate::simd::prefetch;
 use crate::spill::{SpillFile, SpillPolicy, SpillableList};
 
 pub(super) const BINS: usize = 1024;
@@ -50,40 +51,65 @@ impl<const W: usize> BinCollector<W> {
     }
 }
 
-/// One thread's records on their way to a collector.
+/// One thread's records on their way to collectors, each of which takes an equal range of bins. The
+/// number of collectors is a power of two.
 pub(super) struct RecordBuffer<const W: usize> {
     pending: Vec<Record<W>>,
-    slab: Vec<Record<W>>,
     size: usize,
 }
 
 impl<const W: usize> RecordBuffer<W> {
-    /// It takes at most this many bytes.
+    /// With the slabs that it becomes, it takes at most this many bytes.
     pub fn new(bytes: usize) -> Self {
         let size = ((bytes / 2).min(16 << 20) / size_of::<Record<W>>()).max(1);
-        Self { pending: Vec::with_capacity(size), slab: Vec::new(), size }
+        Self { pending: Vec::with_capacity(size), size }
     }
 
     #[inline(always)]
-    pub fn push(&mut self, record: Record<W>, collector: &BinCollector<W>) -> Result<()> {
+    pub fn push(&mut self, record: Record<W>, collectors: &[BinCollector<W>]) -> Result<()> {
         self.pending.push(record);
-        if self.pending.len() == self.size { self.flush(collector) } else { Ok(()) }
+        if self.pending.len() == self.size { self.flush(collectors) } else { Ok(()) }
     }
 
-    pub fn flush(&mut self, collector: &BinCollector<W>) -> Result<()> {
-        if self.pending.is_empty() {
-            return Ok(());
-        }
-        if self.slab.len() != self.pending.len() {
-            self.slab = bytemuck::zeroed_vec(self.pending.len());
-        }
-        let mut ends = vec![0; BINS];
-        distribute(&self.pending, &mut self.slab, &mut ends, |record| {
-            record.group() / GROUPS_A_BIN
-        });
+    /// Gives each collector one new slab, unless that would be empty.
+    pub fn flush(&mut self, collectors: &[BinCollector<W>]) -> Result<()> {
+        let bins_a_slab = BINS / collectors.len();
+        let (mut slabs, own_ends) = sort_by_bin(&self.pending, bins_a_slab);
         self.pending.clear();
-        collector.add(&mut self.slab, ends)
+        for (number, slab) in slabs.iter_mut().enumerate().filter(|(_, slab)| !slab.is_empty()) {
+            // The bins of other collectors are empty.
+            let own = number * bins_a_slab..(number + 1) * bins_a_slab;
+            let mut ends = vec![slab.len() as u32; BINS];
+            ends[..own.start].fill(0);
+            ends[own.clone()].copy_from_slice(&own_ends[own]);
+            collectors[number].add(slab, ends)?;
+        }
+        Ok(())
     }
+}
+
+/// The slabs, and where each bin ends in its own.
+fn sort_by_bin<const W: usize>(
+    records: &[Record<W>],
+    bins_a_slab: usize,
+) -> (Vec<Vec<Record<W>>>, [u32; BINS]) {
+    let bin_of = |record: &Record<W>| record.group() / GROUPS_A_BIN;
+    let mut places = [0; BINS];
+    records.iter().for_each(|record| places[bin_of(record)] += 1);
+    let mut slabs: Vec<Vec<Record<W>>> = Vec::new();
+    for sizes in places.chunks_mut(bins_a_slab) {
+        slabs.push(bytemuck::zeroed_vec(sizes.iter().sum::<u32>() as usize));
+        sizes_to_starts(sizes);
+    }
+    let slab_shift = bins_a_slab.ilog2();
+    for record in records {
+        let bin = bin_of(record);
+        let place = &mut slabs[bin >> slab_shift][places[bin] as usize];
+        *place = *record;
+        places[bin] += 1;
+        prefetch(std::ptr::from_ref(place).wrapping_byte_add(CACHE_LINE));
+    }
+    (slabs, places)
 }
 
 pub(super) struct BinnedRecords<const W: usize> {

@@ -88,7 +88,8 @@ impl<const W: usize> Passes<'_, W> {
         count: impl Fn(&mut Counter<W>, L, Pass<W>) -> Result<()> + Sync,
     ) -> Result<Vec<Bin<W>>> {
         let deferred = BinCollector::new(self.task.spill);
-        let pass = Pass { deferred: &deferred, salt: salt(number), is_whole: true };
+        let pass =
+            Pass { deferred: std::slice::from_ref(&deferred), salt: salt(number), is_whole: true };
         let mut loads = loads.into_iter();
         Pipeline::new(|load: &mut Option<L>| {
             self.task.observer.check()?;
@@ -101,7 +102,7 @@ impl<const W: usize> Passes<'_, W> {
         })
         .on_at_most(self.threads)
         .run(self.task.pool)?;
-        self.counters.each(self.task.pool, |counter| counter.outgoing.flush(&deferred))?;
+        self.counters.each(self.task.pool, |counter| counter.outgoing.flush(pass.deferred))?;
         Ok(Bin::all_of(deferred))
     }
 }

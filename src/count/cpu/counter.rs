@@ -29,7 +29,7 @@ const SMALL_BLOCKS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a, const W: usize> {
-    pub deferred: &'a BinCollector<W>,
+    pub deferred: &'a [BinCollector<W>],
     pub salt: u64,
     /// Whether a load has every record of its groups.
     pub is_whole: bool,

@@ -2,6 +2,7 @@
 
 use super::sections::{Bin, Sections};
 use crate::count::Task;
+use crate::count::bins::RecordBuffer;
 use crate::count::record::Record;
 use crate::dna::{load_bases, mix};
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::split::{self, Run};
 /// One thread's means of turning batches into records.
 struct Packer<const W: usize> {
     runs: Vec<Run>,
-    outgoing: Vec<Record<W>>,
+    outgoing: RecordBuffer<W>,
     kmers: u64,
 }
 
@@ -35,7 +36,7 @@ impl<const W: usize> Packer<W> {
                     let mut kmer = [0; W];
                     load_bases(packed, start, k, &mut kmer);
                     let record = Record::weighted(kmer, weights[start], hash);
-                    push(&mut self.outgoing, record, sections)?;
+                    self.outgoing.push(record, &sections.collectors)?;
                     self.kmers += u64::from(weights[start]);
                 }
                 continue;
@@ -43,26 +44,13 @@ impl<const W: usize> Packer<W> {
             self.kmers += run.kmers(k);
             while start < end {
                 let kmers = longest.min(end - start);
-                push(&mut self.outgoing, Record::run(packed, start, k, kmers, hash), sections)?;
+                let record = Record::run(packed, start, k, kmers, hash);
+                self.outgoing.push(record, &sections.collectors)?;
                 start += kmers;
             }
         }
         Ok(())
     }
-}
-
-#[inline(always)]
-fn push<const W: usize>(
-    outgoing: &mut Vec<Record<W>>,
-    record: Record<W>,
-    sections: &Sections<W>,
-) -> Result<()> {
-    outgoing.push(record);
-    if outgoing.len() == sections.batch {
-        sections.add(outgoing)?;
-        outgoing.clear();
-    }
-    Ok(())
 }
 
 /// All input as records in bins, and the number of its k-mers.
@@ -71,7 +59,7 @@ pub(super) fn read<const W: usize>(task: &Task<W>) -> Result<(Vec<Bin<W>>, u64)>
     let share = task.memory.working / task.memory.threads;
     let sections = Sections::new(task.spill, share / 2);
     let packers = ScratchStates::new(|| {
-        Ok(Packer { runs: Vec::new(), outgoing: Vec::with_capacity(sections.batch), kmers: 0 })
+        Ok(Packer { runs: Vec::new(), outgoing: sections.buffer(), kmers: 0 })
     });
     task.read(task.memory.threads, None, |batch, weights| {
         packers.lend(|packer| {
@@ -82,8 +70,9 @@ pub(super) fn read<const W: usize>(task: &Task<W>) -> Result<(Vec<Bin<W>>, u64)>
             )
         })
     })?;
-    let kmers =
-        packers.each(task.pool, |packer| sections.add(&packer.outgoing).map(|()| packer.kmers))?;
+    let kmers = packers.each(task.pool, |packer| {
+        packer.outgoing.flush(&sections.collectors).map(|()| packer.kmers)
+    })?;
     drop(packers);
     Ok((sections.close(), kmers.iter().sum()))
 }

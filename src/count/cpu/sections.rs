@@ -5,11 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::buckets::{CACHE_LINE, sizes_to_starts};
-use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN, Part};
-use crate::count::record::Record;
-use crate::error::Result;
-use crate::simd::prefetch;
+use crate::count::bins::{BinCollector, BinnedRecords, Part, RecordBuffer};
 use crate::spill::SpillPolicy;
 
 const MOST_SECTIONS: usize = 8;
@@ -20,9 +16,9 @@ pub(super) const SLAB: usize = 1920 << 10;
 /// Takes records from any number of threads.
 pub(super) struct Sections<const W: usize> {
     /// Their number is a power of two.
-    collectors: Vec<BinCollector<W>>,
-    /// How many records a thread should add at once.
-    pub batch: usize,
+    pub collectors: Vec<BinCollector<W>>,
+    /// What a thread adds at once.
+    batch_bytes: usize,
 }
 
 impl<const W: usize> Sections<W> {
@@ -33,39 +29,13 @@ impl<const W: usize> Sections<W> {
         let sections = 1 << (batch_bytes / SLAB).max(1).ilog2();
         Self {
             collectors: (0..sections).map(|_| BinCollector::new(spill)).collect(),
-            batch: (batch_bytes.min(sections * SLAB) / size_of::<Record<W>>()).max(1),
+            batch_bytes: batch_bytes.min(sections * SLAB),
         }
     }
 
-    /// Sorts the records by bin into one new slab for each section.
-    pub fn add(&self, records: &[Record<W>]) -> Result<()> {
-        let bin_of = |record: &Record<W>| record.group() / GROUPS_A_BIN;
-        let bins_a_section = BINS / self.collectors.len();
-        let mut places = [0; BINS];
-        records.iter().for_each(|record| places[bin_of(record)] += 1);
-        let mut slabs: Vec<Vec<Record<W>>> = Vec::new();
-        for sizes in places.chunks_mut(bins_a_section) {
-            slabs.push(bytemuck::zeroed_vec(sizes.iter().sum::<u32>() as usize));
-            sizes_to_starts(sizes);
-        }
-        let section_shift = bins_a_section.ilog2();
-        for record in records {
-            let bin = bin_of(record);
-            let place = &mut slabs[bin >> section_shift][places[bin] as usize];
-            *place = *record;
-            places[bin] += 1;
-            prefetch(std::ptr::from_ref(place).wrapping_byte_add(CACHE_LINE));
-        }
-        for (section, slab) in slabs.iter_mut().enumerate().filter(|(_, slab)| !slab.is_empty()) {
-            // The bins of other sections are empty.
-            let first_bin = section * bins_a_section;
-            let mut ends = vec![slab.len() as u32; BINS];
-            ends[..first_bin].fill(0);
-            let own = first_bin..first_bin + bins_a_section;
-            ends[own.clone()].copy_from_slice(&places[own]);
-            self.collectors[section].add(slab, ends)?;
-        }
-        Ok(())
+    /// For one thread.
+    pub fn buffer(&self) -> RecordBuffer<W> {
+        RecordBuffer::new(2 * self.batch_bytes)
     }
 
     /// The bins that have records, in order.
@@ -105,6 +75,8 @@ mod tests {
     use fastrand::Rng;
 
     use super::*;
+    use crate::count::bins::{BINS, GROUPS_A_BIN};
+    use crate::count::record::Record;
     use crate::spill::SpillFile;
 
     const RECORDS: usize = 100_000;
@@ -114,9 +86,11 @@ mod tests {
     fn random_bins(spill: &Arc<SpillPolicy>, bytes: usize) -> Vec<Bin<1>> {
         let rng = &mut Rng::with_seed(3);
         let sections = Sections::new(spill, bytes);
-        let random = |number| Record::weighted([number], 1, rng.u64(..));
-        let records = Vec::from_iter((0..RECORDS as u64).map(random));
-        records.chunks(RECORDS / 3).for_each(|batch| sections.add(batch).unwrap());
+        let mut buffer = RecordBuffer::new(2 * BYTES / 3);
+        for number in 0..RECORDS as u64 {
+            buffer.push(Record::weighted([number], 1, rng.u64(..)), &sections.collectors).unwrap();
+        }
+        buffer.flush(&sections.collectors).unwrap();
         sections.close()
     }
 

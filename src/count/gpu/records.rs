@@ -172,10 +172,11 @@ impl<const W: usize> PassCollector<W> {
     fn sort_on_host(&self, stream: &mut Stream, records: Span<Record<W>>) -> Result<()> {
         let mut buffer =
             RecordBuffer::new(self.slab.min(2 * records.len()) * size_of::<Record<W>>());
+        let collectors = std::slice::from_ref(&self.host);
         stream.download_with(records, |part| {
-            part.iter().try_for_each(|&record| buffer.push(record, &self.host))
+            part.iter().try_for_each(|&record| buffer.push(record, collectors))
         })?;
-        buffer.flush(&self.host)
+        buffer.flush(collectors)
     }
 
     /// Frees some of the card. Every stream that has added records must have finished.
