@@ -1,57 +1,17 @@
-"""Times whole superk commands beside KMC and Jellyfish, and checks that their results agree.
+"""Times whole superk commands beside their peers, and checks that their results agree.
 
-Needs bash, pigz, kmc, kmc_tools and jellyfish on the PATH. Inputs are generated when a case first
-needs them. Real data comes from Debian's wtdbg2-examples and smalt-examples.
+Needs bash, pigz, kmc, kmc_tools, jellyfish and deacon on the PATH. Real data comes from Debian's
+wtdbg2-examples and smalt-examples.
 """
 
-import argparse
-import os
 import re
-import shlex
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-# The shell command that makes each input. `$BASES` and `$DOCS` come from the options.
-INPUTS = {
-    "short.fq": "superk simulate short --bases $BASES -o short.fq",
-    "short.fq.gz": "superk simulate short --bases $BASES | pigz -4 > short.fq.gz",
-    "large.fq.gz": "superk simulate short --bases $((10 * BASES)) | pigz -4 > large.fq.gz",
-    "long.fq": "superk simulate long --bases $BASES -o long.fq",
-    "genome.fa": "superk simulate genome --bases $BASES -o genome.fa",
-    "line.fa": "(echo '>line'; superk simulate genome --bases $BASES | tail -n +2 | tr -d '\\n') > line.fa",
-    "poly-g.fq": "superk simulate poly-g --bases $BASES -o poly-g.fq",
-    "amplicon.fq": "superk simulate amplicon --bases $BASES -o amplicon.fq",
-    "a.kff": "superk simulate genome --bases $((BASES / 30)) | superk count -q -o a.kff",
-    "b.kff": "superk simulate genome --bases $((BASES / 30)) --seed 1 | superk count -q -o b.kff",
-    "chrX.fa": 'pigz -dc "$DOCS"/smalt/test/data/hs37chrXtrunc.fa.gz > chrX.fa',
-    "pacbio.fq": 'tar xzOf "$DOCS"/wtdbg2-examples/selfSampleData.tar.gz --wildcards "*/pacbio_filtered.fastq" > pacbio.fq',
-}
-# The genome of the short reads, an assembly of it, a tenth of the reads, and tables of the genome,
-# of one that is ten times as large, and of its first 5 Mbases.
-INPUTS |= {
-    "source.fa": "superk simulate genome --bases $((BASES / 30)) -o source.fa",
-    "assembly.fa": "superk simulate assembly --bases $((BASES / 30)) -o assembly.fa",
-    "tenth.fq": "head -n $((BASES / 1500 * 4)) <(superk simulate short --bases $BASES) > tenth.fq",
-    "tenfold.kff": "superk simulate genome --bases $((BASES / 3)) | superk count -q -o tenfold.kff",
-    "small.kff": "superk simulate genome --bases 5M | superk count -q -o small.kff",
-    "none.fq": "touch none.fq",
-}
-# The chromosome's repeats in as many bases as the benchmark set.
-INPUTS["repeats.fa"] = (
-    f"{INPUTS['chrX.fa']}; for _ in $(seq 0 70000000 $BASES); do cat chrX.fa; done > repeats.fa"
-)
-# Mbases, for the choice of a device. The first is as large as the sample in `data`.
-SIZES = (1.5, 30, 100, 300, 1000)
-# The chromosome is compared with as many bases of reads.
-for size in (*SIZES, 70):
-    INPUTS[f"{size}M.fq"] = f"superk simulate short --bases {size}M -o {size}M.fq"
-    INPUTS[f"{size}M.fq.gz"] = f"superk simulate short --bases {size}M | pigz -4 > {size}M.fq.gz"
+from harness import enter_folder, make_inputs, parse_options, run
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
@@ -88,6 +48,8 @@ def peer_cases() -> Iterator[Case]:
         "kmc_tools -hp -t$THREADS filter source tenth.fq -ci0 -cx0 out.fq",
         check="grep -c '^@simulated' out.fq > filter.count || true",
     )
+    yield Case("deacon, index", "deacon index build -q -t $THREADS source.fa -o source.idx")
+    yield Case("deacon, gzip", "deacon filter -q -t $THREADS -d source.idx short.fq.gz -o out.fq")
     # As many bytes as `split` writes.
     zeros = "dd if=/dev/zero bs=1M count=$((BASES * 43 / 12 / 1048576)) status=none"
     yield Case("plain writes, file", f"{zeros} of=out.fa")
@@ -154,7 +116,8 @@ def answer_cases(device: str) -> Iterator[Case]:
     yield Case(
         "filter, gzip",
         f"superk filter {options} a.kff short.fq.gz --invert -o out.fq",
-        check="cksum < out.fq >> filter.sums; [ $(sort -u filter.sums | wc -l) = 1 ]",
+        "deacon, gzip",
+        "cksum < out.fq >> filter.sums; [ $(sort -u filter.sums | wc -l) = 1 ]",
     )
     yield Case(
         "filter, a tenth",
@@ -213,16 +176,6 @@ def real_cases(devices: list[str]) -> Iterator[Case]:
             yield Case(f"{name}, {device}", count, f"{name}, kmc")
 
 
-def auto_cases() -> Iterator[Case]:
-    stems = [*(f"{size}M" for size in SIZES), "short"]
-    for file in (stem + extension for extension in (".fq", ".fq.gz") for stem in stems):
-        for command in ("split -o /dev/null", f"count {TABLE}", "filter small.kff --invert"):
-            for cores, prefix in (("2 cores", "taskset -c 0-1"), ("all cores", "")):
-                for device in ("cpu", "gpu", "auto"):
-                    name = f"choice, {command.split()[0]}, {file}, {cores}, {device}"
-                    yield Case(name, f"{prefix} superk {command} -q {file} --device {device}")
-
-
 def all_cases(devices: list[str]) -> Iterator[Case]:
     yield from peer_cases()
     for device in devices:
@@ -230,31 +183,11 @@ def all_cases(devices: list[str]) -> Iterator[Case]:
             for case in cases(device):
                 yield Case(f"{case.name}, {device}", case.command, case.peer, case.check)
     yield from real_cases(devices)
-    if "gpu" in devices:
-        yield from auto_cases()
-
-
-def run(command: str) -> tuple[float, float]:
-    """The seconds that a command takes, and the peak MiB of its largest process."""
-    with tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        shell = ["bash", "-o", "pipefail", "-ec", command]
-        process = subprocess.Popen(shell, stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status != 0:
-            errors.seek(0)
-            raise ChildProcessError(f"failed: {command}\n{errors.read().decode(errors='replace')}")
-    return seconds, usage.ru_maxrss / 1024
 
 
 def measure(case: Case, runs: int, patience: float) -> list[tuple[float, float]]:
     """Each run's seconds and MiB. No run is begun after `patience` seconds."""
-    for word in set(shlex.split(case.command)) & INPUTS.keys():
-        if not Path(word).exists():
-            # Made aside, so that no later case is timed on part of an input.
-            with tempfile.TemporaryDirectory(dir=".") as aside:
-                run(f"cd {shlex.quote(aside)}; {INPUTS[word]}; sync {word}; mv {word} ..")
+    make_inputs(case.command)
     results: list[tuple[float, float]] = []
     while len(results) < runs and sum(seconds for seconds, _ in results) < patience:
         run("rm -rf out.*")
@@ -264,31 +197,8 @@ def measure(case: Case, runs: int, patience: float) -> list[tuple[float, float]]
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("superk", type=Path, help="the binary")
-    parser.add_argument(
-        "folder", type=Path, help="for inputs and outputs: 65 GB at the default size"
-    )
-    parser.add_argument("--only", default="", help="a pattern for the names of the cases to run")
-    parser.add_argument("--bases", type=int, default=3_000_000_000)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument(
-        "--patience", type=float, default=60, help="seconds after which a case is not repeated"
-    )
-    parser.add_argument(
-        "--docs", type=Path, default=Path("/usr/share/doc"), help="where the real data lies"
-    )
-    options = parser.parse_args()
-
-    os.environ["PATH"] = f"{options.superk.resolve().parent}:{os.environ['PATH']}"
-    os.environ["DOCS"] = str(options.docs.resolve())
-    os.environ["BASES"] = str(options.bases)
-    os.environ["THREADS"] = str(len(os.sched_getaffinity(0)))
-    options.folder.mkdir(parents=True, exist_ok=True)
-    os.chdir(options.folder)
-    machine = subprocess.run(
-        ["superk", "devices"], capture_output=True, text=True, check=True
-    ).stdout
+    options = parse_options(__doc__)
+    machine = enter_folder(options)
     print(f"{machine}\n{'case':<48}{'seconds':>8}{'runs':>5}{'MiB':>7}  against", flush=True)
 
     medians: dict[str, float] = {}
