@@ -2,52 +2,53 @@
 #pragma once
 #include "deflate.cuh"
 
-// An entry is `base << 16 | kind | extra bits << 4 | bits of the code`, or 0 for no symbol.
-constexpr u32 IS_MATCH = 1u << 8, IS_END = 1u << 9;
+// An entry has 16 bits, of which the lowest four are the length of its code. 0 is no symbol.
+constexpr u32 IS_END = 1u << 4, IS_MATCH = 1u << 7;
+constexpr u32 SHORTEST_MATCH = 3;
 
+// The high byte is a literal, or a match's least length above the shortest. A match has the number
+// of its extra bits in bits 4 to 6.
 __device__ inline u32 literal_entry(u32 symbol, u32 bits) {
   if (symbol <= END_OF_BLOCK)
-    return symbol == END_OF_BLOCK ? IS_END | bits : symbol << 16 | bits;
+    return symbol == END_OF_BLOCK ? IS_END | bits : symbol << 8 | bits;
   if (symbol >= LITERAL_SYMBOLS)
     return 0;
   u32 index = symbol - 257;
   u32 extra = index < 8 || index == 28 ? 0 : index / 4 - 1;
-  u32 base = index < 8 ? index + 3 : index == 28 ? 258 : ((4 + index % 4) << extra) + 3;
-  return base << 16 | IS_MATCH | extra << 4 | bits;
+  u32 base = index < 8 ? index : index == 28 ? 255 : (4 + index % 4) << extra;
+  return base << 8 | IS_MATCH | extra << 4 | bits;
 }
 
+// Bits 8 to 11 are the number of extra bits. Those above them lead the distance less one.
 __device__ inline u32 distance_entry(u32 symbol, u32 bits) {
   if (symbol >= DISTANCE_SYMBOLS)
     return 0;
   u32 extra = symbol < 4 ? 0 : symbol / 2 - 1;
-  u32 base = symbol < 4 ? symbol + 1 : ((2 + symbol % 2) << extra) + 1;
-  return base << 16 | extra << 4 | bits;
+  u32 leading = symbol < 4 ? symbol : 2 + symbol % 2;
+  return leading << 12 | extra << 8 | bits;
 }
 
-// Codes of up to `DIRECT` bits take one look-up. `SYMBOLS` is a multiple of 32.
+// Codes of up to `DIRECT` bits take one look-up. A longer one holds up the whole warp. `SYMBOLS` is
+// a multiple of 32.
 template <u32 SYMBOLS, u32 DIRECT, u32 ENTRY(u32, u32)> struct Code {
-  u32 direct[1u << DIRECT];
+  u16 direct[1u << DIRECT];
   // For each length: the first 15-bit prefix past its codes, and what turns a code into its place.
   u16 limits[LONGEST_CODE + 1], shifts[LONGEST_CODE + 1];
   // In the order of their codes.
   u16 symbols[SYMBOLS];
   u8 lengths[SYMBOLS];
 
-  // The entry for the code that `bits` begin with, if its length is in this range.
-  __device__ u32 search(u32 bits, u32 shortest, u32 longest) const {
+  // The entry for the code that `bits` begin with.
+  __device__ u32 decode(u32 bits) const {
+    u32 entry = direct[bits % (1u << DIRECT)];
     u32 prefix = __brev(bits) >> (32 - LONGEST_CODE);
+    if (entry != 0 || prefix < limits[DIRECT])
+      return entry;
 #pragma unroll 1
-    for (u32 length = shortest; length <= longest; length++)
+    for (u32 length = DIRECT + 1; length <= LONGEST_CODE; length++)
       if (prefix < limits[length])
         return ENTRY(symbols[u16((prefix >> (LONGEST_CODE - length)) + shifts[length])], length);
     return 0;
-  }
-
-  __device__ u32 decode(u32 bits) const {
-    u32 entry = direct[bits % (1u << DIRECT)];
-    if (entry != 0 || __brev(bits) >> (32 - LONGEST_CODE) < limits[DIRECT])
-      return entry;
-    return search(bits, DIRECT + 1, LONGEST_CODE);
   }
 
   // The whole warp builds the tables from `lengths`, which must not overfill the code.
@@ -57,6 +58,8 @@ template <u32 SYMBOLS, u32 DIRECT, u32 ENTRY(u32, u32)> struct Code {
 #pragma unroll
     for (u32 row = 0; row < SYMBOLS / WARP; row++)
       own[row] = lengths[row * WARP + lane()];
+    if (lane() == 0)
+      direct[0] = 0;
     u32 place = 0, code = 0;
 #pragma unroll 1
     for (u32 length = 1; length <= LONGEST_CODE; length++, code *= 2) {
@@ -74,17 +77,27 @@ template <u32 SYMBOLS, u32 DIRECT, u32 ENTRY(u32, u32)> struct Code {
         shifts[length] = first_place - first_code;
         limits[length] = code << (LONGEST_CODE - length);
       }
+      if (length <= DIRECT)
+        widen_direct(length, first_code, code, symbols + first_place);
     }
     __syncwarp();
-    for (u32 bits = lane(); bits < 1u << DIRECT; bits += WARP)
-      direct[bits] = search(bits, 1, DIRECT);
+  }
+
+  // Doubles the table of the shorter codes, and enters `first..end`, the codes of this length.
+  __device__ void widen_direct(u32 length, u32 first, u32 end, const u16 *their_symbols) {
+    u32 half = 1u << (length - 1);
     __syncwarp();
+    for (u32 bits = lane(); bits < half; bits += WARP)
+      direct[half + bits] = direct[bits];
+    __syncwarp();
+    for (u32 code = first + lane(); code < end; code += WARP)
+      direct[__brev(code) >> (32 - length)] = ENTRY(their_symbols[code - first], length);
   }
 };
 
 struct Codes {
-  Code<288, 9, literal_entry> literals;
-  Code<32, 8, distance_entry> distances;
+  Code<288, 10, literal_entry> literals;
+  Code<32, 9, distance_entry> distances;
 
   // The whole warp reads the codes of a fixed or dynamic block. Returns whether they are valid.
   __device__ bool read(Compressed input, u32 &bit, u32 type) {

@@ -13,6 +13,14 @@ constexpr u32 MARKER = 0x8000;
 constexpr u32 EXPAND_THREADS = 128;
 constexpr u32 TAIL_THREADS = 1024;
 
+// A thread a part. One that would begin inside a match begins after it, which is in the same
+// member.
+KERNEL begin_parts_at_tokens(const u16 *symbols, u32 *bounds, u32 parts) {
+  if (u32 part = thread_index(); part < parts)
+    while (symbols[bounds[part]] == 0)
+      bounds[part]++;
+}
+
 // A warp a part. It takes `ROWS` rows of 32 symbols a step, so that the loads for far matches are
 // in flight together. Near matches are copied through shared memory or between lanes.
 KERNEL __launch_bounds__(EXPAND_THREADS)

@@ -94,15 +94,15 @@ template <bool PLACE> __device__ Share decode_share(const Workspace &space, u32 
     u32 entry = space.codes.literals.decode(bits);
     u32 used = entry & 15;
     u32 size = 1;
-    u32 token = LITERAL_TOKEN | entry >> 16;
+    u32 token = LITERAL_TOKEN | entry >> 8;
     if (entry & IS_MATCH) {
-      u32 extra = entry >> 4 & 15;
-      size = (entry >> 16) + (bits >> used & ((1u << extra) - 1));
+      u32 extra = entry >> 4 & 7;
+      size = SHORTEST_MATCH + (entry >> 8) + (bits >> used & ((1u << extra) - 1));
       used += extra;
       bits = __funnelshift_r(bits, later_bits, used);
       entry = space.codes.distances.decode(bits);
-      extra = entry >> 4 & 15;
-      u32 distance = (entry >> 16) + (bits >> (entry & 15) & ((1u << extra) - 1));
+      extra = entry >> 8 & 15;
+      u32 distance = 1 + (entry >> 12 << extra) + (bits >> (entry & 15) & ((1u << extra) - 1));
       used += (entry & 15) + extra;
       token = MATCH_TOKEN | (distance - 1);
       share.reach = max(share.reach, int(distance) - int(share.size));

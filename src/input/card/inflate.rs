@@ -13,7 +13,7 @@
 mod find;
 mod measure;
 mod place;
-mod round;
+pub(super) mod round;
 mod unread;
 
 use std::io::Read;

@@ -1,6 +1,7 @@
 //! Measures the segment that begins at each start. `kernels/segment.cuh` says what a segment is.
 
 use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashMap;
 
 use super::find::Finder;
 use crate::error::Result;
@@ -77,17 +78,16 @@ impl Segment {
 
 /// The valid segments of some data, by their start.
 #[derive(Default)]
-pub(super) struct Segments(Vec<Segment>);
+pub(super) struct Segments(FxHashMap<u32, Segment>);
 
 impl Segments {
     /// The bytes that they inflate to, the few false ones included.
     pub fn size(&self) -> usize {
-        self.0.iter().map(|segment| segment.size as usize).sum()
+        self.0.values().map(|segment| segment.size as usize).sum()
     }
 
     pub fn starting_at(&self, bit: usize) -> Option<Segment> {
-        let index = self.0.binary_search_by_key(&bit, |segment| segment.start as usize).ok()?;
-        Some(self.0[index])
+        self.0.get(&(bit as u32)).copied()
     }
 }
 
@@ -154,7 +154,6 @@ impl Measurer {
             segment.has(constant!("segment.cuh", SEGMENT_IS_VALID))
                 && segment.size as usize <= self.most_size
         });
-        found.sort_unstable_by_key(|segment| segment.start);
-        Ok(Segments(found))
+        Ok(Segments(found.into_iter().map(|segment| (segment.start, segment)).collect()))
     }
 }

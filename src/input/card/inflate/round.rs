@@ -10,6 +10,7 @@ use crate::input::card::slab::{Extent, PADDING, Slab};
 
 kernels! {
     pub(super) const MODULES = ["inflate_expand"];
+    fn begin_parts_at_tokens(symbols: Span<u16>, bounds: Span<u32>, parts: u32);
     fn expand_matches(symbols: Span<u16>, bounds: Span<u32>, parts: u32);
     fn compose_tails(symbols: Span<u16>, bounds: Span<u32>, parts: u32, group: u32);
     fn resolve_groups(symbols: Span<u16>, bounds: Span<u32>, parts: u32, group: u32, text: Span<u8>);
@@ -18,9 +19,11 @@ kernels! {
 }
 
 pub(super) const WINDOW: usize = constant!("deflate.cuh", DEFLATE_WINDOW);
-/// The least size of a part, but for a member's last. Smaller parts keep more warps busy, but have
-/// more tails to compose.
-const PART: usize = 3 * WINDOW;
+/// The size of a part, but for a member's last. Smaller parts keep more warps busy, but have more
+/// tails to compose.
+pub(in crate::input::card) const PART: usize = 3 * WINDOW;
+/// How far a part's start may move on to reach a token.
+const LONGEST_MATCH: usize = 258;
 
 /// What a member has in a round.
 struct MemberText {
@@ -36,8 +39,6 @@ struct MemberText {
 #[derive(Default)]
 pub(super) struct Round {
     placements: Vec<Placement>,
-    /// Where each part starts.
-    bounds: Vec<u32>,
     members: Vec<MemberText>,
     extents: Vec<Extent>,
     size: usize,
@@ -68,16 +69,24 @@ impl Round {
         }
         let member = self.members.last_mut().expect("a member was begun");
         if segment.size > 0 {
-            let last_part = self.bounds.last().map_or(0, |&start| start as usize);
-            if member.range.is_empty() || offset - last_part >= PART {
-                self.bounds.push(offset as u32);
-            }
             self.placements.push(Placement { start: segment.start, offset: offset as u32 });
         }
         self.size += segment.size as usize;
         member.range.end = WINDOW + self.size;
         member.trailer = segment.trailer();
         self.extents.last_mut().expect("an extent was begun").range.end = member.range.end;
+    }
+
+    /// Where each part starts, and where the last ends.
+    fn bounds(&self) -> Vec<u32> {
+        let mut bounds = Vec::new();
+        for MemberText { range, .. } in self.members.iter().filter(|text| !text.range.is_empty()) {
+            bounds.push(range.start as u32);
+            let later = (range.start + PART..range.end - LONGEST_MATCH).step_by(PART);
+            bounds.extend(later.map(|start| start as u32));
+        }
+        bounds.push((WINDOW + self.size) as u32);
+        bounds
     }
 }
 
@@ -114,16 +123,10 @@ impl Expander {
     }
 
     /// `data` is where the round's segments were measured.
-    pub fn run(
-        &mut self,
-        stream: &mut Stream,
-        data: Span<u8>,
-        mut round: Round,
-    ) -> Result<Inflated> {
+    pub fn run(&mut self, stream: &mut Stream, data: Span<u8>, round: Round) -> Result<Inflated> {
         let end = WINDOW + round.size;
         let bytes = self.pool.take(end + PADDING)?;
         if round.size > 0 {
-            round.bounds.push(end as u32);
             stream.copy(self.window.all(), bytes.all())?;
             self.inflate(stream, data, &round, bytes.span(0..end))?;
             stream.copy(bytes.span(end - WINDOW..end), self.window.all())?;
@@ -158,12 +161,14 @@ impl Expander {
         const EXPAND_THREADS: usize = constant!("inflate_expand.cu", EXPAND_THREADS);
         const TAIL_THREADS: usize = constant!("inflate_expand.cu", TAIL_THREADS);
         let placements = self.placements.fit(round.placements.len())?;
-        let bounds = self.bounds.fit(round.bounds.len())?;
+        let planned_bounds = round.bounds();
+        let bounds = self.bounds.fit(planned_bounds.len())?;
         let symbols = self.symbols.fit_generously(text.len())?;
         stream.upload(&round.placements, placements)?;
-        stream.upload(&round.bounds, bounds)?;
-        let parts = round.bounds.len() - 1;
+        stream.upload(&planned_bounds, bounds)?;
+        let parts = bounds.len() - 1;
         let group = parts.isqrt();
+        let thread_a_part = Grid::each(parts);
         let warp_a_part = Grid::new(parts.div_ceil(EXPAND_THREADS / WARP), EXPAND_THREADS);
         let block_a_group = Grid::new(parts.div_ceil(group), TAIL_THREADS);
         let one_block = Grid::new(1, TAIL_THREADS);
@@ -171,9 +176,11 @@ impl Expander {
         let parts = parts as u32;
         let group = group as u32;
         // SAFETY: the round gave each segment room for its size, and the parts tile the symbols and
-        // the text after a window, which is as far as a match or a marker reaches back.
+        // the text after a window, which is as far as a match or a marker reaches back. A part
+        // begins at its member's first token, or further from its end than any match is long.
         unsafe {
             place(stream, data, placements, symbols)?;
+            begin_parts_at_tokens(stream, thread_a_part, symbols, bounds, parts)?;
             expand_matches(stream, warp_a_part, symbols, bounds, parts)?;
             compose_tails(stream, block_a_group, symbols, bounds, parts, group)?;
             resolve_groups(stream, one_block, symbols, bounds, parts, group, text)?;

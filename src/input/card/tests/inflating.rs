@@ -1,6 +1,7 @@
 use fastrand::Rng;
 use libz_rs_sys::{Z_FIXED, Z_HUFFMAN_ONLY, Z_RLE};
 
+use crate::input::card::inflate::round::PART;
 use crate::input::card::probe::{inflate_on_card, inflate_on_host};
 use crate::input::gzip::tests::{bgzf, bgzf_block, razip};
 use crate::input::sample::{Setting, fastq, random_gzip};
@@ -79,6 +80,17 @@ fn a_thousandfold_expansion_keeps_to_its_room() {
     assert_eq!(assert_like_zlib(&densest, ROOMY, "in a block beyond the room"), 0.0);
     let flushed = Setting { flush: 200_000, ..Setting::USUAL }.compress(&content);
     assert_eq!(assert_like_zlib(&flushed, ROOMY, "in several rounds"), 1.0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_part_may_be_cut_inside_a_match_however_near_its_members_end() {
+    let member = |beyond: usize| {
+        let content = Vec::from_iter(b"ACGTN".iter().copied().cycle().take(PART + beyond));
+        Setting::USUAL.compress(&content)
+    };
+    let packed = [0, 1, 100, 257, 258, 259, 260, 600, PART + 300].map(member).concat();
+    assert_eq!(assert_like_zlib(&packed, ROOMY, ()), 1.0);
 }
 
 #[test]
