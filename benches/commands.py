@@ -1,7 +1,7 @@
 """Times whole superk commands beside their peers, and checks that their results agree.
 
-Needs bash, pigz, kmc, kmc_tools, jellyfish and deacon on the PATH. Real data comes from Debian's
-wtdbg2-examples and smalt-examples.
+Needs bash, pigz, kmc, kmc_tools, jellyfish, deacon, bcalm and minia on the PATH. Real data comes
+from Debian's wtdbg2-examples and smalt-examples.
 """
 
 import re
@@ -17,6 +17,7 @@ TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
 FOUR_CORES = "taskset -c 0-3"
 JELLYFISH = "jellyfish count -C -m 31 -t $THREADS -L 2 -o out.jf"
+GATB = "-kmer-size 31 -nb-cores $THREADS -out out.graph"
 
 
 @dataclass
@@ -50,6 +51,8 @@ def peer_cases() -> Iterator[Case]:
     )
     yield Case("deacon, index", "deacon index build -q -t $THREADS source.fa -o source.idx")
     yield Case("deacon, gzip", "deacon filter -q -t $THREADS -d source.idx short.fq.gz -o out.fq")
+    yield Case("bcalm, 100M", f"bcalm -in 100M.fq -abundance-min 2 {GATB}")
+    yield Case("minia, 100M", f"minia -in 100M.fq -abundance-min 2 {GATB}")
     # As many bytes as `split` writes.
     zeros = "dd if=/dev/zero bs=1M count=$((BASES * 43 / 12 / 1048576)) status=none"
     yield Case("plain writes, file", f"{zeros} of=out.fa")
@@ -155,6 +158,12 @@ def unitig_cases(device: str) -> Iterator[Case]:
             "kmc, gzip" if name == "gzip" else "",
             f"{judged} | awk 'NR == 2 {{ exit $2 != 0 || $3 != $7 || $6 != $7 }}'",
         )
+    unitigs = f"superk unitigs {options} 100M.fq --min-count 2 -o out.graph.unitigs.fa"
+    yield Case("unitigs, 100M", unitigs, "bcalm, 100M")
+    seed = "superk simulate genome --bases 1000 -o out.seed.fa"
+    begin = f"minia -in out.seed.fa -abundance-min 1 {GATB}"
+    resume = f"minia -in out.graph.h5 {GATB}"
+    yield Case("minia from unitigs, 100M", f"{seed}; {begin}; {unitigs}; {resume}", "minia, 100M")
 
 
 def real_cases(devices: list[str]) -> Iterator[Case]:
