@@ -56,7 +56,7 @@ pub(crate) struct CardUse {
 
 impl CardUse {
     /// More room makes reading no faster.
-    pub const MOST_ROOM: usize = 6 << 30;
+    pub const MOST_ROOM: usize = 9 << 30;
 
     /// For batches that are downloaded.
     pub fn new(gpu: &'static Gpu, threads: usize) -> Self {

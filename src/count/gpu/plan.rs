@@ -146,7 +146,7 @@ mod tests {
     fn thirty_gigabases_and_their_table_stay_on_a_card_of_80_gb() {
         let free = 78 << 30;
         let reading = ReadingPlan::new(free, 16);
-        assert_eq!(reading.reader, 6 << 30);
+        assert_eq!(reading.reader, 9 << 30);
         let workload = reads(200, reading.records.most);
         assert!(!workload.has_host_records);
         let records = workload.records * size_of::<Record<1>>() + (1 << 30);

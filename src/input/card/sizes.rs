@@ -24,8 +24,9 @@ impl Sizes {
     pub fn new(card: CardUse, chunk: usize) -> Self {
         // Three slabs of text are in use, each with its batches. The symbols take twice the text of
         // one, its lines at most one and a half times, and the gzip data with its lists as much.
-        let text = (card.room / 10).clamp(1 << 10, 640 << 20);
-        let compressed = text / 3;
+        let text = (card.room.min(CardUse::MOST_ROOM) / 10).max(1 << 10);
+        // The inflater counts the bits of a slab in 31 bits.
+        let compressed = (text / 3).min(250 << 20);
         // The pipeline holds two batches a thread, which must not keep more than one slab in use.
         let share = text / (2 * card.threads);
         let batch = card
