@@ -19,6 +19,7 @@ mod loglik;
 mod matrix;
 mod minimizers;
 mod pairs;
+mod parsing;
 mod partition;
 mod plot;
 mod query;

@@ -173,6 +173,7 @@ impl Job<'_> {
             name: "the table".into(),
             k: self.params.k,
             forward: self.params.forward,
+            kind: None,
             blocks: blocks.into_iter().map(Arc::new).collect(),
             spill,
             threads: self.memory.threads,

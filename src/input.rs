@@ -14,9 +14,11 @@ mod decode;
 mod dump;
 mod estimate;
 mod gzip;
+mod head;
 pub(crate) mod histogram;
 pub(crate) mod numbers;
 mod open;
+mod parsing;
 mod paths;
 mod place;
 #[cfg(any(test, fuzzing))]
@@ -43,6 +45,8 @@ pub use decode::decompressed;
 pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use dump::{Dump, DumpPart, Purpose};
 pub(crate) use estimate::Estimate;
+pub(crate) use head::{Container, Head};
+pub(crate) use parsing::Parsing;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
 pub(crate) use totals::Totals;
@@ -61,8 +65,7 @@ const MAX_READ: usize = 1 << 28;
 
 #[derive(Clone)]
 pub(crate) struct Options {
-    /// Bases of a lower Phred quality break the sequence.
-    pub min_quality: u8,
+    pub parsing: Parsing,
     pub chunk_size: usize,
     /// Threads that may decode one gzip file.
     pub threads: usize,
@@ -74,21 +77,11 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            min_quality: 0,
+            parsing: Parsing::default(),
             chunk_size: 1 << 19,
             threads: 1,
             progress: Arc::new(|_| ()),
             are_dumps: false,
-        }
-    }
-}
-
-impl Options {
-    /// The lowest quality letter that keeps a base, or 0 to keep all.
-    fn lowest_quality(&self) -> u8 {
-        match self.min_quality {
-            0 => 0,
-            quality => quality + b'!',
         }
     }
 }
@@ -198,7 +191,7 @@ impl Reads {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
         Ok(Self {
             name: Source::names(&sources),
-            lowest: options.lowest_quality(),
+            lowest: options.parsing.lowest_quality(),
             reader: Mutex::new(Reader::open(sources, options)?),
             cutter: Mutex::default(),
             place: Mutex::default(),
@@ -213,7 +206,12 @@ impl Reads {
 
     /// Whether the first input is FASTQ or BAM, or may be so since it is blank. Call it before reading.
     pub fn has_qualities(&self) -> bool {
-        lock(&self.reader).has_qualities()
+        !matches!(self.container(), Some(Container::Fasta | Container::Kmers))
+    }
+
+    /// The container of the first input, unless that is blank. Call it before reading.
+    pub fn container(&self) -> Option<Container> {
+        lock(&self.reader).container()
     }
 
     /// A guess at the work in these, which are the inputs. Call it before reading.

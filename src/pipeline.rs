@@ -141,12 +141,14 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
                 self.serve(&board, &wake);
             }
         });
-        let failure = lock(&board).failure.take();
-        match failure {
-            None => Ok(()),
-            Some(Ok(error)) => Err(error),
-            Some(Err(panicked)) => panic::resume_unwind(panicked),
-        }
+        lock(&board).outcome()
+    }
+
+    /// Runs on the calling thread alone, for work too small to repay a pool.
+    pub fn run_here(self) -> Result<()> {
+        let board = Mutex::new(Board::new(1, self.stages.len()));
+        self.serve(&board, &Condvar::new());
+        lock(&board).outcome()
     }
 
     fn serve(&self, shared: &Mutex<Board<T>>, wake: &Condvar) {
@@ -242,6 +244,14 @@ impl<T: Default> Board<T> {
             end: u64::MAX,
             failure: None,
             sleeping: 0,
+        }
+    }
+
+    fn outcome(&mut self) -> Result<()> {
+        match self.failure.take() {
+            None => Ok(()),
+            Some(Ok(error)) => Err(error),
+            Some(Err(panicked)) => panic::resume_unwind(panicked),
         }
     }
 

@@ -55,6 +55,7 @@ pub(crate) use writer::{Rendered, Writer};
 use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::input::{Options, Source};
+use crate::kind::Kind;
 use crate::output::{Destination, Output};
 use crate::pipeline::lock;
 use crate::resources::{Resources, Runtime, Stage};
@@ -85,6 +86,8 @@ pub struct Table {
     pub(crate) name: Arc<str>,
     pub(crate) k: usize,
     pub(crate) forward: bool,
+    /// What it was counted from, if that is known.
+    pub(crate) kind: Option<Kind>,
     /// None is empty.
     pub(crate) blocks: Arc<[Arc<Block>]>,
     /// Where a merge of very many blocks keeps what it merges first.

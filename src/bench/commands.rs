@@ -127,7 +127,8 @@ impl Trial<'_> {
     }
 
     pub(super) fn counting<'a>(&self, runtime: Runtime<'a>) -> Result<Counting<'a>> {
-        let options = CountOptions::new().k(K).min_count(2).min_quality(self.options.min_quality);
+        let options =
+            CountOptions { parsing: self.options.parsing, ..CountOptions::new().k(K).min_count(2) };
         Counting::open(self.sources.to_vec(), self.options.clone(), &options, runtime)
     }
 }

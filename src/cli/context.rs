@@ -99,7 +99,7 @@ impl Context {
     /// A context and its sequence input.
     pub fn reading(common: &Common, inputs: &Inputs) -> Result<(Self, Reads)> {
         let mut context = Self::new(common, Some(&inputs.paths))?;
-        context.options.min_quality = inputs.min_quality;
+        context.options.parsing = inputs.parsing.resolve();
         let reads = Reads::open(context.sources.clone(), context.options.clone())?;
         Ok((context, reads))
     }

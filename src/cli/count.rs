@@ -72,7 +72,7 @@ impl Counting {
         CountOptions {
             k: self.kmers.k,
             forward: self.kmers.forward,
-            min_quality: self.inputs.min_quality,
+            parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
         }
     }

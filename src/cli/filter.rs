@@ -52,7 +52,7 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut context = Context::new(&self.common, Some(&self.reads))?;
-        context.options.min_quality = self.tables.min_quality;
+        context.options.parsing = self.tables.parsing.resolve();
         let table = context.add_inputs(slice::from_ref(&self.table))?;
         let input = self.pairs.open(&mut context)?;
         let content =

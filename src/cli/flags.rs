@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::content::format_of;
+use super::parsing::ParsingFlags;
 use crate::count::CountOptions;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::{Error, Result};
@@ -49,9 +50,8 @@ pub(super) struct Inputs {
     /// a list of paths
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
-    /// Break the sequence at bases below this Phred quality
-    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = quality())]
-    pub min_quality: u8,
+    #[command(flatten)]
+    pub parsing: ParsingFlags,
 }
 
 #[derive(Args)]
@@ -129,10 +129,6 @@ pub(super) fn float_in(
             .filter(|float| bounds.contains(float))
             .ok_or(format!("expected {expected}"))
     }
-}
-
-pub(super) fn quality() -> impl TypedValueParser<Value = u8> {
-    clap::value_parser!(u8).range(0..=93)
 }
 
 /// Parses bytes. K, M, G and T stand for powers of 1024.

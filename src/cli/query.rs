@@ -8,6 +8,7 @@ use serde_json::json;
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, Scratch};
+use super::parsing::ParsingFlags;
 use super::tables::Memory;
 use crate::error::{Error, Result};
 use crate::input::{Reads, Source};
@@ -28,9 +29,8 @@ pub(super) struct Arguments {
     /// Print the counts of the k-mers of each record of this file instead
     #[arg(long, value_name = "FILE", conflicts_with = "kmers")]
     reads: Option<PathBuf>,
-    /// Break the reads at bases below this Phred quality
-    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = super::flags::quality())]
-    min_quality: u8,
+    #[command(flatten)]
+    parsing: ParsingFlags,
     /// Write here, not to standard output; .gz or .zst compresses
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -56,7 +56,7 @@ impl Arguments {
         let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
         let parameters = json!({"k": table.k, "forward": table.forward});
         let (device, totals) = if self.reads.is_some() {
-            context.options.min_quality = self.min_quality;
+            context.options.parsing = self.parsing.resolve();
             let reads = Reads::open(context.sources.clone(), context.options.clone())?;
             let runtime = self.memory.runtime(&context, &folder);
             let plan = IndexPlan::on(context.reading_device(&reads, Index::GPU_SAVING)?);

@@ -73,7 +73,7 @@ impl Arguments {
         };
         let mut spectrum = context.optional_output(self.spectrum.as_deref(), Content::Rows)?;
         let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        context.options.min_quality = self.tables.min_quality;
+        context.options.parsing = self.tables.parsing.resolve();
         let folder = self.tables.folder()?;
 
         let first = Reads::open(context.sources[..1].to_vec(), context.options.clone())?;

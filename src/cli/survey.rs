@@ -117,7 +117,7 @@ impl Arguments {
         let options = CountOptions {
             k: self.k,
             default_k: DEFAULT_K,
-            min_quality: self.inputs.min_quality,
+            parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
         };
         let runtime = self.bounds.on(context.runtime(&folder));

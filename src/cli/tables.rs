@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::fallback;
 use super::flags::{self, Scratch, between};
+use super::parsing::ParsingFlags;
 use crate::count::{CountOptions, Counting};
 use crate::dna::MAX_K;
 use crate::error::{Error, InFile, Result};
@@ -59,9 +60,11 @@ pub(super) struct TableOptions {
     /// Use only the k-mers of a table that occur at most this often
     #[arg(long, value_name = "N")]
     max_count: Option<u64>,
-    /// Break sequences at bases below this Phred quality
-    #[arg(long, value_name = "Q", default_value_t = 0, value_parser = flags::quality())]
-    pub min_quality: u8,
+    /// Take no files or reads for mates
+    #[arg(long)]
+    pub unpaired: bool,
+    #[command(flatten)]
+    pub parsing: ParsingFlags,
     #[command(flatten)]
     memory: Memory,
     #[command(flatten)]
@@ -110,7 +113,7 @@ impl TableOptions {
             forward: self.forward,
             min_count: self.min_count,
             max_count: self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX),
-            min_quality: self.min_quality,
+            parsing: self.parsing.resolve(),
         };
         options.check()?;
         let mut waiting = Vec::new();

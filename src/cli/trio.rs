@@ -48,7 +48,7 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut context = Context::new(&self.common, Some(&self.reads))?;
-        context.options.min_quality = self.tables.min_quality;
+        context.options.parsing = self.tables.parsing.resolve();
         let mother = context.add_inputs(slice::from_ref(&self.mother))?;
         let father = context.add_inputs(slice::from_ref(&self.father))?;
         let input = self.pairs.open(&mut context)?;

@@ -52,7 +52,7 @@ impl Arguments {
         let options = CountOptions {
             k: self.k,
             min_count: self.min_count,
-            min_quality: self.inputs.min_quality,
+            parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
         };
         let mut counting =

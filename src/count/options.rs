@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result};
+use crate::input::Parsing;
 
 const DEFAULT_K: usize = 31;
 /// The highest Phred quality that FASTQ can spell.
@@ -22,7 +23,7 @@ pub struct CountOptions {
     pub(crate) forward: bool,
     pub(crate) min_count: u32,
     pub(crate) max_count: u32,
-    pub(crate) min_quality: u8,
+    pub(crate) parsing: Parsing,
 }
 
 impl Default for CountOptions {
@@ -40,7 +41,7 @@ impl CountOptions {
             forward: false,
             min_count: 1,
             max_count: u32::MAX,
-            min_quality: 0,
+            parsing: Parsing::default(),
         }
     }
 
@@ -65,15 +66,16 @@ impl CountOptions {
     }
 
     /// Breaks reads at the bases below this Phred quality.
-    pub fn min_quality(self, min_quality: u8) -> Self {
-        Self { min_quality, ..self }
+    pub fn min_quality(mut self, min_quality: u8) -> Self {
+        self.parsing.min_quality = min_quality;
+        self
     }
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.min_count > self.max_count {
             return Err(Error::Usage("--min-count must not be above --max-count".into()));
         }
-        if self.min_quality > MAX_QUALITY {
+        if self.parsing.min_quality > MAX_QUALITY {
             return Err(Error::Usage(format!("--min-quality must not be above {MAX_QUALITY}")));
         }
         Ok(())

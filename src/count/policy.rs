@@ -55,7 +55,7 @@ impl<'a> Counting<'a> {
         }
         let memory = runtime.host_memory()?;
         let decoders = Memory::decoders(memory, runtime.threads());
-        let input = Options { min_quality: options.min_quality, threads: decoders, ..input };
+        let input = Options { parsing: options.parsing, threads: decoders, ..input };
         let reads = Reads::open(sources.clone(), input.clone())?;
         let k = options.k_given(reads.k());
         let params = super::params(k, options.forward)?;

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::io::{self, BufReader};
 
-use super::card::{CardFiles, hand_over};
+use super::card::{Candidate, CardFiles, hand_over};
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
 use super::decode::Stream;
 use super::dump::{Dump, Purpose};
 use super::open::{Input, Open};
-use super::{Card, Needs, Options, Source, bam, sniff};
+use super::{Card, Container, Needs, Options, Source, bam, sniff};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::{kff, system};
@@ -58,15 +58,20 @@ impl Reader {
         }
     }
 
-    pub fn has_qualities(&self) -> bool {
-        let format = match self.current.as_ref().map(|input| &input.open) {
-            Some(Open::Plain(_, _, format)) => Some(*format),
-            Some(Open::Undecided(_, found)) => found.format,
-            Some(Open::Text(_, format)) => *format,
-            Some(Open::Kff(_) | Open::Dump(_)) => Some(Format::Fasta),
-            Some(Open::Bam(..)) | None => None,
+    pub fn container(&self) -> Option<Container> {
+        let format = match &self.current.as_ref()?.open {
+            Open::Plain(_, _, format) => Some(*format),
+            Open::Undecided(_, Candidate { format: None, .. }) | Open::Bam(..) => {
+                return Some(Container::Bam);
+            }
+            Open::Undecided(_, found) => found.format,
+            Open::Text(_, format) => *format,
+            Open::Kff(_) | Open::Dump(_) => return Some(Container::Kmers),
         };
-        format != Some(Format::Fasta)
+        format.map(|format| match format {
+            Format::Fasta => Container::Fasta,
+            Format::Fastq => Container::Fastq,
+        })
     }
 
     /// Whether the current input is gzip that neither the host nor a card has begun.
@@ -137,7 +142,7 @@ fn read_on_host(
     chunk.warning = match (prefix.take(), &mut *open) {
         (None, _) | (_, Open::Bam(..)) => None,
         (_, Open::Kff(reader)) => table_warning(reader, needs).in_file(&name)?,
-        (Some(prefix), _) => sniff::warning(&prefix, options.min_quality > 0),
+        (Some(prefix), _) => sniff::warning(&prefix, options.parsing.min_quality > 0),
     };
     chunk.last = match open {
         Open::Plain(file, left, format) => {

@@ -196,8 +196,12 @@ fn a_list_with_an_endless_line_is_refused() {
 
 #[test]
 fn low_qualities_break_the_sequence() {
-    let masked =
-        |text: &[u8]| read(text, Options { min_quality: 20, ..chunks_of(64) }).unwrap().remove(0).1;
+    let masked = |text: &[u8]| {
+        read(text, Options { parsing: crate::input::Parsing { min_quality: 20 }, ..chunks_of(64) })
+            .unwrap()
+            .remove(0)
+            .1
+    };
     assert_eq!(masked(b"@a\nACGT\n+\nI45!\n"), "ANGN");
     assert_eq!(masked(b"@a\nAC\nGT\n+\nI4\n5!\n"), "ANGN");
     assert_eq!(masked(b">a\nACGT\n"), "ACGT");

@@ -165,6 +165,7 @@ mod tests {
             name: "the table".into(),
             k,
             forward: true,
+            kind: None,
             blocks: [Arc::new(block)].into(),
             spill: spill.clone(),
             threads: 3,

@@ -174,6 +174,7 @@ pub(super) fn open(source: &Source, options: &Options, copies: &SpillFile) -> Re
         name: name.clone(),
         k,
         forward,
+        kind: None,
         blocks: sections.into_iter().map(Block::in_file).map(Arc::new).collect(),
         spill: copies.policy.clone(),
         threads: usize::MAX,

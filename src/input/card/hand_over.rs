@@ -42,7 +42,8 @@ impl Input {
             _ => unreachable!("the card reads no other input"),
         };
         let text_prefix = format.and(self.prefix);
-        let warning = text_prefix.and_then(|text| sniff::warning(&text, options.min_quality > 0));
+        let warning =
+            text_prefix.and_then(|text| sniff::warning(&text, options.parsing.min_quality > 0));
         let start = Some(Start { mark, warning });
         let upload = Upload { name: self.name.clone(), bytes, format, is_at_start: true };
         Ok(Handed { upload, file: CardFile { name: self.name, format, start }, is_gzip })
@@ -73,7 +74,7 @@ pub(in crate::input) fn hand_over(
         uploads,
         is_gzip,
         chunk_size,
-        lowest: options.lowest_quality(),
+        lowest: options.parsing.lowest_quality(),
         progress: options.progress.clone(),
     };
     CardFiles::start(plan, files)

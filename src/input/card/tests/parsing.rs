@@ -70,7 +70,8 @@ fn the_card_parses_nearly_all_of_regular_text() {
         ("wrapped FASTA with CRLF", wrapped_fasta(&sequences, 71, b"\r\n")),
     ];
     for (name, text) in forms {
-        let options = || Options { min_quality: 10, ..chunks_of(6000) };
+        let options =
+            || Options { parsing: crate::input::Parsing { min_quality: 10 }, ..chunks_of(6000) };
         let plain = assert_like_host(&[&text], options(), 400_000, name);
         assert!(plain.bytes_parsed_on_gpu as f64 > 0.9 * text.len() as f64, "{name}");
         assert_eq!(plain.bytes_inflated_on_gpu, 0);
@@ -116,7 +117,10 @@ fn any_layout_whole_or_damaged_reads_as_on_the_host() {
         for content in contents.iter_mut().filter(|_| seed % 5 == 0) {
             *content = Setting { flush: 200, ..Setting::USUAL }.compress(content);
         }
-        let options = Options { min_quality: 20 * rng.u8(..2), ..chunks_of(rng.usize(300..3000)) };
+        let options = Options {
+            parsing: crate::input::Parsing { min_quality: 20 * rng.u8(..2) },
+            ..chunks_of(rng.usize(300..3000))
+        };
         let contents = Vec::from_iter(contents.iter().map(Vec::as_slice));
         assert_like_host(&contents, options, rng.usize(10_000..80_000), seed);
     }
