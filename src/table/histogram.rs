@@ -50,25 +50,6 @@ impl Histogram {
         occurrences.fold(0, u64::saturating_add)
     }
 
-    /// The least count of a solid k-mer, one that is unlikely to be an error: where the spectrum
-    /// first stops falling. No fewer k-mers have this count than the one before it.
-    pub fn solid(&self) -> u64 {
-        let mut rows = self.rows();
-        let Some((lowest, mut before)) = rows.next() else { return 1 };
-        let mut solid = u64::from(lowest) + 1;
-        for (count, kmers) in rows {
-            if u64::from(count) > solid {
-                break;
-            } else if kmers >= before {
-                return solid;
-            }
-            before = kmers;
-            solid += 1;
-        }
-        // No k-mer has this count, so the spectrum falls once more.
-        solid + 1
-    }
-
     /// The k-mers whose count could rise no further.
     pub(crate) fn saturated(&self) -> u64 {
         self.distinct(u32::MAX..)
