@@ -79,7 +79,7 @@ pub use gpu::Choice as DeviceChoice;
 pub use kind::Kind;
 pub use resources::{Monitor, Progress, Resources, Stage};
 pub use split::{SuperKmer, SuperKmers, superkmers};
-pub use table::{Entries, Format, Histogram, Index, Table};
+pub use table::{Entries, Format, Histogram, Index, Peak, Table};
 
 /// The `superk` command, for a program that is to be it: the binary, and the Python package's script.
 #[cfg(feature = "cli")]

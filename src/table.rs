@@ -14,7 +14,9 @@ mod format;
 mod histogram;
 mod index;
 mod iter;
+mod judge;
 mod merge;
+mod peak;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod probe;
 mod query;
@@ -47,7 +49,9 @@ pub(crate) use index::{
 };
 pub(crate) use index::{HostIndex, IndexArgument};
 pub use iter::Entries;
+pub(crate) use judge::{FastaRecords, judge};
 pub(crate) use merge::{Merge, Rounds, Window};
+pub use peak::Peak;
 pub(crate) use set::TableSet;
 pub(crate) use sort::sort;
 pub(crate) use writer::{Rendered, Writer};

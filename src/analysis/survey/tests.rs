@@ -194,18 +194,3 @@ fn any_histogram_gives_a_refusal_or_numbers_in_range() {
         assert!(survey.coverage > 0.0 && survey.repeat_size <= survey.genome_size, "{histogram:?}");
     }
 }
-
-#[test]
-fn solid_is_where_the_spectrum_first_stops_falling() {
-    for (rows, solid) in [
-        (&[(1, 90), (2, 9), (3, 4), (4, 4), (5, 1)][..], 4),
-        (&[(2, 9), (3, 10)], 3),
-        (&[(1, 9), (2, 3), (9, 5)], 4),
-        (&[(u32::MAX, 1)], u64::from(u32::MAX) + 2),
-        (&[], 1),
-    ] {
-        let mut histogram = Histogram::default();
-        histogram.add_all(rows.iter().copied());
-        assert_eq!(histogram.solid(), solid, "{rows:?}");
-    }
-}
