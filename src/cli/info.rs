@@ -10,6 +10,7 @@ use super::context::{Context, Summary};
 use super::flags::{self, Common, Scratch};
 use crate::error::Result;
 use crate::input::Source;
+use crate::kind::Kind;
 use crate::table::Table;
 
 #[derive(Args)]
@@ -44,12 +45,24 @@ impl Arguments {
         let mut results = vec![("k", json!(table.k)), ("forward", json!(table.forward))];
         results.extend(totals.iter().map(|&(key, total)| (key, json!(total))));
         results.push(("max_count", json!(max_count)));
+        results.push(("kind", json!(table.kind().map(Kind::name))));
         let text = match flags::is_json(self.json, self.output.as_deref()) {
             true => format!("{:#}\n", Value::from_iter(results)),
-            false => results.iter().map(|(key, value)| format!("{key}\t{value}\n")).collect(),
+            false => {
+                results.iter().map(|(key, value)| format!("{key}\t{}\n", cell(value))).collect()
+            }
         };
         output.write(text.as_bytes())?;
         let parameters = json!({"k": table.k, "forward": table.forward});
         context.finish([output], Summary { command: "info", parameters, device, totals })
+    }
+}
+
+/// A value as plain text.
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => "NA".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
     }
 }

@@ -38,12 +38,6 @@ impl Crc32 {
         Self { pieces: Buffer::empty(gpu), crcs: Buffer::empty(gpu) }
     }
 
-    /// The CRC of all the bytes. It waits for the stream.
-    pub fn of(&mut self, stream: &mut Stream, bytes: Span<u8>) -> Result<u32> {
-        let whole = 0..bytes.len();
-        Ok(self.of_stretches(stream, bytes, &[whole])?[0])
-    }
-
     /// The CRC of each stretch of the bytes. It waits for the stream, unless there is none.
     pub fn of_stretches(
         &mut self,
@@ -107,8 +101,8 @@ mod tests {
         let found = crc.of_stretches(stream, buffer.all(), &stretches).unwrap();
         assert_eq!(found, stretches.map(|range| on_the_host(&bytes[range])));
 
-        let first = crc.of(stream, buffer.span(0..999)).unwrap();
-        let second = crc.of(stream, buffer.span(999..bytes.len())).unwrap();
-        assert_eq!(Crc32::join(first, second, bytes.len() - 999), on_the_host(&bytes));
+        let halves = [0..999, 999..bytes.len()];
+        let found = crc.of_stretches(stream, buffer.all(), &halves).unwrap();
+        assert_eq!(Crc32::join(found[0], found[1], bytes.len() - 999), on_the_host(&bytes));
     }
 }

@@ -1,7 +1,7 @@
-//! The footer's variable `crc32`: gzip's CRC-32 of the bytes of all blocks, in the file's order.
+//! gzip's CRC-32, of a table's head, of its pages and of all its entries.
 
 pub(crate) const WRONG_CHECKSUM: &str =
-    "corrupt table: its k-mers and counts do not match the checksum in its footer";
+    "corrupt table: its k-mers and counts do not match their checksum";
 
 /// That of a stretch of bytes. Stretches can be summed apart, on any device, and joined in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,6 +11,12 @@ pub(crate) struct Checksum {
 }
 
 impl Checksum {
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut checksum = Self::default();
+        checksum.update(bytes);
+        checksum
+    }
+
     /// Adds the bytes that follow.
     pub fn update(&mut self, bytes: &[u8]) {
         // SAFETY: the pointer is valid for this length.
@@ -35,11 +41,8 @@ mod tests {
     #[test]
     fn stretches_join_to_the_standard_check_value() {
         for cut in 0..=9 {
-            let [mut first, second] = [&b"123456789"[..cut], &b"123456789"[cut..]].map(|bytes| {
-                let mut checksum = Checksum::default();
-                checksum.update(bytes);
-                checksum
-            });
+            let [mut first, second] =
+                [&b"123456789"[..cut], &b"123456789"[cut..]].map(Checksum::of);
             first.append(second);
             assert_eq!(first, Checksum { crc32: 0xCBF4_3926, length: 9 });
         }

@@ -1,9 +1,16 @@
 //! Reads a KFF file from front to back.
 
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+mod table;
 
-use super::{Checksum, ENCODING, MAGIC, WRONG_CHECKSUM};
+use std::io::{self, BufRead, Read, Seek};
+
+pub(crate) use table::Edition;
+use table::{Evidence, WRONG_HEAD};
+
+use super::frame::{MARK, VERSION_NAME};
+use super::{Checksum, ENCODING, MAGIC, PAGE_SUM_SIZE, WRONG_CHECKSUM};
 use crate::dna::{LETTERS, MAX_K};
+use crate::kind::Kind;
 
 /// The most k-mers in a block. It keeps a corrupt length from taking all memory.
 const MAX_KMERS: u64 = 1 << 28;
@@ -11,6 +18,8 @@ const MAX_KMERS: u64 = 1 << 28;
 const MAX_NAME: u64 = 1 << 16;
 /// The most bytes of blocks that are read or summed at once.
 const PIECE: usize = 1 << 16;
+/// The most bytes outside blocks that are kept to be checked. Any head or ending of a table fits.
+const MAX_FRAMING: usize = 1 << 12;
 
 #[derive(Default)]
 pub(crate) struct Block {
@@ -29,6 +38,10 @@ struct Variables {
     max: Option<u64>,
     data_size: Option<u64>,
     ordered: bool,
+    /// Whether they are those of a head of version 3.
+    has_version: bool,
+    kind: u64,
+    page_entries: u64,
 }
 
 /// A section of blocks.
@@ -63,6 +76,11 @@ pub(crate) struct Reader<R> {
     checksum: Option<Checksum>,
     /// The bytes of blocks that have been read and not yet summed.
     unsummed: Vec<u8>,
+    /// The first bytes of the file, or those after the latest section of blocks.
+    framing: Vec<u8>,
+    evidence: Evidence,
+    /// Whether a k-mer has been read that a table of version 1 or 2 cannot hold.
+    has_misfits: bool,
 }
 
 fn corrupt<T>(cause: impl std::fmt::Display) -> io::Result<T> {
@@ -92,6 +110,10 @@ fn unpack(quads: &[[u8; 4]; 256], bytes: &[u8], letters: &mut Vec<u8>) {
     for (quad, &byte) in letters[before..].as_chunks_mut().0.iter_mut().zip(bytes) {
         *quad = quads[usize::from(byte)];
     }
+}
+
+fn keep_framing(framing: &mut Vec<u8>, bytes: &[u8]) {
+    framing.extend(bytes.iter().take(MAX_FRAMING.saturating_sub(framing.len())));
 }
 
 impl<R: BufRead> Reader<R> {
@@ -126,9 +148,15 @@ impl<R: BufRead> Reader<R> {
             ended: false,
             checksum: Some(Checksum::default()),
             unsummed: Vec::new(),
+            framing: header.to_vec(),
+            evidence: Evidence::None,
+            has_misfits: false,
         };
         let free_text = reader.number(4)?;
         reader.skip(free_text)?;
+        if reader.framing[header.len() + 4..].starts_with(MARK) {
+            reader.read_paged_head()?;
+        }
         reader.section()?;
         Ok(reader)
     }
@@ -136,6 +164,14 @@ impl<R: BufRead> Reader<R> {
     /// The latest that the file has declared.
     pub fn k(&self) -> Option<usize> {
         self.k
+    }
+
+    /// What a table was counted from, if it records that. It is known from the start.
+    pub fn kind(&self) -> Option<Kind> {
+        match self.edition() {
+            Edition::Paged(frame) => frame.kind,
+            Edition::Unpaged | Edition::Other => None,
+        }
     }
 
     /// The footer's checksum, once the file has ended.
@@ -159,8 +195,17 @@ impl<R: BufRead> Reader<R> {
     /// The section that holds the next block, or `None` at the end of the file.
     pub fn section(&mut self) -> io::Result<Option<&Section>> {
         while self.section.blocks == 0 && !self.ended {
+            if let Evidence::Paged { frame, entries } = self.evidence {
+                self.read_paged_tail(frame, entries)?;
+                break;
+            }
             match self.number(1)? as u8 {
-                b'v' => self.read_variables()?,
+                b'v' => {
+                    self.read_variables()?;
+                    if self.variables.has_version {
+                        return corrupt(WRONG_HEAD);
+                    }
+                }
                 b'i' => {
                     let entries = self.number(8)?;
                     self.skip(entries.saturating_mul(9).saturating_add(8))?;
@@ -182,7 +227,7 @@ impl<R: BufRead> Reader<R> {
             return Err(io::Error::other(WRONG_CHECKSUM));
         }
         self.ended = true;
-        Ok(())
+        self.check_unpaged()
     }
 
     fn read_variables(&mut self) -> io::Result<()> {
@@ -191,6 +236,7 @@ impl<R: BufRead> Reader<R> {
         for _ in 0..self.number(8)? {
             let mut name = Vec::new();
             self.stream.by_ref().take(MAX_NAME).read_until(0, &mut name)?;
+            keep_framing(&mut self.framing, &name);
             let value = self.number(8)?;
             match name.strip_suffix(b"\0") {
                 None => return corrupt("the name of a variable has no end"),
@@ -203,7 +249,9 @@ impl<R: BufRead> Reader<R> {
                 Some(b"data_size") => self.variables.data_size = Some(value),
                 Some(b"ordered") => self.variables.ordered = value != 0,
                 Some(b"crc32") => self.crc32 = Some(value as u32),
-                Some(_) => {}
+                Some(b"kind") => self.variables.kind = value,
+                Some(b"page_entries") => self.variables.page_entries = value,
+                Some(name) => self.variables.has_version |= name == VERSION_NAME.as_bytes(),
             }
         }
         self.k = self.variables.k.or(self.k);
@@ -211,8 +259,14 @@ impl<R: BufRead> Reader<R> {
     }
 
     fn begin_blocks(&mut self, with_minimizer: bool) -> io::Result<()> {
-        let Variables { k: Some(k), max: Some(max @ 1..), data_size: Some(data_size), m, ordered } =
-            self.variables
+        let Variables {
+            k: Some(k),
+            max: Some(max @ 1..),
+            data_size: Some(data_size),
+            m,
+            ordered,
+            ..
+        } = self.variables
         else {
             return corrupt("a section of blocks comes without a valid k, max or data_size");
         };
@@ -230,7 +284,7 @@ impl<R: BufRead> Reader<R> {
         };
         let blocks = self.number(8)?;
         self.section = Section { k, max, data_size, ordered, blocks, minimizer };
-        Ok(())
+        self.note_section()
     }
 
     /// Returns false at the end. With `counts`, each k-mer's data is read as its count.
@@ -290,6 +344,8 @@ impl<R: BufRead> Reader<R> {
             self.block_bytes(size)?;
             unpack(&self.quads, &self.unsummed[self.unsummed.len() - size..], letters);
         }
+        let (padding, own) = letters.split_at(letters.len() - length);
+        self.note_misfit(padding, own);
         letters.drain(..letters.len() - length);
         Ok(())
     }
@@ -316,11 +372,16 @@ impl<R: BufRead> Reader<R> {
     fn number(&mut self, size: usize) -> io::Result<u64> {
         let mut bytes = [0; 8];
         self.stream.read_exact(&mut bytes[8 - size..]).map_err(explain)?;
+        keep_framing(&mut self.framing, &bytes[8 - size..]);
         Ok(u64::from_be_bytes(bytes))
     }
 
+    /// Passes over bytes that are not those of blocks.
     fn skip(&mut self, size: u64) -> io::Result<()> {
-        match io::copy(&mut self.stream.by_ref().take(size), &mut io::sink())? == size {
+        let room = MAX_FRAMING.saturating_sub(self.framing.len()) as u64;
+        let kept = self.stream.by_ref().take(size.min(room)).read_to_end(&mut self.framing)? as u64;
+        match kept + io::copy(&mut self.stream.by_ref().take(size - kept), &mut io::sink())? == size
+        {
             true => Ok(()),
             false => Err(explain(io::ErrorKind::UnexpectedEof.into())),
         }
@@ -329,12 +390,23 @@ impl<R: BufRead> Reader<R> {
 
 impl<R: BufRead + Seek> Reader<R> {
     /// Passes over the rest of a section whose blocks have this size, and returns where they begin.
-    /// The checksum is then the caller's to check.
+    /// Their checksums are then the caller's to check, those of pages too.
     pub fn skip_section(&mut self, block_size: u64) -> io::Result<u64> {
         let start = self.stream.stream_position()?;
-        let size = std::mem::take(&mut self.section.blocks).saturating_mul(block_size);
-        self.stream.seek(SeekFrom::Start(start.saturating_add(size)))?;
+        let blocks = std::mem::take(&mut self.section.blocks);
+        self.seek_past(blocks.saturating_mul(block_size))?;
         self.checksum = None;
+        if let Evidence::Paged { frame, entries } = self.evidence {
+            self.read_before_page_sums(frame, entries)?;
+            self.seek_past(frame.pages(entries) * PAGE_SUM_SIZE as u64)?;
+            self.crc32 = Some(self.read_paged_ending(frame, entries)?);
+            self.end()?;
+        }
         Ok(start)
+    }
+
+    /// A relative step keeps the buffer, so a small file is read only once.
+    fn seek_past(&mut self, size: u64) -> io::Result<()> {
+        self.stream.seek_relative(size.min(i64::MAX as u64 / 2) as i64)
     }
 }

@@ -72,3 +72,49 @@ fn a_block_that_claims_more_than_the_file_holds_takes_no_memory_for_it() {
     assert!(error.to_string().contains("truncated"));
     assert_eq!(block.letters.capacity(), 0);
 }
+
+#[test]
+fn a_table_with_an_unknown_property_or_version_needs_a_later_release() {
+    let head = TableFrame::new(5, true, None).head(1);
+    let value_of = |name: &[u8]| {
+        head.windows(name.len()).position(|bytes| bytes == name).unwrap() + name.len() + 8
+    };
+    let mut heads = [b"superk_table".as_slice(), b"kind"]
+        .map(|name| {
+            let mut changed = head.clone();
+            changed[value_of(name)] = 4;
+            changed
+        })
+        .to_vec();
+    let mut extended = head.clone();
+    let after_kind = value_of(b"kind") + 1;
+    extended.splice(after_kind..after_kind, writer::variable("x", 1));
+    extended[value_of(frame::MARK)] += 1;
+    heads.push(extended);
+    for mut head in heads {
+        assert!(read(&head).unwrap_err().contains("corrupt"));
+        frame::seal(&mut head);
+        assert!(read(&head).unwrap_err().contains("later release"));
+    }
+}
+
+#[test]
+fn page_sums_do_not_depend_on_where_stretches_end() {
+    let frame = TableFrame { page_entries: 4, ..TableFrame::new(4, true, None) };
+    for entries in 0..14 {
+        let bytes = Vec::from_iter(0..5 * entries as u8);
+        let mut expected = frame.before_page_sums(entries as u64);
+        for (page, bytes) in (0..).zip(bytes.chunks(20)) {
+            expected.extend(page_sum(page, Checksum::of(bytes).crc32));
+        }
+        expected.extend(frame.ending(entries as u64, Checksum::of(&bytes).crc32));
+        for cut in 0..=entries {
+            let mut sums = PageSums::new(frame);
+            for (first, stretch) in [(0, &bytes[..5 * cut]), (cut as u64, &bytes[5 * cut..])] {
+                let parts = frame.page_parts(first, stretch.len() / 5);
+                parts.for_each(|part| sums.append(Checksum::of(&stretch[part])));
+            }
+            assert_eq!(Vec::from_iter(sums.tail().flatten()), expected, "{entries}, {cut}");
+        }
+    }
+}

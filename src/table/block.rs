@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span, Stream};
 use crate::kff::Checksum;
 use crate::pipeline::lock;
+use crate::resources::Observer;
 use crate::spill::SpillableChain;
 
 /// Its type does not show the words `W` of a k-mer, which every caller takes from the table's k.
@@ -66,7 +67,19 @@ impl Block {
         }
     }
 
-    /// Appends some of the entries. Those of a file are unchecked, and may have a count of 0.
+    /// Checks a file that has one checksum for all its entries. Reading it would show its damage
+    /// only at the end, which is too late for whoever hands entries on as they come.
+    pub(super) fn check_if_unpaged(&self, observer: &dyn Observer) -> Result<()> {
+        match self.section() {
+            Some(section) if section.is_unpaged() && section.crc32.is_some() => {
+                section.check_sum(section.sum(|| observer.check())?)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Appends some of the entries. Those of a file are checked only against the checksums of their
+    /// pages, if it has pages, and may have a count of 0.
     pub fn read<const W: usize>(
         &self,
         range: Range<usize>,
@@ -75,7 +88,7 @@ impl Block {
         match &self.place {
             Place::Host(chain) => chain.read(range, entries),
             Place::Card(card) => lock(&card.stream).append(card.entries().span(range), entries),
-            Place::File(section) => section.read(range, entries).map(drop),
+            Place::File(section) => section.read(range, entries),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Entry, Format, Table, Writer};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Crc32, Gpu, Grid, Module, Scan, Span, Stream, Sums, constant, kernels};
-use crate::kff::Checksum;
+use crate::kff::{Checksum, TableFrame};
 use crate::output::Downloader;
 use crate::resources::Runtime;
 
@@ -35,8 +35,8 @@ pub(crate) fn modules_for_writing() -> [&'static Module; 2] {
 pub(super) struct RenderedOnCard<'a> {
     pub text: Span<'a, u8>,
     pub entries: u64,
-    /// Only KFF needs it.
-    pub checksum: Checksum,
+    /// For KFF, the checksum of its part of each page.
+    pub checksums: Vec<Checksum>,
 }
 
 impl Table {
@@ -55,14 +55,14 @@ impl Table {
             .min(runtime.gpu_memory.map_or(usize::MAX, |limit| limit / 8))
             .min(gpu.free_memory()? / 4);
         let piece = (bytes / writer.format().most_bytes(self.k)).clamp(1, entries.len());
-        let mut renderer = match CardRenderer::new(gpu, writer.format(), self.k, piece) {
+        let mut renderer = match CardRenderer::new(gpu, writer.format(), writer.frame(), piece) {
             Err(Error::OutOfMemory(_)) => return Ok(false),
             outcome => outcome?,
         };
         let mut downloader = Downloader::new(gpu, runtime.threads().min(self.threads));
-        for entries in entries.chunks(piece) {
+        for (first, entries) in (0..).step_by(piece).zip(entries.chunks(piece)) {
             runtime.observer.check()?;
-            match renderer.render(entries) {
+            match renderer.render(entries, first) {
                 Err(Error::OutOfMemory(_)) if !writer.has_begun() => return Ok(false),
                 rendered => writer.write_from_card(&rendered?, &mut downloader)?,
             }
@@ -73,7 +73,7 @@ impl Table {
 
 struct CardRenderer {
     format: Format,
-    k: usize,
+    frame: TableFrame,
     starts: Buffer<u32>,
     text: Buffer<u8>,
     scan: Scan,
@@ -83,25 +83,32 @@ struct CardRenderer {
 
 impl CardRenderer {
     /// For up to this many entries at a time.
-    fn new(gpu: &'static Gpu, format: Format, k: usize, entries: usize) -> Result<Self> {
+    fn new(gpu: &'static Gpu, format: Format, frame: TableFrame, entries: usize) -> Result<Self> {
         Ok(Self {
             format,
-            k,
+            frame,
             starts: Buffer::new(gpu, entries)?,
-            text: Buffer::new(gpu, entries * format.most_bytes(k))?,
+            text: Buffer::new(gpu, entries * format.most_bytes(frame.k))?,
             scan: Scan::new(gpu),
             crc32: Crc32::new(gpu),
             stream: Stream::with_slots(gpu, 1 << 17)?,
         })
     }
 
-    /// Any stream may read the result.
-    fn render<const W: usize>(&mut self, entries: Span<Entry<W>>) -> Result<RenderedOnCard<'_>> {
-        assert!(W <= 2 && W == self.k.div_ceil(32), "the kernels tell an entry's size from k");
+    /// `first` entries precede these in the output. Any stream may read the result.
+    fn render<const W: usize>(
+        &mut self,
+        entries: Span<Entry<W>>,
+        first: u64,
+    ) -> Result<RenderedOnCard<'_>> {
+        assert!(
+            W <= 2 && W == self.frame.k.div_ceil(32),
+            "the kernels tell an entry's size from k"
+        );
         let stream = &mut self.stream;
         let words = entries.cast::<u32>();
         let count = entries.len() as u32;
-        let k = self.k as u32;
+        let k = self.frame.k as u32;
         let format = match self.format {
             Format::Tsv => constant!("table_text.cu", TSV),
             Format::Fasta => constant!("table_text.cu", FASTA),
@@ -118,11 +125,17 @@ impl CardRenderer {
         let grid = Grid::new(text.len().div_ceil(TILE), THREADS);
         // SAFETY: as above, and the text is aligned and has room for the sizes.
         unsafe { write_entries(stream, grid, words, count, k, format, starts, length, text) }?;
-        let checksum = match self.format {
-            Format::Kff => Checksum { crc32: self.crc32.of(stream, text)?, length: length.into() },
-            _ => stream.finish().map(|()| Checksum::default())?,
-        };
-        Ok(RenderedOnCard { text, entries: count.into(), checksum })
+        let mut checksums = Vec::new();
+        if self.format == Format::Kff {
+            let parts = Vec::from_iter(self.frame.page_parts(first, entries.len()));
+            let crcs = self.crc32.of_stretches(stream, text, &parts)?;
+            let sums = crcs.into_iter().zip(parts);
+            checksums
+                .extend(sums.map(|(crc32, part)| Checksum { crc32, length: part.len() as u64 }));
+        } else {
+            stream.finish()?;
+        }
+        Ok(RenderedOnCard { text, entries: count.into(), checksums })
     }
 }
 
@@ -196,7 +209,7 @@ mod tests {
     fn every_format_has_the_bytes_that_the_host_gives() {
         let resources = Resources::new().threads(2);
         let in_pieces = resources.clone().gpu_memory(80_000);
-        for (most, resources) in [(1, &resources), (2500, &resources), (2500, &in_pieces)] {
+        for (most, resources) in [(1, &resources), (2500, &resources), (9000, &in_pieces)] {
             for k in [1, 2, 3, 4, 5, 21, 29, 30, 31, 32] {
                 check::<1>(k, most, resources);
             }

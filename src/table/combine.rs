@@ -85,11 +85,14 @@ pub(crate) struct Combined {
 #[derive(Default)]
 struct Kept<const W: usize> {
     entries: Vec<Entry<W>>,
+    /// The entries that were kept of all earlier windows.
+    first: u64,
     saturated: u64,
     rendered: Rendered,
 }
 
-/// Writes the result of an operation on at least one table.
+/// Writes the result of an operation on at least one table. The result has a kind only if all
+/// tables have that one.
 pub(crate) fn combine(
     combination: &Combination,
     tables: &[Table],
@@ -97,7 +100,9 @@ pub(crate) fn combine(
     output: &mut Output,
     runtime: Runtime,
 ) -> Result<Combined> {
-    let writer = Writer::new(format, &tables[0], None, output, runtime.folder);
+    let kind = tables[0].kind.filter(|&kind| tables.iter().all(|table| table.kind == Some(kind)));
+    let like = Table { kind, ..tables[0].clone() };
+    let writer = Writer::new(format, &like, None, output, runtime.folder);
     with_words!(tables[0].k, W => combine_with::<W>(combination, tables, writer, runtime))
 }
 
@@ -109,7 +114,8 @@ fn combine_with<const W: usize>(
 ) -> Result<Combined> {
     let renderer = writer.renderer();
     let mut saturated = 0;
-    Merge::<W, TaggedEntry<W>>::new(tables, runtime)?
+    let mut placed = 0;
+    Merge::<W, TaggedEntry<W>>::checked_ahead(tables, runtime)?
         .windows::<Kept<W>>(runtime)
         .parallel(|Window { entries, work: kept, .. }| {
             kept.entries.clear();
@@ -120,7 +126,15 @@ fn combine_with<const W: usize>(
                     kept.saturated += u64::from(count == u32::MAX);
                 }
             }
-            renderer.render(&kept.entries, &mut kept.rendered)
+            Ok(())
+        })
+        .ordered(|Window { work: kept, .. }| {
+            kept.first = placed;
+            placed += kept.entries.len() as u64;
+            Ok(())
+        })
+        .parallel(|Window { work: kept, .. }| {
+            renderer.render(&kept.entries, kept.first, &mut kept.rendered)
         })
         .ordered(|window| {
             saturated += window.work.saturated;

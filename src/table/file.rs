@@ -10,18 +10,39 @@ use super::section::Section;
 use super::{Block, Origin, Table};
 use crate::error::{Error, InFile, Result};
 use crate::input::{self, Options, Source};
-use crate::kff::{self, Checksum};
+use crate::kff::{self, Edition};
 use crate::spill::{Budget, Lease, SpillFile, SpillableChain};
 use crate::system;
 
 /// The bytes that are copied or summed at a time.
-const PIECE: usize = 1 << 20;
-
-/// How the error begins for a file that is sound, but has to be counted first.
-pub(crate) const NOT_A_TABLE: &str = "not a table of counts";
+pub(super) const PIECE: usize = 1 << 20;
 
 /// The files that all tables together may keep open.
 static OPEN_FILES: LazyLock<Budget> = LazyLock::new(|| Budget::new(system::open_file_limit() / 2));
+
+/// Why a file that may well be sound cannot be read in place.
+pub(super) enum NotATable {
+    NotKff,
+    /// A known format of another tool, with what to do about it.
+    Foreign(&'static str),
+    /// A KFF file that has to be counted first, with the cause.
+    Unsorted(&'static str),
+}
+
+impl NotATable {
+    pub fn into_error(self, name: &str) -> Error {
+        let message = match self {
+            Self::NotKff => "not a table of counts: it is not a KFF file; `superk count -o \
+                             TABLE.kff` makes one from reads, and `superk import` from a dump of counts"
+                .into(),
+            Self::Foreign(advice) => advice.into(),
+            Self::Unsorted(cause) => {
+                format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one")
+            }
+        };
+        Error::input(name, message)
+    }
+}
 
 /// The bytes of a KFF file.
 pub(super) struct Content {
@@ -41,7 +62,11 @@ enum Access {
 }
 
 impl Content {
-    fn new(source: &Source, options: &Options, copies: &SpillFile) -> Result<Self> {
+    fn new(
+        source: &Source,
+        options: &Options,
+        copies: &SpillFile,
+    ) -> Result<Result<Self, NotATable>> {
         let name = source.name.clone();
         if let Some(length) = source.size() {
             let file = source.open()?;
@@ -51,15 +76,12 @@ impl Content {
                     Some(_lease) => Access::Open { file, _lease },
                     None => Access::Closed(Box::new(source.clone())),
                 };
-                return Ok(Self { name, length, access });
+                return Ok(Ok(Self { name, length, access }));
             }
         }
         let (start, mut stream) = input::peek(input::stream(source, options)?).in_file(&name)?;
         if !start.starts_with(kff::MAGIC) {
-            let advice = "`superk count -o TABLE.kff` makes one from reads, and `superk import` \
-                          from a dump of counts";
-            let cause = format!("{NOT_A_TABLE}: it is not a KFF file; {advice}");
-            return Err(Error::input(&name, cause));
+            return Ok(Err(input::foreign(&start).map_or(NotATable::NotKff, NotATable::Foreign)));
         }
         let mut copy = SpillableChain::default();
         let mut piece = Vec::new();
@@ -67,7 +89,7 @@ impl Content {
             copy.push(&mut piece, copies)?;
             piece.clear();
         }
-        Ok(Self { name, length: copy.len::<u8>() as u64, access: Access::Copied(copy) })
+        Ok(Ok(Self { name, length: copy.len::<u8>() as u64, access: Access::Copied(copy) }))
     }
 
     pub fn read(&self, start: u64, length: usize) -> Result<Vec<u8>> {
@@ -129,18 +151,26 @@ impl Seek for ContentReader<'_> {
 }
 
 /// A pipe or a compressed file is first copied to `copies`.
-pub(super) fn open(source: &Source, options: &Options, copies: &SpillFile) -> Result<Table> {
-    let content = Arc::new(Content::new(source, options, copies)?);
+pub(super) fn open(
+    source: &Source,
+    options: &Options,
+    copies: &SpillFile,
+) -> Result<Result<Table, NotATable>> {
+    let content = match Content::new(source, options, copies)? {
+        Ok(content) => Arc::new(content),
+        Err(other) => return Ok(Err(other)),
+    };
     let name = &source.name;
+    let unsorted = |cause| Ok(Err(NotATable::Unsorted(cause)));
     let stream = BufReader::new(ContentReader { content: &content, position: 0 });
     let mut reader = kff::Reader::new(stream).in_file(name)?;
-    let k = reader.k().ok_or_else(|| not_a_table(name, "it declares no k"))?;
+    let Some(k) = reader.k() else { return unsorted("it declares no k") };
     let forward = !reader.is_canonical();
     if !reader.is_unique() {
-        return Err(not_a_table(name, "a k-mer may be in it more than once"));
+        return unsorted("a k-mer may be in it more than once");
     }
     if !reader.is_alphabetical() {
-        return Err(not_a_table(name, "its bases do not sort as A<C<G<T"));
+        return unsorted("its bases do not sort as A<C<G<T");
     }
     let mut sections = Vec::new();
     while let Some(section) = reader.section().in_file(name)? {
@@ -149,50 +179,48 @@ pub(super) fn open(source: &Source, options: &Options, copies: &SpillFile) -> Re
             || section.minimizer.is_some()
             || section.data_size > 8
         {
-            return Err(not_a_table(name, "its blocks are not single k-mers with counts"));
+            return unsorted("its blocks are not single k-mers with counts");
         }
         if !section.ordered {
-            return Err(not_a_table(name, "it is not sorted"));
+            return unsorted("it is not sorted");
         }
         let len = section.blocks as usize;
         let entry_size = k.div_ceil(4) + section.data_size as usize;
         let offset = reader.skip_section(entry_size as u64).in_file(name)?;
         let content = content.clone();
-        sections.push(Section { content, k, forward, offset, len, entry_size, crc32: None });
+        let edition = Edition::Other;
+        sections.push(Section {
+            content,
+            k,
+            forward,
+            offset,
+            len,
+            entry_size,
+            edition,
+            crc32: None,
+        });
     }
-    match (&mut sections[..], reader.crc32()) {
-        (_, None) => {}
-        ([only], crc32) => only.crc32 = crc32,
+    if let [only] = &mut sections[..] {
+        only.edition = reader.edition();
+        only.crc32 = reader.crc32();
+    } else if let Some(crc32) = reader.crc32() {
         // Many sections are read side by side, so their sum cannot be checked on the way.
-        (sections, Some(crc32)) => {
-            if checksum(sections)?.crc32 != crc32 {
-                return Err(Error::input(name, kff::WRONG_CHECKSUM));
-            }
+        let mut checksum = kff::Checksum::default();
+        for section in &sections {
+            checksum.append(section.sum(|| Ok(()))?);
+        }
+        if checksum.crc32 != crc32 {
+            return Err(Error::input(name, kff::WRONG_CHECKSUM));
         }
     }
-    Ok(Table {
+    Ok(Ok(Table {
         name: name.clone(),
         k,
         forward,
-        kind: None,
+        kind: reader.kind(),
         blocks: sections.into_iter().map(Block::in_file).map(Arc::new).collect(),
         spill: copies.policy.clone(),
         threads: usize::MAX,
         origin: Origin::File { is_checked: Arc::default() },
-    })
-}
-
-fn checksum(sections: &[Section]) -> Result<Checksum> {
-    let mut checksum = Checksum::default();
-    for section in sections {
-        let step = PIECE / section.entry_size;
-        for start in (0..section.len).step_by(step) {
-            checksum.update(&section.bytes(start..section.len.min(start + step))?);
-        }
-    }
-    Ok(checksum)
-}
-
-fn not_a_table(name: &str, cause: &str) -> Error {
-    Error::input(name, format!("{NOT_A_TABLE}: {cause}; `superk count -o TABLE.kff` makes one"))
+    }))
 }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::{Entry, Table, Window};
+use super::{Entry, Merge, Table, Window};
 use crate::dna::{spell_word, with_words};
 use crate::error::Result;
-use crate::resources::Resources;
+use crate::resources::{Resources, Runtime};
 
 type Item = Result<(String, u32)>;
 
@@ -15,8 +15,8 @@ type Item = Result<(String, u32)>;
 pub struct Entries(Option<Box<dyn FnMut() -> Option<Item> + Send + Sync>>);
 
 impl Table {
-    /// Each k-mer with its count, in order. A file is checked as it is read, so its damage may show
-    /// only at the end.
+    /// Each k-mer with its count, in order. A file is checked as it is read: damage to a table
+    /// that superk wrote gives an error in place of the entries that it affects.
     ///
     /// ```
     /// use superk::{CountOptions, Resources};
@@ -31,7 +31,8 @@ impl Table {
     }
 
     fn iter_with<const W: usize>(&self) -> Entries {
-        let mut merge = match Resources::new().threads(1).run(|runtime| self.merge::<W>(runtime)) {
+        let begin = |runtime: Runtime| Merge::checked_ahead(std::slice::from_ref(self), runtime);
+        let mut merge = match Resources::new().threads(1).run(begin) {
             Ok(merge) => merge,
             Err(error) => {
                 let mut error = Some(error);

@@ -116,6 +116,8 @@ impl<const W: usize, T: Keyed<W>> Cursor<W, T> {
 /// Entries in the order of their k-mers. Equal k-mers are in one window, in no particular order.
 pub(crate) struct Window<T, U> {
     pub entries: Vec<T>,
+    /// The entries in all earlier windows of a [`Merge::windows`].
+    pub first: u64,
     spare: Vec<T>,
     /// What later stages add.
     pub work: U,
@@ -123,7 +125,7 @@ pub(crate) struct Window<T, U> {
 
 impl<T, U: Default> Default for Window<T, U> {
     fn default() -> Self {
-        Self { entries: Vec::new(), spare: Vec::new(), work: U::default() }
+        Self { entries: Vec::new(), first: 0, spare: Vec::new(), work: U::default() }
     }
 }
 
@@ -162,6 +164,15 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         let mut merge = Self::of_runs(runs, threads);
         merge.sorter.names = tables.iter().any(may_repeat).then(names);
         Ok(merge)
+    }
+
+    /// As `new`, for a caller that hands entries on as they come. A file that has one checksum for
+    /// all its entries is checked first.
+    pub fn checked_ahead(tables: &[Table], runtime: Runtime) -> Result<Self> {
+        Table::check_alike(tables)?;
+        let mut blocks = tables.iter().flat_map(|table| table.blocks.iter());
+        blocks.try_for_each(|block| block.check_if_unpaged(runtime.observer))?;
+        Self::new(tables, runtime)
     }
 
     fn reduce_runs(
@@ -204,9 +215,12 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     ) -> Pipeline<'a, Window<T, U>> {
         let sorter = self.sorter.clone();
         let threads = self.threads;
+        let mut taken = 0;
         Pipeline::new(move |window: &mut Window<T, U>| {
             runtime.observer.check()?;
             self.take(&mut window.entries)?;
+            window.first = taken;
+            taken += window.entries.len() as u64;
             Ok(!window.entries.is_empty())
         })
         .parallel(move |window| sorter.sort(window))

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bio::alphabets::dna::revcomp;
 
 use super::entry::Keyed;
-use super::section::NOT_SORTED;
+use super::section::{NOT_SORTED, Section};
 use super::{Block, Entry, Origin, Table};
 use crate::dna::{Batch, Kmer, Shape, is_sequence_byte, load_bases, with_words};
 use crate::error::{Error, Result};
@@ -25,7 +25,8 @@ impl Table {
     /// The count of a k-mer, on either strand unless the table is forward. It is 0 if the k-mer is
     /// absent or has a letter that is no base.
     ///
-    /// A large file is not read whole for this, so only damage along the way is found.
+    /// A large file is not read whole for this: the pages that the answer rests on are checked. One
+    /// from before format version 3 has no pages, and is checked whole on the first call.
     ///
     /// # Errors
     /// [`Error::Usage`] if this is not a sequence of k letters, and any error of reading the table.
@@ -47,8 +48,13 @@ impl Table {
     }
 
     fn is_due_for_check(&self) -> bool {
-        self.len() <= CHECKED_WHOLE
+        (self.len() <= CHECKED_WHOLE || self.has_unpaged_file())
             && matches!(&self.origin, Origin::File { is_checked } if !is_checked.load(Relaxed))
+    }
+
+    /// Whether it is read from a file that can only be checked whole.
+    pub(super) fn has_unpaged_file(&self) -> bool {
+        self.blocks.iter().any(|block| block.section().is_some_and(Section::is_unpaged))
     }
 
     /// Reads a file through, which checks its checksum, its order and its strands.
@@ -130,19 +136,38 @@ impl<const W: usize> Search<'_, W> {
         }
         if range.len() > MOST_ENTRIES.min(ENTRIES_A_KMER * sought.len()) {
             let middle = range.start + range.len() / 2;
-            self.read(block, middle..middle + 1, &between)?;
-            let pivot = self.read[0].kmer;
+            let pivot = self.pivot(block, middle, &between)?;
             let (lower, higher) = sought.split_at(sought.partition_point(|each| each.kmer < pivot));
             self.bisect(block, range.start..middle, *between.start()..=pivot, lower)?;
             return self.bisect(block, middle..range.end, pivot..=*between.end(), higher);
         }
-        self.read(block, range, &between)?;
+        // With the pivots on both its sides, the stretch alone proves each answer.
+        self.read(block, range.start..block.len().min(range.end + 1), &between)?;
         for Sought { kmer, position } in sought {
             if let Ok(at) = self.read.binary_search_by_key(kmer, Entry::kmer) {
                 self.counts[*position] = self.read[at].count;
             }
         }
         Ok(())
+    }
+
+    /// The k-mer of an entry that guides the search. Its page is checked only if an answer comes to
+    /// rest on it, or if it is out of order.
+    fn pivot(
+        &mut self,
+        block: &Block,
+        at: usize,
+        between: &RangeInclusive<Kmer<W>>,
+    ) -> Result<Kmer<W>> {
+        if let Some(section) = block.section() {
+            self.read.clear();
+            section.read_unchecked(at..at + 1, &mut self.read)?;
+            if between.contains(&self.read[0].kmer()) {
+                return Ok(self.read[0].kmer);
+            }
+        }
+        self.read(block, at..at + 1, between)?;
+        Ok(self.read[0].kmer)
     }
 
     /// Reads entries, and checks that their order is what the search relies on.

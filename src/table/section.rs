@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Entry;
-use super::file::Content;
+use super::file::{Content, PIECE};
 use crate::dna::{Kmer, Shape, drop_bases};
 use crate::error::{Error, Result};
-use crate::kff::{self, Checksum};
+use crate::kff::{self, Checksum, Edition, PAGE_SUM_SIZE, TableFrame};
 
 pub(super) const NOT_SORTED: &str =
     "corrupt table: it is marked as sorted, but its k-mers do not rise";
@@ -22,25 +22,117 @@ pub(super) struct Section {
     pub len: usize,
     /// The bytes of a k-mer with its count.
     pub entry_size: usize,
+    pub edition: Edition,
     /// What the footer gives, if this is the file's only section.
     pub crc32: Option<u32>,
 }
 
 impl Section {
-    pub fn bytes(&self, range: Range<usize>) -> Result<Vec<u8>> {
+    fn bytes(&self, range: Range<usize>) -> Result<Vec<u8>> {
         let start = self.offset + (range.start * self.entry_size) as u64;
         self.content.read(start, range.len() * self.entry_size)
     }
 
-    /// Appends some entries, and returns their bytes.
+    /// The bytes of some entries and of `lead_in` before them, and the entries' share of the
+    /// checksum of all.
+    ///
+    /// In a table with pages, each page that *begins* among the entries is read to its end and
+    /// checked, and those pages are the share. So stretches of any size that follow one another
+    /// check each page once, and before any of its entries is used.
+    fn summed_bytes(&self, lead_in: usize, range: Range<usize>) -> Result<(Vec<u8>, Checksum)> {
+        let first = range.start - lead_in;
+        let Edition::Paged(frame) = self.edition else {
+            let bytes = self.bytes(first..range.end)?;
+            let own = &bytes[lead_in * self.entry_size..];
+            let checksum = self.crc32.map(|_| Checksum::of(own)).unwrap_or_default();
+            return Ok((bytes, checksum));
+        };
+        let [start, end] =
+            [range.start, range.end].map(|at| at.next_multiple_of(frame.page_entries));
+        if start == end {
+            return Ok((self.bytes(first..range.end)?, Checksum::default()));
+        }
+        let mut bytes = self.bytes(first..end.min(self.len))?;
+        let pages = &bytes[(start - first) * self.entry_size..];
+        let checksum = self.check_pages(frame, start / frame.page_entries, pages)?;
+        bytes.truncate((range.end - first) * self.entry_size);
+        Ok((bytes, checksum))
+    }
+
+    /// Checks the bytes of whole pages from page number `first` on, and returns their checksum.
+    fn check_pages(&self, frame: TableFrame, first: usize, bytes: &[u8]) -> Result<Checksum> {
+        let pages = bytes.chunks(frame.page_entries * self.entry_size);
+        let before = self.len * self.entry_size
+            + frame.before_page_sums(self.len as u64).len()
+            + first * PAGE_SUM_SIZE;
+        let sums = self.content.read(self.offset + before as u64, pages.len() * PAGE_SUM_SIZE)?;
+        let mut all = Checksum::default();
+        for ((number, page), stored) in (first as u64..).zip(pages).zip(sums.chunks(PAGE_SUM_SIZE))
+        {
+            let checksum = Checksum::of(page);
+            if stored != kff::page_sum(number, checksum.crc32) {
+                return Err(Error::input(&self.content.name, kff::WRONG_CHECKSUM));
+            }
+            all.append(checksum);
+        }
+        Ok(all)
+    }
+
+    /// Appends some entries. If the table has pages, all that hold these entries are checked.
     pub fn read<const W: usize>(
         &self,
         range: Range<usize>,
         entries: &mut Vec<Entry<W>>,
-    ) -> Result<Vec<u8>> {
-        let bytes = self.bytes(range)?;
-        self.decode_all(&bytes, entries);
-        Ok(bytes)
+    ) -> Result<()> {
+        let Edition::Paged(frame) = self.edition else {
+            return self.read_unchecked(range, entries);
+        };
+        let before = range.start % frame.page_entries;
+        let (bytes, _) = self.summed_bytes(0, range.start - before..range.end)?;
+        self.decode_all(&bytes[before * self.entry_size..], entries);
+        Ok(())
+    }
+
+    pub fn read_unchecked<const W: usize>(
+        &self,
+        range: Range<usize>,
+        entries: &mut Vec<Entry<W>>,
+    ) -> Result<()> {
+        self.bytes(range).map(|bytes| self.decode_all(&bytes, entries))
+    }
+
+    /// The checksum of all its bytes. An error from `go_on` stops the reading.
+    pub fn sum(&self, go_on: impl Fn() -> Result<()>) -> Result<Checksum> {
+        let mut checksum = Checksum::default();
+        let step = PIECE / self.entry_size;
+        for start in (0..self.len).step_by(step) {
+            go_on()?;
+            checksum.update(&self.bytes(start..self.len.min(start + step))?);
+        }
+        Ok(checksum)
+    }
+
+    /// Whether this is a table of version 1 or 2, or any other that can only be checked whole.
+    pub fn is_unpaged(&self) -> bool {
+        match self.edition {
+            Edition::Unpaged => true,
+            Edition::Paged(_) => false,
+            Edition::Other => self.crc32.is_some(),
+        }
+    }
+
+    /// Checks that no base lies before a k-mer in its bytes, where the head has no checksum. One
+    /// there shows that k has changed.
+    fn check_padding(&self, bytes: &[u8]) -> Result<()> {
+        let padding = !(u8::MAX >> (2 * (self.k.wrapping_neg() % 4)));
+        let mut firsts = bytes.iter().step_by(self.entry_size);
+        if self.edition == Edition::Unpaged && firsts.any(|byte| byte & padding != 0) {
+            return Err(Error::input(
+                &self.content.name,
+                format!("corrupt table: {}", kff::MISFIT),
+            ));
+        }
+        Ok(())
     }
 
     /// Compares the checksum of all its bytes with the footer's.
@@ -99,17 +191,18 @@ impl<const W: usize> SectionReader<W> {
     ) -> Result<()> {
         let before = entries.len();
         let is_last = range.end == section.len;
-        let bytes = section.read(range, entries)?;
-        if section.crc32.is_some() {
-            self.checksum.update(&bytes);
-            if is_last {
-                section.check_sum(self.checksum)?;
-            }
+        let (bytes, checksum) = section.summed_bytes(0, range)?;
+        self.checksum.append(checksum);
+        if is_last {
+            section.check_sum(self.checksum)?;
         }
+        section.check_padding(&bytes)?;
+        section.decode_all(&bytes, entries);
         self.check(section, entries, before)
     }
 
-    /// As `read`, for any stretch on any thread. The caller joins the checksums, and checks that.
+    /// As `read`, for any stretch on any thread. The caller uses a stretch only once those before it
+    /// have passed, joins the checksums, and checks that.
     pub fn read_apart(
         section: &Section,
         range: Range<usize>,
@@ -117,14 +210,13 @@ impl<const W: usize> SectionReader<W> {
     ) -> Result<Checksum> {
         let before = entries.len();
         // The entry before the stretch is read with it, for the order.
-        let first = range.start.saturating_sub(1);
-        let bytes = section.bytes(first..range.end)?;
-        let (earlier, own) = bytes.split_at((range.start - first) * section.entry_size);
+        let lead_in = range.start.min(1);
+        let (bytes, checksum) = section.summed_bytes(lead_in, range)?;
+        let (earlier, own) = bytes.split_at(lead_in * section.entry_size);
         let last = (!earlier.is_empty()).then(|| section.decode(earlier).kmer);
-        let mut reader = Self { last, checksum: Checksum::default() };
-        reader.checksum.update(own);
+        section.check_padding(own)?;
         section.decode_all(own, entries);
-        reader.check(section, entries, before).map(|()| reader.checksum)
+        Self { last, checksum }.check(section, entries, before).map(|()| checksum)
     }
 
     /// Checks the entries after the first `before`, and drops those with a count of 0.

@@ -98,12 +98,22 @@ fn the_header_and_the_footer_agree_with_what_was_written() {
     let expected = counts(&[testing::dna(&mut Rng::with_seed(1), 150_000, b"ACGT")], 31, false);
     let counted = in_blocks(&expected, 31, false);
     let bytes = as_kff(&counted);
-    let frame = crate::kff::TableFrame { k: 31, canonical: true };
-    let blocks = bytes.strip_prefix(&frame.before(expected.len() as u64)[..]).unwrap();
+    let frame = crate::kff::TableFrame::new(31, true, None);
+    let entries = expected.len() as u64;
+    let blocks = bytes.strip_prefix(&frame.head(entries)[..]).unwrap();
     let (blocks, rest) = blocks.split_at(12 * expected.len());
-    let mut crc = flate2::Crc::new();
-    crc.update(blocks);
-    assert_eq!(rest, frame.after(expected.len() as u64, crc.sum()));
+    let crc32 = |bytes| {
+        let mut crc = flate2::Crc::new();
+        crc.update(bytes);
+        crc.sum()
+    };
+    let mut tail = frame.before_page_sums(entries);
+    for (number, page) in blocks.chunks(12 * 4096).enumerate() {
+        tail.extend(format!("crc32_{number:010}\0").bytes());
+        tail.extend(u64::from(crc32(page)).to_be_bytes());
+    }
+    tail.extend(frame.ending(entries, crc32(blocks)));
+    assert_eq!(rest, tail);
     // Here the number of entries is not known beforehand.
     assert!(as_kff(&open(&bytes).unwrap()) == bytes);
 
@@ -242,7 +252,7 @@ fn a_file_whose_claims_are_false_is_refused() {
 fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
     let bytes = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
     assert!((0..bytes.len()).all(|length| open(&bytes[..length]).is_err()));
-    let start = crate::kff::TableFrame { k: 5, canonical: true }.before(0).len();
+    let start = crate::kff::TableFrame::new(5, true, None).head(0).len();
     for bit in 8 * start..8 * (start + 8 * 6) {
         let mut damaged = bytes.clone();
         damaged[bit / 8] ^= 1 << (bit % 8);

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::card::RenderedOnCard;
 use super::{Entry, Format, Table};
 use crate::error::{Error, Result};
-use crate::kff::{Checksum, TableFrame};
+use crate::kff::{Checksum, PageSums, TableFrame};
 use crate::output::{Codec, Downloader, Output, Piece};
 
 /// A stretch of entries as the bytes of an output.
@@ -13,25 +13,32 @@ use crate::output::{Codec, Downloader, Output, Piece};
 pub(crate) struct Rendered {
     pub piece: Piece,
     pub entries: u64,
-    /// Of the bytes before compression. Only KFF needs it.
-    pub checksum: Checksum,
+    /// For KFF, the checksum of its part of each page, before compression.
+    pub checksums: Vec<Checksum>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Renderer {
     format: Format,
-    k: usize,
+    frame: TableFrame,
     codec: Codec,
 }
 
 impl Renderer {
-    pub fn render<const W: usize>(self, entries: &[Entry<W>], to: &mut Rendered) -> Result<()> {
+    /// `first` entries precede these in the output.
+    pub fn render<const W: usize>(
+        self,
+        entries: &[Entry<W>],
+        first: u64,
+        to: &mut Rendered,
+    ) -> Result<()> {
         to.entries = entries.len() as u64;
         to.piece.text.clear();
-        self.format.render(entries, self.k, &mut to.piece.text);
-        to.checksum = Checksum::default();
+        self.format.render(entries, self.frame.k, &mut to.piece.text);
+        to.checksums.clear();
         if self.format == Format::Kff {
-            to.checksum.update(to.piece.text.bytes());
+            let parts = self.frame.page_parts(first, entries.len());
+            to.checksums.extend(parts.map(|part| Checksum::of(&to.piece.text.bytes()[part])));
         }
         to.piece.compress(self.codec)
     }
@@ -48,11 +55,11 @@ pub(crate) struct Writer<'a> {
     folder: &'a Path,
     has_begun: bool,
     written: u64,
-    checksum: Checksum,
+    page_sums: PageSums,
 }
 
 impl<'a> Writer<'a> {
-    /// For k-mers of the length and the strands of those of `like`.
+    /// For a table with the k, the strands and the kind of `like`.
     pub fn new(
         format: Format,
         like: &Table,
@@ -60,15 +67,16 @@ impl<'a> Writer<'a> {
         output: &'a mut Output,
         folder: &'a Path,
     ) -> Self {
+        let frame = TableFrame::new(like.k, !like.forward, like.kind);
         Self {
             format,
-            frame: TableFrame { k: like.k, canonical: !like.forward },
+            frame,
             promised,
             output,
             folder,
             has_begun: false,
             written: 0,
-            checksum: Checksum::default(),
+            page_sums: PageSums::new(frame),
         }
     }
 
@@ -76,8 +84,12 @@ impl<'a> Writer<'a> {
         self.format
     }
 
+    pub(super) fn frame(&self) -> TableFrame {
+        self.frame
+    }
+
     pub fn renderer(&self) -> Renderer {
-        Renderer { format: self.format, k: self.frame.k, codec: self.output.codec() }
+        Renderer { format: self.format, frame: self.frame, codec: self.output.codec() }
     }
 
     /// Whether the output has been touched.
@@ -88,7 +100,7 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, rendered: &Rendered) -> Result<()> {
         self.begin()?;
         self.written += rendered.entries;
-        self.checksum.append(rendered.checksum);
+        rendered.checksums.iter().for_each(|&part| self.page_sums.append(part));
         self.output.write_piece(&rendered.piece)
     }
 
@@ -99,7 +111,7 @@ impl<'a> Writer<'a> {
     ) -> Result<()> {
         self.begin()?;
         self.written += rendered.entries;
-        self.checksum.append(rendered.checksum);
+        rendered.checksums.iter().for_each(|&part| self.page_sums.append(part));
         self.output.write_from_card(rendered.text, downloader)
     }
 
@@ -108,8 +120,8 @@ impl<'a> Writer<'a> {
             return Ok(());
         }
         match self.promised {
-            Some(entries) => self.output.write(&self.frame.before(entries)),
-            None => self.output.defer_start(self.frame.before(0).len(), self.folder),
+            Some(entries) => self.output.write(&self.frame.head(entries)),
+            None => self.output.defer_start(self.frame.head(0).len(), self.folder),
         }
     }
 
@@ -123,9 +135,9 @@ impl<'a> Writer<'a> {
         }
         self.begin()?;
         if self.format == Format::Kff {
-            self.output.write(&self.frame.after(written, self.checksum.crc32))?;
+            self.page_sums.tail().try_for_each(|bytes| self.output.write(&bytes))?;
             if self.promised.is_none() {
-                self.output.write_start(&self.frame.before(written))?;
+                self.output.write_start(&self.frame.head(written))?;
             }
         }
         Ok(written)

@@ -13,6 +13,8 @@ fn stored_files_hold_the_kmers_of_their_reads() {
         "combine union table-1.kff",
         "count table-2.kff",
         "combine union table-2.kff",
+        "count table-3.kff",
+        "combine union table-3.kff",
         "count superkmers-1.kff",
         "count bins-1/*.kff",
     ] {
@@ -27,7 +29,7 @@ fn stored_files_hold_the_kmers_of_their_reads() {
 #[test]
 fn a_new_table_has_the_bytes_of_the_latest_stored_one() {
     Folder::new()
-        .out("superk count $FIXTURES/reads.fa -k 9 -o t.kff; cmp t.kff $FIXTURES/table-2.kff");
+        .out("superk count $FIXTURES/reads.fa -k 9 -o t.kff; cmp t.kff $FIXTURES/table-3.kff");
 }
 
 #[test]

@@ -59,3 +59,7 @@ for operation in union intersect subtract; do
         same "$operation of tables from $tables equals kmc_tools simple" expected.tsv ours.tsv
     done
 done
+
+quietly kmc_tools -t2 simple a-superk.kff b-superk.kff union of-ours -cs4000000000
+kmc_dump of-ours dump.tsv
+same "kmc_tools merges superk's tables" kmc31.tsv dump.tsv

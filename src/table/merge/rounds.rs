@@ -186,8 +186,12 @@ impl<'a, const W: usize> Rounds<'a, W> {
             let share = (share_of_entries.min(2.0) * block.len() as f64) as usize;
             BlockCursor::new(*table, block.clone(), share)
         };
+        let pool = pipeline::pool(threads)?;
+        let check = |(_, block): &(u32, Arc<Block>)| block.check_if_unpaged(runtime.observer);
+        let checked: Vec<_> = pool.install(|| set.blocks.par_iter().map(check).collect());
+        checked.into_iter().collect::<Result<()>>()?;
         Ok(Self {
-            pool: pipeline::pool(threads)?,
+            pool,
             cursors: set.blocks.iter().map(cursor).collect(),
             kept: set.kept.clone(),
             sorter: Sorter { is_sorted: false, names: Some(set.names.clone()) },
