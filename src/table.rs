@@ -8,6 +8,8 @@
 mod block;
 mod card;
 mod combine;
+#[cfg(test)]
+mod damage_tests;
 mod entry;
 mod file;
 mod format;
@@ -36,7 +38,6 @@ pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
 pub(crate) use combine::{Combination, CountRule, Operation, combine};
 pub(crate) use entry::{Entry, TaggedEntry, of_each_kmer};
-pub(crate) use file::NOT_A_TABLE;
 pub use format::Format;
 pub(crate) use format::put_letters;
 pub use histogram::Histogram;
@@ -114,7 +115,7 @@ impl Table {
     /// to its entries is found when they are read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let copies = SpillFile::new(&SpillPolicy::new(0, &std::env::temp_dir()));
-        file::open(&Source::new(path.as_ref())?, &Options::default(), &copies)
+        Self::open_source(&Source::new(path.as_ref())?, &Options::default(), &copies)
     }
 
     /// Opens any number of tables, within the limit on open files. Those that are compressed or
@@ -134,7 +135,20 @@ impl Table {
         options: &Options,
         copies: &SpillFile,
     ) -> Result<Self> {
-        file::open(source, options, copies)
+        file::open(source, options, copies)?.map_err(|other| other.into_error(&source.name))
+    }
+
+    /// Opens a sorted table, and gives `None` for anything else that has to be counted first. A
+    /// pipe cannot be looked into twice, so it gives `None` and is left untouched.
+    pub(crate) fn open_if_sorted(
+        source: &Source,
+        options: &Options,
+        copies: &SpillFile,
+    ) -> Result<Option<Self>> {
+        if !source.can_be_read_again() {
+            return Ok(None);
+        }
+        Ok(file::open(source, options, copies)?.ok())
     }
 
     /// The length of its k-mers.
@@ -145,6 +159,12 @@ impl Table {
     /// Whether it holds k-mers as they were read, and not in their canonical spelling.
     pub fn is_forward(&self) -> bool {
         self.forward
+    }
+
+    /// What it was counted from, if that is known. Tables of other tools and of format versions 1
+    /// and 2 do not record it.
+    pub fn kind(&self) -> Option<Kind> {
+        self.kind
     }
 
     /// The number of distinct k-mers. It includes any that another tool stored with a count of 0,
@@ -240,9 +260,10 @@ impl Table {
             return Ok(());
         }
         let renderer = writer.renderer();
-        with_words!(self.k, W => self.merge::<W>(runtime)?
+        let tables = std::slice::from_ref(self);
+        with_words!(self.k, W => Merge::<W, Entry<W>>::checked_ahead(tables, runtime)?
             .windows::<Rendered>(runtime)
-            .parallel(|window| renderer.render(&window.entries, &mut window.work))
+            .parallel(|window| renderer.render(&window.entries, window.first, &mut window.work))
             .ordered(|window| writer.write(&window.work))
             .run(runtime.pool))
     }

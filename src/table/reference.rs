@@ -27,7 +27,7 @@ pub fn tsv(counts: &Counts) -> String {
 
 /// A canonical table for k up to 4, with any sections and no footer.
 pub fn kff_table(k: usize, sections: &[&[(u8, u32)]]) -> Vec<u8> {
-    let mut bytes = kff::TableFrame { k, canonical: true }.before(0);
+    let mut bytes = kff::TableFrame::new(k, true, None).unpaged_head(0);
     for section in sections {
         bytes.extend(kff::raw_section(section.len() as u64));
         for (kmer, count) in *section {

@@ -128,7 +128,13 @@ fn count_converts_the_tables_that_cannot_be_read_in_place() {
     let folder = Folder::new();
     folder.write("a.fa", ">a\nAAAC\n>b\nTTG\n");
     folder.out("superk count a.fa -k 3 --forward -o t.kff");
-    let table = std::fs::read(folder.path("t.kff")).unwrap();
+    let own = std::fs::read(folder.path("t.kff")).unwrap();
+    // Another tool's file has only the four plain variables and the entries.
+    let place = |name: &[u8]| own.windows(name.len()).position(|bytes| bytes == name).unwrap();
+    let variables = &own[place(b"k\0")..place(b"superk_table")];
+    let entries = &own[place(b"head_crc32") + 19..][..9 + 3 * 5];
+    let table =
+        [&own[..8], b"\0\0\0\0v", &4_u64.to_be_bytes(), variables, entries, b"KFF"].concat();
     // The header's bytes 5 and 7 are the encoding and the flag for canonical k-mers.
     for (at, byte, cause, counts) in [
         (7, 1, "smaller of their strands", "AAA\t1\nAAC\t1\nCAA\t1\n"),

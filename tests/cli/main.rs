@@ -2,6 +2,7 @@
 
 mod answers;
 mod counts;
+mod damage;
 mod devices;
 mod dumps;
 mod files;
