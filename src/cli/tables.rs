@@ -12,13 +12,12 @@ use super::flags::{self, Scratch, between};
 use super::parsing::ParsingFlags;
 use crate::count::{CountOptions, Counting};
 use crate::dna::MAX_K;
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, Result};
 use crate::gpu::Device;
-use crate::input::{self, Options, Reads, Source};
-use crate::kff;
+use crate::input::{Options, Reads, Source};
 use crate::resources::Runtime;
 use crate::spill::{SpillFile, SpillPolicy};
-use crate::table::{Index, IndexPlan, NOT_A_TABLE, Table};
+use crate::table::{Index, IndexPlan, Table};
 
 /// The bounds on memory.
 #[derive(Args)]
@@ -154,18 +153,7 @@ impl TableOptions {
 /// or a pipe, which cannot be looked into twice.
 fn open_table(files: &[Source], copies: &SpillFile) -> Result<Option<Table>> {
     let [file] = files else { return Ok(None) };
-    if !file.can_be_read_again() {
-        return Ok(None);
-    }
-    let options = Options::default();
-    let (start, _) = input::peek(input::stream(file, &options)?).in_file(&file.name)?;
-    if !start.starts_with(kff::MAGIC) {
-        return Ok(None);
-    }
-    match Table::open_source(file, &options, copies) {
-        Err(Error::Input { cause, .. }) if cause.starts_with(NOT_A_TABLE) => Ok(None),
-        opened => opened.map(Some),
-    }
+    Table::open_if_sorted(file, &Options::default(), copies)
 }
 
 impl Tables<'_> {
