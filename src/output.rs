@@ -1,7 +1,9 @@
 //! Where results go: files that appear only when complete, pipes and standard output.
 
 mod card;
+mod codec;
 mod destination;
+mod extension;
 mod folder;
 mod replacement;
 mod scratch;
@@ -16,7 +18,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) use card::Downloader;
+pub(crate) use codec::Codec;
 pub(crate) use destination::Destination;
+pub(crate) use extension::{check_extension, format_of};
 pub(crate) use folder::Folder;
 pub(crate) use scratch::{ScratchIn, scratch_file};
 pub(crate) use text::{DIGITS, Line, SLACK, Text};
@@ -31,47 +35,6 @@ use unfinished::Unfinished;
 
 /// The disk space that is reserved at a time.
 const AHEAD: u64 = 1 << 25;
-
-/// The compression that a file's name asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Codec {
-    None,
-    Gzip,
-    Zstd,
-}
-
-impl Codec {
-    /// A path's compression, and its extension before that, in lower case.
-    pub fn of(path: &Path) -> (Self, String) {
-        let extension =
-            |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match &extension(path)[..] {
-            "gz" => (Self::Gzip, extension(&path.with_extension(""))),
-            "zst" => (Self::Zstd, extension(&path.with_extension(""))),
-            other => (Self::None, other.into()),
-        }
-    }
-
-    /// Compresses bytes as a member of their own, so that each thread can do its share.
-    fn compress(self, bytes: &[u8], member: &mut Vec<u8>) -> io::Result<()> {
-        member.clear();
-        match self {
-            Self::None => member.write_all(bytes),
-            Self::Gzip => {
-                let mut encoder =
-                    flate2::write::GzEncoder::new(member, flate2::Compression::new(4));
-                encoder.write_all(bytes)?;
-                encoder.try_finish()
-            }
-            Self::Zstd => {
-                let mut encoder = zstd::Encoder::new(member, 3)?;
-                encoder.include_checksum(true)?;
-                encoder.write_all(bytes)?;
-                encoder.do_finish()
-            }
-        }
-    }
-}
 
 /// A stretch of output, filled and compressed on one thread and written in order by another.
 #[derive(Default)]
@@ -213,12 +176,13 @@ impl Output {
         let mut complete = Vec::new();
         for mut output in outputs {
             output.flush()?;
+            output.file.write_all(output.codec.ending()).in_file(&output.name)?;
             if output.reserved > 0 {
                 // This gives back what was not used.
                 let end = output.file.stream_position();
                 end.and_then(|end| output.file.set_len(end)).in_file(&output.name)?;
             } else if output.length == 0 {
-                // An empty file is not valid gzip or zstd.
+                // An empty file is not valid in any compression.
                 output.codec.compress(b"", &mut output.pending.member).in_file(&output.name)?;
                 output.file.write_all(&output.pending.member).in_file(&output.name)?;
             }

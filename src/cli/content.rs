@@ -1,14 +1,13 @@
-//! What an output holds, and the warning for a name that promises something else.
+//! What an output holds, which decides the extensions that its name may have.
 
 use std::path::Path;
+use std::slice;
 
-use crate::output::Codec;
+use clap::ValueEnum;
 
-/// Extensions that say what a file holds. Others, such as `.txt` and `.out`, suit anything.
-const FORMATS: &str = "bam bed cram csv eps fasta fastq gfa gff gif h5 html jf jpeg jpg json kff \
-                       npy npz parquet pdf png sam svg tif tiff tsv vcf webp xls xlsx";
-/// Those of compressions and archives that are not written.
-const PACKINGS: &str = "7z bgz bz2 lz4 tar tgz xz zip";
+use crate::error::Result;
+use crate::input::Reads;
+use crate::output::check_extension;
 
 #[derive(Clone, Copy)]
 pub(super) enum Content {
@@ -21,15 +20,44 @@ pub(super) enum Content {
     Fastq,
     /// Any other rows of text.
     Rows,
-    /// Rows of text, or JSON.
+    /// Rows of text, or JSON if the extension asks for it.
     Results,
     /// Numbers, as text or an array.
     Values,
     Json,
     Plot,
+    /// Any of these formats.
+    Among(&'static [&'static str]),
 }
 
 impl Content {
+    /// The results of a command that has the flag `--json`.
+    pub fn results(json: bool) -> Self {
+        if json { Self::Json } else { Self::Results }
+    }
+
+    /// Records of these reads, as they were read.
+    pub fn records_of(reads: &Reads) -> Self {
+        match reads.container() {
+            None => Self::Among(&["fastq", "fasta"]),
+            Some(_) if reads.has_qualities() => Self::Fastq,
+            Some(_) => Self::Fasta,
+        }
+    }
+
+    /// The same content in the format that `--format` names, if that is given.
+    pub fn in_format(self, named: Option<impl ValueEnum>) -> Self {
+        let Some(named) = named.and_then(|format| format.to_possible_value()) else { return self };
+        match named.get_name() {
+            "bed" => Self::Bed,
+            "text" => Self::Rows,
+            name => {
+                let format = self.formats().iter().find(|&&format| format == name);
+                Self::Among(slice::from_ref(format.expect("a content lists all its formats")))
+            }
+        }
+    }
+
     fn formats(self) -> &'static [&'static str] {
         match self {
             Self::SuperKmers => &["fasta", "bed", "kff"],
@@ -43,31 +71,12 @@ impl Content {
             Self::Values => &["tsv", "npy"],
             Self::Json => &["json"],
             Self::Plot => &["svg"],
+            Self::Among(formats) => formats,
         }
     }
 
-    /// The warning, if this path's extension is that of a format which the content cannot have.
-    pub fn misnamed(self, path: &Path) -> Option<String> {
-        let name = path.display();
-        let format = format_of(path);
-        let is_among = |extensions: &str| extensions.split(' ').any(|known| known == format);
-        if is_among(PACKINGS) {
-            Some(format!("{name}: only .gz and .zst compress, not .{format}"))
-        } else if is_among(FORMATS) && !self.formats().contains(&&format[..]) {
-            let formats = self.formats().join(" or .");
-            Some(format!("{name} will not hold {}; name it .{formats}", format.to_uppercase()))
-        } else {
-            None
-        }
-    }
-}
-
-/// The format that a path's extension names, under any `.gz` or `.zst`.
-pub(super) fn format_of(path: &Path) -> String {
-    let (_, extension) = Codec::of(path);
-    match &extension[..] {
-        "fa" | "fna" | "fas" => "fasta".into(),
-        "fq" => "fastq".into(),
-        _ => extension,
+    /// Refuses a path whose extension promises something else. No path is standard output.
+    pub fn check_name(self, path: Option<&Path>) -> Result<()> {
+        path.map_or(Ok(()), |path| check_extension(path, self.formats()))
     }
 }

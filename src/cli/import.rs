@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Bounds, Common, KeptCounts, TableOutput, between};
 use crate::count::{CountOptions, Counting};
@@ -50,7 +49,7 @@ impl Arguments {
         };
         let mut context = Context::new(&self.common, Some(&self.dumps))?;
         let folder = self.bounds.scratch.folder()?;
-        let mut output = context.output(self.table.output.as_deref(), Content::Table)?;
+        let mut output = context.output(self.table.output.as_deref(), self.table.content())?;
         let device = context.cpu_only("import");
         let runtime = Runtime { device: Choice::Cpu, ..self.bounds.on(context.runtime(&folder)) };
         let input = Options { are_dumps: true, ..context.options.clone() };

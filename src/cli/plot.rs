@@ -134,7 +134,10 @@ pub(crate) fn write_sized(
         page.fill(&WHITE).and_then(|()| draw(&page)).and_then(|()| page.present())
     };
     drawn.map_err(|error| Error::input(output.name(), format!("cannot draw the plot: {error}")))?;
-    output.write(svg.as_bytes())
+    // A name may hold characters that XML cannot, even as an escape.
+    let is_forbidden =
+        |letter: char| letter.is_control() && letter != '\n' || "\u{fffe}\u{ffff}".contains(letter);
+    output.write(svg.replace(is_forbidden, "\u{fffd}").as_bytes())
 }
 
 /// Draws a grid and both axes, each given by its title, its scale and its range.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::content::Content;
 use super::flags;
 use crate::bench::simulate::{Set, Simulation};
 use crate::error::Result;
@@ -28,6 +29,9 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let Self { set, bases, seed, .. } = self;
+        let is_fasta = matches!(set, Set::Genome | Set::Assembly);
+        let content = if is_fasta { Content::Fasta } else { Content::Fastq };
+        content.check_name(self.output.as_deref())?;
         let mut output = Destination::new(self.output.as_deref())?.create()?;
         Simulation { set, bases, seed }.write(&pool(available_threads())?, &mut output)?;
         Output::finish([output])

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use indicatif::HumanCount;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::content::Content;
 use super::context::{Context, label};
@@ -13,7 +13,7 @@ use super::plot::{self, Chart, Mark, Scale};
 use super::split::Splitting;
 use crate::dna::Params;
 use crate::error::Result;
-use crate::output::{Output, Text};
+use crate::output::{Output, Text, format_of};
 use crate::split::counters::Counters;
 
 #[derive(Args)]
@@ -45,7 +45,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
         let params = self.splitting.params(&reads)?;
-        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let mut per_read = context.optional_output(self.per_read.as_deref(), Content::Rows)?;
         let mut per_minimizer =
             context.optional_output(self.per_minimizer.as_deref(), Content::Rows)?;
@@ -54,14 +54,15 @@ impl Arguments {
         let counters = job.counters(plot.is_some(), per_read.as_mut())?;
         let mut summary = context.split_summary("stats", job, counters.totals);
         summary.totals.push(("distinct_minimizers", counters.loads.len() as u64));
-        output.write(
-            totals(
-                &summary.totals,
-                &counters,
-                super::flags::is_json(self.json, self.output.as_deref()),
-            )
-            .as_bytes(),
-        )?;
+        let path = self.output.as_deref();
+        let totals = if super::flags::is_json(self.json, path) {
+            format!("{:#}\n", Value::from_iter(summary.totals.iter().copied()))
+        } else if path.is_some_and(|path| format_of(path) == "tsv") {
+            summary.totals.iter().map(|(key, total)| format!("{key}\t{total}\n")).collect()
+        } else {
+            in_words(&summary.totals, &counters)
+        };
+        output.write(totals.as_bytes())?;
         if let Some(output) = &mut per_minimizer {
             write_loads(&counters, params, output)?;
         }
@@ -72,11 +73,7 @@ impl Arguments {
     }
 }
 
-fn totals(totals: &[(&str, u64)], counters: &Counters, is_json: bool) -> String {
-    if is_json {
-        let object = Map::from_iter(totals.iter().map(|&(key, total)| (key.into(), total.into())));
-        return format!("{:#}\n", Value::from(object));
-    }
+fn in_words(totals: &[(&str, u64)], counters: &Counters) -> String {
     let mut rows = Vec::from_iter(
         totals.iter().map(|&(key, total)| (label(key), HumanCount(total).to_string())),
     );

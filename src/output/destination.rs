@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Codec, Output, Replacement};
+use super::{Codec, Output, Replacement, extension};
 use crate::error::{Error, InFile, Result};
 
 enum Kind {
@@ -41,7 +41,7 @@ impl Destination {
             Some(metadata) if !metadata.is_file() => Kind::InPlace(path.into()),
             _ => follow_links(path).in_file(&name)?,
         };
-        Ok(Self { name, kind, codec: Codec::of(path).0, existing })
+        Ok(Self { name, kind, codec: extension::split(path).0, existing })
     }
 
     /// Refuses to write over this input.
