@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, KeptCounts, Scratch, TableOutput};
 use crate::error::Result;
@@ -38,7 +37,7 @@ impl Arguments {
         let combination = Combination { operation, counts, kept: self.kept.range()? };
         let mut context = Context::new(&self.common, Some(&self.tables))?;
         let folder = self.scratch.folder()?;
-        let mut output = context.output(self.table.output.as_deref(), Content::Table)?;
+        let mut output = context.output(self.table.output.as_deref(), self.table.content())?;
         let device = context.cpu_only("combine");
         system::allow_open_files();
         let tables = Table::open_all(&context.sources, &context.options, &folder)?;

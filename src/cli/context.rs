@@ -132,9 +132,7 @@ impl Context {
         let destination = Destination::new(path)?;
         self.inputs.iter().try_for_each(|input| destination.spare(input))?;
         self.outputs.iter().try_for_each(|other| destination.differ(other))?;
-        if let Some(warning) = path.and_then(|path| content.misnamed(path)) {
-            self.warn(warning);
-        }
+        content.check_name(path)?;
         let output = destination.create()?;
         fallback::note_output(&output);
         self.outputs.push(destination);

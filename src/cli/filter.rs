@@ -13,7 +13,6 @@ use super::pairs::Pairs;
 use super::tables::{self, TableOptions};
 use crate::analysis::filter::{Dealer, Threshold};
 use crate::error::Result;
-use crate::input::Reads;
 
 const DEFAULT_K: usize = 31;
 
@@ -55,8 +54,7 @@ impl Arguments {
         context.options.parsing = self.tables.parsing.resolve();
         let table = context.add_inputs(slice::from_ref(&self.table))?;
         let input = self.pairs.open(&mut context)?;
-        let content =
-            |reads: &Reads| if reads.has_qualities() { Content::Fastq } else { Content::Fasta };
+        let content = Content::records_of;
         let mut outputs = vec![context.output(self.output.as_deref(), content(&input.reads))?];
         let mates = input.mates.as_ref().unwrap_or(&input.reads);
         outputs.extend(context.optional_output(self.mates_output.as_deref(), content(mates))?);

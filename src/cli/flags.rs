@@ -7,13 +7,13 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::content::format_of;
+use super::content::Content;
 use super::parsing::ParsingFlags;
 use crate::count::CountOptions;
 use crate::dna::{MAX_K, Order, Params};
 use crate::error::{Error, Result};
 use crate::gpu::Choice;
-use crate::output::scratch_file;
+use crate::output::{format_of, scratch_file};
 use crate::resources::Runtime;
 use crate::table;
 
@@ -155,6 +155,10 @@ pub(super) struct TableOutput {
 impl TableOutput {
     pub fn format(&self) -> table::Format {
         format(self.format, self.output.as_deref())
+    }
+
+    pub fn content(&self) -> Content {
+        Content::Table.in_format(self.format)
     }
 }
 

@@ -33,7 +33,7 @@ impl Arguments {
         let source = Source::new(&self.table)?;
         let mut context = Context::new(&self.common, None)?;
         context.protect(&source)?;
-        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let folder = self.scratch.folder()?;
         let device = context.cpu_only("info");
         let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);

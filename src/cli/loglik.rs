@@ -34,7 +34,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common, Content::Results)?;
+        let mut opened = self.source.open(&self.common, Content::results(self.json))?;
         let mut densities =
             opened.context.optional_output(self.densities.as_deref(), Content::Values)?;
         let is_npy =

@@ -66,7 +66,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut context = Context::new(&self.common, Some(&self.assemblies))?;
         let table = context.add_inputs(slice::from_ref(&self.table))?;
-        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let mut details = Details {
             per_sequence: context.optional_output(self.per_sequence.as_deref(), Content::Rows)?,
             errors: context.optional_output(self.errors.as_deref(), Content::Bed)?,

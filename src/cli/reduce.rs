@@ -25,7 +25,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common, Content::Results)?;
+        let mut opened = self.source.open(&self.common, Content::results(self.json))?;
         let (job, _) = opened.job(SAVING)?;
         let found = job.summarize(false, None)?;
         let results = [

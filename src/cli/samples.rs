@@ -58,7 +58,7 @@ impl SampleOptions {
     pub fn begin(&self) -> Result<(Context, Vec<String>, Output)> {
         let mut context = Context::new(&self.common, Some(&self.paths))?;
         let names = names(&context.sources)?;
-        let output = context.output(self.output.as_deref(), Content::Results)?;
+        let output = context.output(self.output.as_deref(), Content::results(self.json))?;
         Ok((context, names, output))
     }
 

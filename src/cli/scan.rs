@@ -30,7 +30,7 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let is_npy = flags::format(self.format, self.source.output.as_deref()) == FormatName::Npy;
-        let mut opened = self.source.open(&self.common, Content::Values)?;
+        let mut opened = self.source.open(&self.common, Content::Values.in_format(self.format))?;
         // Writing the sums takes longer than making them, on either device.
         let (job, output) = opened.job(0.0)?;
         let sums = if self.exclusive { Sums::Exclusive } else { Sums::Inclusive };
