@@ -56,7 +56,7 @@ use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::input::{Options, Source};
 use crate::kind::Kind;
-use crate::output::{Destination, Output};
+use crate::output::{Destination, Output, check_extension};
 use crate::pipeline::lock;
 use crate::resources::{Resources, Runtime, Stage};
 use crate::spill::{SpillFile, SpillPolicy};
@@ -183,17 +183,18 @@ impl Table {
         Ok(std::mem::take(&mut lock(&total)))
     }
 
-    /// Writes it in the format that the path's extension names, or else as TSV. A further `.gz` or
-    /// `.zst` compresses. The file appears only when it is complete.
+    /// Writes it in the format that the path's extension names, or else as TSV. A further `.gz`,
+    /// `.bgz`, `.bz2`, `.xz` or `.zst` compresses. The file appears only when it is complete.
     ///
     /// # Errors
+    /// [`Error::Usage`] if the extension names another format or compression, such as `.csv`,
     /// [`Error::Io`] if the file cannot be written, and any error of reading the table.
     pub fn save(&self, path: impl AsRef<Path>, resources: &Resources) -> Result<()> {
         let format = Format::of(path.as_ref()).unwrap_or_default();
         self.save_as(path, format, resources)
     }
 
-    /// The same in this format, whatever the extension.
+    /// The same in this format. The extension must not name another.
     ///
     /// # Errors
     /// As for [`save`](Self::save).
@@ -203,6 +204,7 @@ impl Table {
         format: Format,
         resources: &Resources,
     ) -> Result<()> {
+        check_extension(path.as_ref(), &[format.extension()])?;
         let mut output = Destination::new(Some(path.as_ref()))?.create()?;
         resources.run(|runtime| self.write(format, &mut output, runtime))?;
         Output::finish([output])

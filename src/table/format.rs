@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Entry;
 use crate::dna::{Kmer, spell_word};
-use crate::output::{Codec, Line, Text};
+use crate::output::{Line, Text, format_of};
 
 /// How a table is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,11 +23,19 @@ pub enum Format {
 impl Format {
     /// The one that a path's extension names, before any that names a compression.
     pub(super) fn of(path: &Path) -> Option<Self> {
-        match Codec::of(path).1.as_str() {
+        match format_of(path).as_str() {
             "tsv" => Some(Self::Tsv),
-            "fasta" | "fa" | "fna" | "fas" => Some(Self::Fasta),
+            "fasta" => Some(Self::Fasta),
             "kff" => Some(Self::Kff),
             _ => None,
+        }
+    }
+
+    pub(super) fn extension(self) -> &'static str {
+        match self {
+            Self::Tsv => "tsv",
+            Self::Fasta => "fasta",
+            Self::Kff => "kff",
         }
     }
 
