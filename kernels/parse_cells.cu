@@ -31,6 +31,8 @@ struct Edge {
   u32 offset, line, seam;
   // What the regular lines of the slab have yielded up to here.
   u32 positions, rows, header_bytes;
+  // The bytes of the longest FASTQ record in the stretch that ends here.
+  u32 longest_record;
 };
 
 // A cell that is not regular has an empty stretch.
@@ -74,18 +76,25 @@ __device__ Stretch check_fastq(const Lines &lines, Cell cell, ParseLimits limits
     return {};
   end = first + 4 * min((end - first + 3) / 4, (whole_end - first) / 4);
 
+  __shared__ u32 longest;
+  if (threadIdx.x == 0)
+    longest = 0;
   bool is_odd = false;
   for (u32 line = first + 4 * threadIdx.x; line < end; line += 4 * CELL_THREADS)
     is_odd |= !is_record(lines, line, limits);
   if (__syncthreads_or(is_odd))
     return {};
   for (u32 line = first + 4 * threadIdx.x; line < end; line += 4 * CELL_THREADS) {
+    atomicMax(&longest, lines.starts[line + 4] - lines.starts[line]);
     yields[line] = HEADER_YIELD;
     yields[line + 1] = lines.length(line + 1);
     if (header_sizes != nullptr)
       header_sizes[line] = lines.length(line) - 1;
   }
-  return {{lines.starts[first], first, SEAM_RECORD}, {lines.starts[end], end, SEAM_RECORD}};
+  __syncthreads();
+  Edge to{lines.starts[end], end, SEAM_RECORD};
+  to.longest_record = longest;
+  return {{lines.starts[first], first, SEAM_RECORD}, to};
 }
 
 __device__ inline Edge edge_before(const Lines &lines, u32 line, u32 text_end) {
