@@ -1,6 +1,7 @@
 //! A ragged 2-bit matrix of reads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::MAX_K;
 use super::pack::{pack, unpack};
@@ -35,6 +36,10 @@ pub struct Batch {
     open: bool,
     bases: usize,
     verbatim: Option<Verbatim>,
+    /// The number of the first row's record among all that are read, from 1.
+    first_record: Option<u64>,
+    /// A name for each row, made only once a record is found to have none.
+    stand_ins: OnceLock<Vec<String>>,
 }
 
 /// The letters and qualities of all rows as they were read, back to back.
@@ -108,6 +113,8 @@ impl Batch {
         self.headers.clear();
         self.header_ends.clear();
         self.resumed = None;
+        self.first_record = None;
+        self.stand_ins.take();
         if let Some(verbatim) = &mut self.verbatim {
             verbatim.letters.clear();
             verbatim.qualities.clear();
@@ -211,6 +218,11 @@ impl Batch {
     fn pack_first(&mut self, positions: usize) -> bool {
         let letters = &mut self.letters[..positions];
         pack(Level::best(), letters, &mut self.packed, &mut self.breaks)
+    }
+
+    /// Numbers the records that begin here, after this many earlier ones.
+    pub(crate) fn number_records(&mut self, before: u64) {
+        self.first_record = Some(before + u64::from(!self.is_resumed()));
     }
 
     /// Joins a sealed batch to the one before it by repeating up to `overlap` positions of a resumed
@@ -319,8 +331,23 @@ impl Batch {
         positions.start - LEAD - row..positions.end - LEAD - row
     }
 
-    /// The first word of a row's header. Spaces and tabs separate words.
+    /// What outputs call a row: its given name, or else `unnamed_` and its record's number.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
+        match (self.given_name(row), self.first_record) {
+            ([], Some(first)) => self.stand_in(row, first),
+            (name, _) => name,
+        }
+    }
+
+    #[cold]
+    fn stand_in(&self, row: usize, first: u64) -> &[u8] {
+        let all =
+            || (first..).take(self.rows()).map(|number| format!("unnamed_{number}")).collect();
+        self.stand_ins.get_or_init(all)[row].as_bytes()
+    }
+
+    /// The first word of a row's header, which may be empty. Spaces and tabs separate words.
+    pub(crate) fn given_name(&self, row: usize) -> &[u8] {
         let header = match (row, &self.resumed) {
             (0, Some((name, _))) => return name,
             _ => self.header(row),

@@ -51,7 +51,7 @@ impl<'a> Worker<'a> {
         let record = |(row, hits)| {
             let start = text.len();
             push_row(&mut text, batch, row, has_qualities);
-            let name = if self.wants_names { name_key(batch.name(row)) } else { 0 };
+            let name = if self.wants_names { name_key(batch.given_name(row)) } else { 0 };
             Record { name, hits, text: start..text.len() }
         };
         Ok(Records {
