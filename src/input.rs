@@ -29,9 +29,12 @@ mod rewound;
 mod sample;
 mod sniff;
 mod strict;
+mod table_head;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod unended;
+mod vet;
 
 use std::sync::{Arc, Mutex};
 
@@ -49,6 +52,7 @@ pub(crate) use head::{Container, Head};
 pub(crate) use parsing::Parsing;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
+pub(crate) use table_head::{InputCounts, Strands};
 pub(crate) use totals::Totals;
 
 use crate::dna::Batch;
@@ -72,6 +76,7 @@ pub(crate) struct Options {
     pub progress: Progress,
     /// Whether the inputs are dumps of counts. Each k-mer is then a record, with a weight.
     pub are_dumps: bool,
+    pub counts: InputCounts,
 }
 
 impl Default for Options {
@@ -82,6 +87,7 @@ impl Default for Options {
             threads: 1,
             progress: Arc::new(|_| ()),
             are_dumps: false,
+            counts: InputCounts::default(),
         }
     }
 }
@@ -134,8 +140,6 @@ pub(crate) struct Needs {
     pub k: Option<usize>,
     /// Whether the counts of KFF inputs are used as weights.
     pub weights: bool,
-    /// Whether the strands are counted apart, which a canonical table no longer allows.
-    pub strands: bool,
     /// Whether whole records are needed. Batches on the host then keep their letters and qualities
     /// verbatim, and only FASTQ stays on a card, which must keep its batches.
     pub verbatim: bool,
@@ -180,7 +184,7 @@ impl<T> Item<T> {
 pub(crate) struct Reads {
     pub name: Arc<str>,
     reader: Mutex<Reader>,
-    lowest: u8,
+    parsing: Parsing,
     cutter: Mutex<Cutter>,
     place: Mutex<Place>,
     totals: Mutex<Totals>,
@@ -189,19 +193,41 @@ pub(crate) struct Reads {
 impl Reads {
     /// Opens the first input, and each of the others when its turn comes.
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        Ok(Self {
-            name: Source::names(&sources),
-            lowest: options.parsing.lowest_quality(),
-            reader: Mutex::new(Reader::open(sources, options)?),
+        let (name, parsing) = (Source::names(&sources), options.parsing);
+        Ok(Self::of(name, Reader::open(sources, options)?, parsing))
+    }
+
+    fn of(name: Arc<str>, reader: Reader, parsing: Parsing) -> Self {
+        Self {
+            name,
+            parsing,
+            reader: Mutex::new(reader),
             cutter: Mutex::default(),
             place: Mutex::default(),
             totals: Mutex::default(),
-        })
+        }
     }
 
-    /// The k that a KFF input or a dump brings.
+    /// The k that a KFF input or a dump brings. Call it first before reading.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
+    }
+
+    /// Whether a forward table is among the inputs. Call it first before reading.
+    pub fn has_forward_table(&self) -> bool {
+        lock(&self.reader).table_heads().iter().any(|head| head.is_forward_table)
+    }
+
+    /// Says what becomes of the strands of KFF inputs, and refuses those that do not suit the run
+    /// now, not when their turn comes. `weights` is that of the `Needs` to come.
+    pub fn vet_tables(&self, strands: Strands, weights: bool) -> Result<()> {
+        lock(&self.reader).vet_tables(strands, weights)
+    }
+
+    /// The same inputs from their start. Those that have had their turn can be read again.
+    pub fn reopen(&self, sources: Vec<Source>) -> Result<Self> {
+        let reader = lock(&self.reader).reopen(sources)?;
+        Ok(Self::of(self.name.clone(), reader, self.parsing))
     }
 
     /// Whether the first input is FASTQ or BAM, or may be so since it is blank. Call it before reading.
@@ -264,14 +290,17 @@ impl Reads {
                 {
                     chunk.download_text(stream.on(fasta.gpu())?, &fasta)?;
                 }
-                chunk.parse(batch, self.lowest)
+                chunk.parse(batch, self.parsing)
             },
         )
         .ordered(move |Item { chunk, batch, .. }| {
             let mut place = lock(&self.place);
-            place.confirm(chunk, batch, self.lowest)?;
+            place.confirm(chunk, batch, self.parsing.lowest_quality())?;
+            let warning = unended::judge(chunk, self.parsing.allow_truncated)?;
+            chunk.warnings.extend(warning);
             let content = place.link(chunk, batch, needs)?;
-            place.file.add(chunk, content, &self.totals)
+            place.file.add(chunk, content, &self.totals);
+            Ok(())
         })
     }
 

@@ -15,9 +15,12 @@ use crate::table::Table;
 /// Count the k-mers of a file or of several, exactly, into a `Table`.
 ///
 /// A file may be FASTA, FASTQ, BAM or KFF, compressed or not. `k` is 31 unless a KFF input brings
-/// its own. With `forward`, k-mers are taken as read, and not in their canonical spelling. Only
-/// those with a count from `min_count` to `max_count` are kept. Bases below the Phred quality
-/// `min_quality` break a read.
+/// its own. With `forward`, k-mers are taken as read, and not in their canonical spelling; a
+/// forward table stays so. Only those with a count from `min_count` to `max_count` are kept.
+///
+/// Bases below the Phred quality `min_quality` break a read. `phred` is the offset of FASTQ's
+/// qualities, 33 or 64; without it, what looks like Phred+64 is then an error. `allow_truncated`
+/// reads BGZF text that lacks its end block, although reads may be missing.
 ///
 /// `device` is "auto", "cpu", "gpu" or "gpu:N"; the default is $SUPERK_DEVICE, or else "auto".
 /// What does not fit `memory` bytes goes to scratch files in `tmp_dir`. The table's methods keep to
@@ -25,6 +28,7 @@ use crate::table::Table;
 #[pyfunction]
 #[pyo3(signature = (
     paths, k = None, *, min_count = 1, max_count = None, forward = false, min_quality = 0,
+    phred = None, allow_truncated = false,
     device = None, threads = None, memory = None, tmp_dir = None
 ))]
 pub fn count(
@@ -34,6 +38,8 @@ pub fn count(
     max_count: Option<i128>,
     forward: bool,
     min_quality: i128,
+    phred: Option<i128>,
+    allow_truncated: bool,
     device: Option<String>,
     threads: Option<i128>,
     memory: Option<i128>,
@@ -41,7 +47,11 @@ pub fn count(
 ) -> PyResult<Table> {
     let py = paths.py();
     let options = options(k, min_count, max_count, forward)?;
-    let options = options.min_quality(number("min_quality", min_quality)?);
+    let mut options =
+        options.min_quality(number("min_quality", min_quality)?).allow_truncated(allow_truncated);
+    if let Some(phred) = phred {
+        options = options.phred(number("phred", phred)?);
+    }
     let resources = resources(device, threads, memory, tmp_dir)?;
     let paths: Vec<PathBuf> = one_or_many(paths)?;
     if paths.is_empty() {

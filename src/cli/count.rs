@@ -11,7 +11,7 @@ use super::flags::{Bounds, Common, Inputs, KeptCounts, Kmers, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
 use crate::count::{self, CountOptions};
 use crate::error::Result;
-use crate::output::Output;
+use crate::output::{Output, format_of};
 use crate::table::Histogram;
 
 #[derive(Args)]
@@ -46,6 +46,9 @@ pub(super) struct Counting {
     pub inputs: Inputs,
     #[command(flatten)]
     kmers: Kmers,
+    /// Add up the two strands of a forward table, which otherwise stays forward
+    #[arg(long, conflicts_with = "forward")]
+    canonical: bool,
     /// Draw the histogram
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -72,6 +75,7 @@ impl Counting {
         CountOptions {
             k: self.kmers.k,
             forward: self.kmers.forward,
+            canonical: self.canonical,
             parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
         }
@@ -88,8 +92,10 @@ impl Counting {
         let mut context = Context::new(common, Some(&self.inputs.paths))?;
         let folder = self.bounds.scratch.folder()?;
         let mut entries = table
-            .map(|table| context.output(table.output.as_deref(), Content::Table))
+            .map(|table| context.output(table.output.as_deref(), table.content()))
             .transpose()?;
+        let is_tsv = histogram.iter().flatten().any(|path| format_of(path) == "tsv");
+        let separator = if is_tsv { '\t' } else { ' ' };
         let mut rows =
             histogram.map(|path| context.output(path.as_deref(), Content::Rows)).transpose()?;
         let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
@@ -107,7 +113,7 @@ impl Counting {
         };
         if let Some(output) = &mut rows {
             for (count, kmers) in counted.histogram.rows() {
-                output.write(format!("{count} {kmers}\n").as_bytes())?;
+                output.write(format!("{count}{separator}{kmers}\n").as_bytes())?;
             }
         }
         if let Some(output) = &mut chart {
@@ -121,7 +127,7 @@ impl Counting {
         totals.extend((spilled > 0).then_some(("bytes_spilled", spilled)));
         let parameters = json!({
             "k": counting.params.k,
-            "forward": options.forward,
+            "forward": counting.params.forward,
             "min_count": options.min_count,
             "max_count": options.max_count,
             "memory": counting.memory,

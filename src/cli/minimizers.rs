@@ -7,6 +7,7 @@ use clap::Args;
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Inputs, Minimizers, between};
+use super::split::on_strands_of;
 use crate::dna::MAX_K;
 use crate::error::Result;
 
@@ -33,7 +34,7 @@ impl Arguments {
         let k = self
             .w
             .map_or(self.minimizers.kmers.k(reads.k()), |window| m.saturating_add(window - 1));
-        let params = self.minimizers.params(k, Minimizers::DEFAULT_M)?;
+        let params = on_strands_of(&reads, self.minimizers.params(k, Minimizers::DEFAULT_M)?);
         let mut output = context.output(self.output.as_deref(), Content::Bed)?;
         let job = context.job(&reads, params)?;
         let (picks, device) = (job.write_minimizers(&mut output)?, job.device);

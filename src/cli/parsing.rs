@@ -1,6 +1,7 @@
 //! The flags that say how the bytes of reads become bases.
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::input::Parsing;
 
@@ -10,10 +11,18 @@ pub(super) struct ParsingFlags {
     #[arg(long, value_name = "Q", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=93))]
     min_quality: u8,
+    /// The offset of FASTQ's qualities [default: 33; --min-quality refuses what looks like 64]
+    #[arg(long, value_name = "OFFSET")]
+    #[arg(value_parser = PossibleValuesParser::new(["33", "64"]).try_map(|text| text.parse::<u8>()))]
+    phred: Option<u8>,
+    /// Read BGZF text that lacks its end block, although reads may be missing
+    #[arg(long)]
+    allow_truncated: bool,
 }
 
 impl ParsingFlags {
     pub fn resolve(&self) -> Parsing {
-        Parsing { min_quality: self.min_quality }
+        let Self { min_quality, phred, allow_truncated } = *self;
+        Parsing { min_quality, phred, allow_truncated }
     }
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::context::Context;
 use super::flags::{Common, Inputs, Minimizers, between};
+use super::split::{DropCounts, on_strands_of};
 use crate::error::{Error, Result};
 use crate::split::Format;
 use crate::split::partition::{Bins, Partition};
@@ -35,6 +35,8 @@ pub(super) struct Arguments {
     #[arg(long, default_value = "kff")]
     format: FormatName,
     #[command(flatten)]
+    counts: DropCounts,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -49,8 +51,9 @@ impl Arguments {
         // The report may go into the folder, so it is made after it and removed before it.
         let (report, partition);
         report = self.common.report.take();
-        let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
+        let (mut context, reads) = self.counts.reading(&self.common, &self.inputs)?;
         let params = self.minimizers.params(self.minimizers.kmers.k(reads.k()), DEFAULT_M)?;
+        let params = on_strands_of(&reads, params);
         if self.by_minimizer && params.m > FILES_M {
             return Err(Error::Usage(format!(
                 "--by-minimizer needs -m {FILES_M} or less, not {}",

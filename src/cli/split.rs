@@ -9,7 +9,7 @@ use super::context::Context;
 use super::flags::{self, Common, Inputs, Minimizers};
 use crate::dna::{MAX_K, Params};
 use crate::error::{Error, Result};
-use crate::input::Reads;
+use crate::input::{InputCounts, Reads, Strands};
 use crate::split::{Format, Job};
 
 #[derive(Args)]
@@ -28,6 +28,8 @@ pub(super) struct Arguments {
     #[arg(long)]
     names: bool,
     #[command(flatten)]
+    counts: DropCounts,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -39,6 +41,32 @@ pub(super) struct Splitting {
     /// Take -k as this tool's k; velvet, megahit and spades need a split at k+1
     #[arg(long = "for", value_name = "TOOL")]
     tool: Option<Tool>,
+}
+
+/// The flag of the commands that write super-k-mers, which hold no counts.
+#[derive(Args)]
+pub(super) struct DropCounts {
+    /// Take each k-mer of a table once, and lose its count
+    #[arg(long)]
+    drop_counts: bool,
+}
+
+impl DropCounts {
+    /// A context and its sequence input. A table whose counts would be lost is refused.
+    pub fn reading(&self, common: &Common, inputs: &Inputs) -> Result<(Context, Reads)> {
+        let mut context = Context::new(common, Some(&inputs.paths))?;
+        context.options.parsing = inputs.parsing.resolve();
+        context.options.counts =
+            if self.drop_counts { InputCounts::Waived } else { InputCounts::Needed };
+        let reads = Reads::open(context.sources.clone(), context.options.clone())?;
+        reads.vet_tables(Strands::Any, false)?;
+        Ok((context, reads))
+    }
+}
+
+/// The parameters for these reads. A forward table among them stays forward.
+pub(super) fn on_strands_of(reads: &Reads, params: Params) -> Params {
+    params.forward(params.forward || reads.has_forward_table())
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -76,7 +104,8 @@ impl Splitting {
                 "this tool needs a split at k+1, so k must be below {MAX_K}"
             )));
         }
-        self.minimizers.params(k + usize::from(links), Minimizers::DEFAULT_M)
+        let params = self.minimizers.params(k + usize::from(links), Minimizers::DEFAULT_M)?;
+        Ok(on_strands_of(reads, params))
     }
 }
 
@@ -88,9 +117,10 @@ impl Arguments {
             FormatName::Bed => Format::Bed,
             FormatName::Kff => Format::Kff,
         };
-        let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
+        let (mut context, reads) = self.counts.reading(&self.common, &self.inputs)?;
         let params = self.splitting.params(&reads)?;
-        let mut output = context.output(self.output.as_deref(), Content::SuperKmers)?;
+        let content = Content::SuperKmers.in_format(self.format);
+        let mut output = context.output(self.output.as_deref(), content)?;
         let device = context.reading_device(&reads, format.gpu_saving(params))?;
         let job = Job { reads: &reads, params, device, pool: &context.pool };
         let counts = job.write(format, &mut output)?;

@@ -8,7 +8,7 @@ use super::{CountOptions, Counted, GPU_K, Job, Memory, ReadAhead};
 use crate::dna::Params;
 use crate::error::{Error, Result};
 use crate::gpu::{Choice, Device, LEAST_MEMORY};
-use crate::input::{Options, Reads, Source};
+use crate::input::{Options, Reads, Source, Strands};
 use crate::output::Output;
 use crate::resources::{Runtime, Stage};
 use crate::table::{Format, saturation_warning};
@@ -55,10 +55,13 @@ impl<'a> Counting<'a> {
         }
         let memory = runtime.host_memory()?;
         let decoders = Memory::decoders(memory, runtime.threads());
-        let input = Options { parsing: options.parsing, threads: decoders, ..input };
+        let counts = options.input_counts();
+        let input = Options { parsing: options.parsing, threads: decoders, counts, ..input };
         let reads = Reads::open(sources.clone(), input.clone())?;
         let k = options.k_given(reads.k());
-        let params = super::params(k, options.forward)?;
+        let strands = options.strands(&reads);
+        reads.vet_tables(strands, true)?;
+        let params = super::params(k, strands == Strands::Forward)?;
         if k > GPU_K && matches!(runtime.device, Choice::Gpu(_)) {
             return Err(Error::Usage(format!(
                 "a GPU counts up to k={GPU_K}; use --device cpu for k={k}"
@@ -201,7 +204,7 @@ impl<'a> Counting<'a> {
         };
         let opened = self.sources.len() - self.reads.unopened();
         if can_read_again(&self.sources[..opened]) {
-            self.reads = Reads::open(self.sources.clone(), self.input.clone())?;
+            self.reads = self.reads.reopen(self.sources.clone())?;
             self.read_ahead = ReadAhead::new(0, self.runtime);
         } else if !self.read_ahead.is_complete() {
             return Err(lost());

@@ -10,7 +10,7 @@ use super::cut::{Format, Seam};
 use super::dump::DumpPart;
 use super::gzip::Fault;
 use super::strict::Parser;
-use super::{bam, clean};
+use super::{Parsing, bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::gpu::Stream;
@@ -38,10 +38,12 @@ pub(super) struct Chunk {
     pub content: Content,
     /// Whether the input ends here.
     pub last: bool,
-    /// Whether it is BGZF text that ends here without its end block.
-    pub lacks_end_block: bool,
-    /// A doubt about the whole input, without its name.
-    pub warning: Option<&'static str>,
+    /// The bytes of the last block, if it is BGZF text that ends here without its end block.
+    pub unended_block: Option<u64>,
+    /// The bytes of the input's longest FASTQ record, once its last chunk is confirmed.
+    pub longest_record: usize,
+    /// Doubts about the whole input, without its name.
+    pub warnings: Vec<&'static str>,
     pub format: Format,
     pub begins: Seam,
     pub ends: Seam,
@@ -63,8 +65,8 @@ impl Chunk {
     /// Forgets what only some kinds of input set.
     pub fn reset(&mut self) {
         self.content = Content::Text;
-        self.lacks_end_block = false;
-        self.warning = None;
+        self.unended_block = None;
+        self.warnings.clear();
         self.forced_end = None;
         self.on_card = None;
         self.bytes_inflated_on_gpu = 0;
@@ -95,15 +97,15 @@ impl Chunk {
 
     /// Reads `size` bytes, or all that are left. Returns whether the stream has ended.
     pub fn read(&mut self, stream: &mut impl Read, size: usize) -> io::Result<bool> {
-        let mut lacks_end_block = false;
+        let mut unended_block = None;
         let mut room = self.make_room(size);
         while !room.is_empty() {
             match stream.read(room) {
                 Ok(0) => break,
                 Ok(count) => room = &mut room[count..],
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) if Fault::of(&error) == Some(Fault::NoEndBlock) => {
-                    lacks_end_block = true;
+                Err(error) if let Some(Fault::NoEndBlock { last_size }) = Fault::of(&error) => {
+                    unended_block = Some(last_size);
                     break;
                 }
                 Err(error) => return Err(error),
@@ -111,7 +113,7 @@ impl Chunk {
         }
         let missing = room.len();
         self.end -= missing;
-        self.lacks_end_block = lacks_end_block;
+        self.unended_block = unended_block;
         Ok(missing > 0)
     }
 
@@ -145,7 +147,8 @@ impl Chunk {
     }
 
     /// Fills the batch, as far as that is possible without the chunks before.
-    pub fn parse(&mut self, batch: &mut Batch, lowest: u8) -> Result<()> {
+    pub fn parse(&mut self, batch: &mut Batch, parsing: Parsing) -> Result<()> {
+        let lowest = parsing.lowest_quality();
         match self.content {
             Content::Text => {
                 self.guess = clean::parse(self, batch, lowest).or_else(|| {
@@ -154,7 +157,7 @@ impl Chunk {
                 });
             }
             Content::Bam { before } => {
-                let outcome = bam::parse(&self.buffer, before, batch, lowest);
+                let outcome = bam::parse(&self.buffer, before, batch, parsing.lowest_bam_quality());
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
             Content::Dump(part) => {
@@ -162,8 +165,9 @@ impl Chunk {
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
             Content::Card => {
-                let lines = self.on_card.as_ref().map_or(0, |batch| batch.lines);
-                self.guess = Parser::after(lines, self.ends);
+                let on_card = self.on_card.as_ref();
+                self.guess = on_card
+                    .and_then(|batch| Parser::after(batch.lines, batch.longest_record, self.ends));
             }
             Content::Blocks => _ = batch.seal(false),
         }

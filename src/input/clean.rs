@@ -23,14 +23,14 @@ pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Pars
         return None;
     }
     batch.clear();
-    let lines = match chunk.format {
-        Format::Fasta => fasta(text, batch)?,
+    let (lines, longest_record) = match chunk.format {
+        Format::Fasta => (fasta(text, batch)?, 0),
         Format::Fastq => Level::best().run(
             #[inline(always)]
             || fastq(text, batch, lowest),
         )?,
     };
-    Parser::after(lines, Seam::Record).filter(|_| batch.seal(false))
+    Parser::after(lines, longest_record, Seam::Record).filter(|_| batch.seal(false))
 }
 
 fn has_stray_cr(text: &[u8]) -> bool {
@@ -51,10 +51,11 @@ fn fasta(text: &[u8], batch: &mut Batch) -> Option<usize> {
     (!has_stray_cr(text)).then(|| memchr_iter(b'\n', text).count())
 }
 
+/// Returns the number of lines, and the bytes of the longest record.
 #[inline(always)]
-fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
+fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<(usize, usize)> {
     let mut reader = FastqReader::with_capacity(text, BUFFER);
-    let (mut consumed, mut bare) = (0, 0);
+    let (mut consumed, mut bare, mut longest) = (0, 0, 0);
     while let Some(record) = reader.next() {
         let record = record.ok()?;
         let (header, qualities) = (record.id(), record.qual()?);
@@ -64,10 +65,12 @@ fn fastq(text: &[u8], batch: &mut Batch, lowest: u8) -> Option<usize> {
         batch.begin_row(header);
         batch.push(record.raw_seq());
         batch.mask(qualities, lowest);
-        consumed += record.all().len() + 1;
+        let size = record.all().len() + 1;
+        consumed += size;
+        longest = size.max(longest);
         bare += header.len() + 2 * qualities.len() + b"@\n\n+\n\n".len();
     }
     // If the records have nothing else, only their headers are still unchecked.
     let unchecked = if bare == consumed { batch.headers() } else { text };
-    (consumed == text.len() && !has_stray_cr(unchecked)).then_some(4 * batch.rows())
+    (consumed == text.len() && !has_stray_cr(unchecked)).then_some((4 * batch.rows(), longest))
 }

@@ -90,7 +90,7 @@ fn peek_at(mut stream: Stream, size: usize) -> io::Result<(Vec<u8>, Stream)> {
     let mut start = Vec::new();
     match stream.by_ref().take(size as u64).read_to_end(&mut start) {
         // The stream repeats this fault at its end, where the reader of the format judges it.
-        Err(error) if gzip::Fault::of(&error) == Some(gzip::Fault::NoEndBlock) => {}
+        Err(error) if let Some(gzip::Fault::NoEndBlock { .. }) = gzip::Fault::of(&error) => {}
         outcome => _ = outcome?,
     }
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))

@@ -222,12 +222,7 @@ fn read_line(stream: &mut Stream, text: &mut Vec<u8>) -> io::Result<bool> {
 
 /// A line without the blanks around it and the empty cells after it. A comment has nothing.
 fn content(line: &[u8]) -> Result<&[u8], &'static str> {
-    let mut content = line.trim_ascii();
-    while let [rest @ .., last] = content
-        && SEPARATORS.contains(last)
-    {
-        content = rest;
-    }
+    let content = without_empty_cells(line);
     if memchr::memchr(b'\r', content).is_some() {
         Err("convert the CR line ends to LF or CRLF")
     } else if line.strip_suffix(b"\n").unwrap_or(line).len() > MAX_LINE {
@@ -235,6 +230,17 @@ fn content(line: &[u8]) -> Result<&[u8], &'static str> {
     } else {
         Ok(if content.starts_with(b"#") { &[] } else { content })
     }
+}
+
+/// A line without the blanks before it, and without the blanks and separators after it.
+pub(super) fn without_empty_cells(line: &[u8]) -> &[u8] {
+    let mut cells = line.trim_ascii();
+    while let [rest @ .., last] = cells
+        && SEPARATORS.contains(last)
+    {
+        cells = rest;
+    }
+    cells
 }
 
 /// The first cell of a line, and all that follows it.
@@ -245,7 +251,7 @@ fn fields(line: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
-fn unquoted(cell: &[u8]) -> &[u8] {
+pub(super) fn unquoted(cell: &[u8]) -> &[u8] {
     match cell {
         [b'"', inner @ .., b'"'] => inner,
         _ => cell,

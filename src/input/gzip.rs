@@ -37,7 +37,10 @@ pub(super) enum Fault {
     DataAfter,
     /// Comes after all content. A BGZF file that was cut between blocks shows in no other way.
     #[error("the BGZF end block is missing, so the file is truncated")]
-    NoEndBlock,
+    NoEndBlock {
+        /// The bytes of content in the last block.
+        last_size: u64,
+    },
 }
 
 impl Fault {
@@ -105,8 +108,8 @@ pub(super) struct Checkpoint {
     pub kind: MemberKind,
     /// `None` stands right after a member's trailer.
     pub open: Option<OpenMember>,
-    /// Whether the last complete member had no content.
-    pub last_was_empty: bool,
+    /// The bytes of content in the last complete member.
+    pub last_size: u64,
 }
 
 /// A boundary between two deflate blocks of a member.
@@ -136,7 +139,7 @@ pub(super) struct Decoder<R> {
     inflater: Inflater,
     place: Place,
     kind: MemberKind,
-    last_was_empty: bool,
+    last_size: u64,
     crc: u32,
     length: u64,
 }
@@ -148,7 +151,7 @@ impl<R: BufRead> Decoder<R> {
             inflater: Inflater::new(),
             place: Place::Start,
             kind: MemberKind::Plain,
-            last_was_empty: false,
+            last_size: 0,
             crc: 0,
             length: 0,
         }
@@ -159,7 +162,7 @@ impl<R: BufRead> Decoder<R> {
         Self {
             place: checkpoint.open.map_or(Place::AfterMember, Place::Resuming),
             kind: checkpoint.kind,
-            last_was_empty: checkpoint.last_was_empty,
+            last_size: checkpoint.last_size,
             ..Self::new(stream)
         }
     }
@@ -216,7 +219,7 @@ impl<R: BufRead> Decoder<R> {
         if crc != self.crc || length != self.length as u32 {
             return Err(Fault::Checksum.into());
         }
-        self.last_was_empty = self.length == 0;
+        self.last_size = self.length;
         self.place = Place::AfterMember;
         Ok(())
     }
@@ -228,8 +231,8 @@ impl<R: BufRead> Decoder<R> {
         }
         match (self.stream.fill_buf()?.is_empty(), self.kind) {
             (false, _) => return self.begin_member(Fault::DataAfter),
-            (true, MemberKind::Bgzf) if !self.last_was_empty => {
-                return Err(Fault::NoEndBlock.into());
+            (true, MemberKind::Bgzf) if self.last_size > 0 => {
+                return Err(Fault::NoEndBlock { last_size: self.last_size }.into());
             }
             (true, _) => self.place = Place::End,
         }

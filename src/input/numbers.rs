@@ -6,6 +6,7 @@ use std::sync::Arc;
 use npyz::{DType, NpyHeader};
 
 use super::decode::{Stream, peek, stream};
+use super::dump::{unquoted, without_empty_cells};
 use super::{Options, Source};
 use crate::error::{Error, InFile, Result};
 use crate::pipeline::Pipeline;
@@ -82,10 +83,11 @@ impl Numbers {
         if line.len() > MAX_LINE {
             return Err("the line is longer than the limit of 64 KiB".into());
         }
-        let text = String::from_utf8_lossy(line.trim_ascii());
-        if text.is_empty() {
+        let cell = without_empty_cells(line);
+        if cell.is_empty() {
             return Ok(());
         }
+        let text = String::from_utf8_lossy(unquoted(cell).trim_ascii());
         if self.floats.is_empty() {
             match text.parse::<i64>() {
                 Ok(integer) => {
@@ -116,22 +118,33 @@ impl Numbers {
 
 fn not_a_number(text: &str) -> String {
     let hint = match text {
+        _ if is_missing(text) => "; remove the missing values",
         _ if text.starts_with(['>', '@']) => "; for sequence input, say what to measure with --of",
         _ if text.contains('\r') => "; convert the CR line ends to LF or CRLF",
         _ if text.contains([',', ';', '\t', ' ']) => {
             "; give one column, with a decimal point and no thousands separator"
         }
-        _ if text.contains('"') => "; save the numbers without quotes",
         _ => "",
     };
     format!("{:?} is not a number{hint}", String::from_iter(text.chars().take(40)))
 }
 
+/// Whether a cell is how R, Python, a database or a spreadsheet writes that it has no value.
+fn is_missing(text: &str) -> bool {
+    const WORDS: [&str; 12] =
+        ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nat", "nd", "nil", "none", "null", "missing"];
+    WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Whether a first line names the column. A value does not, be it quoted, missing or not finite.
 fn is_header(line: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(line.trim_ascii());
+    let text = String::from_utf8_lossy(without_empty_cells(line));
+    let first_cell = text.split([',', ';', '\t']).next().unwrap_or_default();
+    let value = first_cell.trim_matches(['"', '\'', ' ']);
     let starts_a_word = |first: char| first.is_alphabetic() || "\"'\u{fffd}".contains(first);
     text.starts_with(starts_a_word)
-        && text.parse::<f64>().is_err()
+        && value.parse::<f64>().is_err()
+        && !is_missing(value)
         && !text.contains(['\r', '\0'])
         && line.len() <= MAX_LINE
 }
@@ -166,7 +179,8 @@ impl Reader {
             self.stream.by_ref().take(size as u64).read_to_end(bytes)?;
             self.stream.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', bytes)?;
             let mut lines = bytes.split_inclusive_mut(|&byte| byte == b'\n');
-            if let Some(first) = lines.find(|line| self.has_begun || !line.trim_ascii().is_empty())
+            if let Some(first) =
+                lines.find(|line| self.has_begun || !without_empty_cells(line).is_empty())
             {
                 if !self.has_begun && is_header(first) {
                     first.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');

@@ -12,7 +12,8 @@ use super::decode::{Stream, decode, peek};
 use super::dump::{Dump, Purpose};
 use super::rewound::Rewound;
 use super::sniff::{self, Kind, PREFIX};
-use super::{Options, Source, bam};
+use super::table_head::TableHead;
+use super::{Options, Source, bam, vet};
 use crate::error::{Error, InFile, Result};
 use crate::kff;
 
@@ -69,6 +70,26 @@ impl Input {
             Open::Undecided(input, _) => Self::decoded(self.name, input, options),
             _ => Ok(self),
         }
+    }
+
+    /// A warning about FASTA or FASTQ that has not been begun, or its refusal. `k` is the run's.
+    pub fn vet_text(&self, options: &Options, k: Option<usize>) -> Result<Option<&'static str>> {
+        let (Some(prefix), true) = (&self.prefix, self.is_text()) else { return Ok(None) };
+        vet::text(prefix, options, k).map_err(|refusal| Error::input(&self.name, refusal))
+    }
+
+    fn is_text(&self) -> bool {
+        match &self.open {
+            Open::Plain(..) | Open::Text(..) => true,
+            Open::Undecided(_, candidate) => candidate.format.is_some(),
+            Open::Bam(..) | Open::Kff(_) | Open::Dump(_) => false,
+        }
+    }
+
+    /// `None` for any other input than KFF.
+    pub fn table_head(&mut self) -> Result<Option<TableHead>> {
+        let Open::Kff(reader) = &mut self.open else { return Ok(None) };
+        TableHead::of(&self.name, reader).map(Some).in_file(&self.name)
     }
 
     fn decoded(name: Arc<str>, input: Rewound, options: &Options) -> Result<Self> {

@@ -4,14 +4,23 @@
 pub(crate) struct Parsing {
     /// Bases of a lower Phred quality break the sequence.
     pub min_quality: u8,
+    /// The FASTQ letter of quality 0: 33 or 64. `None` is 33, unless the letters suggest otherwise.
+    pub phred: Option<u8>,
+    /// Whether BGZF text is read even if it lacks its end block and may have been cut short.
+    pub allow_truncated: bool,
 }
 
 impl Parsing {
-    /// The lowest quality letter that keeps a base, or 0 to keep all.
+    /// The lowest quality letter of FASTQ that keeps a base, or 0 to keep all.
     pub(super) fn lowest_quality(self) -> u8 {
         match self.min_quality {
             0 => 0,
-            quality => quality + b'!',
+            quality => quality + self.phred.unwrap_or(b'!'),
         }
+    }
+
+    /// The same for BAM, which stores bare qualities. They are spelled as Phred+33.
+    pub(super) fn lowest_bam_quality(self) -> u8 {
+        Self { phred: None, ..self }.lowest_quality()
     }
 }

@@ -8,6 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::dump::{unquoted, without_empty_cells};
+use super::sniff;
 use crate::error::{Error, InFile, Result};
 
 /// The longest line of an `@` list.
@@ -28,6 +30,9 @@ impl Source {
         let path = Some(path).filter(|path| path.as_os_str() != "-");
         let name: Arc<str> =
             path.map_or("standard input".into(), |path| path.to_string_lossy().into());
+        if let Some(refusal) = path.and_then(foreign_database) {
+            return Err(Error::input(name, refusal));
+        }
         let metadata = path.map_or_else(|| standard_input()?.metadata(), fs::metadata);
         let metadata = metadata.in_file(&name)?;
         if metadata.is_dir() {
@@ -67,9 +72,10 @@ impl Source {
             let at_line = |cause| Error::input(&self.name, format!("line {number}: {cause}"));
             if line.iter().filter(|byte| !b"\r\n".contains(byte)).count() > MAX_LINE {
                 return Err(at_line("the line is longer than the limit of 64 KiB".into()));
-            } else if !line.trim_ascii().is_empty() {
-                let source = Self::new(OsStr::from_bytes(line.trim_ascii()).as_ref());
-                sources.push(source.map_err(|error| at_line(error.to_string()))?);
+            } else if line.trim_ascii().contains(&b'\r') {
+                return Err(at_line("convert the CR line ends to LF or CRLF".into()));
+            } else if let Some(path) = listed_path(&line) {
+                sources.push(Self::new(path).map_err(|error| at_line(error.to_string()))?);
             }
         }
         if sources.is_empty() {
@@ -103,6 +109,33 @@ impl Source {
     pub fn open(&self) -> Result<File> {
         let file = self.path.as_ref().map_or_else(standard_input, File::open);
         file.inspect(crate::system::enlarge_pipe).in_file(&self.name)
+    }
+}
+
+/// The path on a line of an `@` list, which may be a spreadsheet's cell. A blank line and a `#`
+/// comment have none. A file whose name is the whole line always wins.
+fn listed_path(line: &[u8]) -> Option<&Path> {
+    let whole = Path::new(OsStr::from_bytes(line.trim_ascii()));
+    match unquoted(without_empty_cells(line)) {
+        _ if whole.symlink_metadata().is_ok() => Some(whole),
+        [] => None,
+        cell => {
+            let path = Path::new(OsStr::from_bytes(cell));
+            (!cell.starts_with(b"#") || path.symlink_metadata().is_ok()).then_some(path)
+        }
+    }
+}
+
+/// The name of another counter's database that shows by its path, with the way to convert it.
+fn foreign_database(path: &Path) -> Option<&'static str> {
+    let is_prefix_of = |extension| !path.exists() && path.with_added_extension(extension).is_file();
+    let is_ktab = path.extension().is_some_and(|extension| extension == "ktab") && path.is_file();
+    if path.is_dir() && path.join("merylIndex").exists() {
+        Some("this is a meryl database; convert it with `meryl print DB | superk import`")
+    } else if is_ktab || is_prefix_of("ktab") {
+        Some("this is a FastK table; convert it with `Tabex -A DB | superk import`")
+    } else {
+        is_prefix_of("kmc_pre").then_some(sniff::KMC)
     }
 }
 

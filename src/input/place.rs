@@ -13,6 +13,8 @@ use crate::gpu::LazyStream;
 pub(super) struct Place {
     parser: Parser,
     tail: Tail,
+    /// The records of all inputs so far.
+    records: u64,
     stream: LazyStream,
     pub file: FileTotals,
 }
@@ -36,8 +38,12 @@ impl Place {
         chunk.on_card.take_if(|_| !needs.card.keeps_batches());
         match &chunk.on_card {
             Some(on_card) => on_card.link(&mut self.stream, &mut self.tail, needs.overlap)?,
-            None => batch.link(&mut self.tail, needs.overlap),
+            None => {
+                batch.number_records(self.records);
+                batch.link(&mut self.tail, needs.overlap);
+            }
         }
+        self.records += amounts.reads as u64;
         Ok(amounts)
     }
 }

@@ -1,15 +1,15 @@
 //! Opens each input in turn, and hands out its chunks.
 
 use std::collections::VecDeque;
-use std::io::{self, BufReader};
 
 use super::card::{Candidate, CardFiles, hand_over};
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
-use super::decode::Stream;
+use super::decode::{Stream, stream};
 use super::dump::{Dump, Purpose};
 use super::open::{Input, Open};
-use super::{Card, Container, Needs, Options, Source, bam, sniff};
+use super::table_head::TableHead;
+use super::{Card, Container, Needs, Options, Source, Strands, bam};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::{kff, system};
@@ -24,19 +24,48 @@ pub(super) struct Reader {
     on_card: Option<CardFiles>,
     current: Option<Input>,
     waiting: VecDeque<Source>,
+    /// The first of those that wait and cannot be read again, if it was opened to look into it.
+    early_pipe: Option<Result<Input>>,
+    /// Whether an input that cannot be read again has been opened.
+    has_met_pipe: bool,
+    /// Those of the KFF inputs that show before reading, once they have been looked for.
+    table_heads: Option<Vec<TableHead>>,
+    strands: Strands,
     options: Options,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader = Self { on_card: None, current: None, waiting: sources.into(), options };
+        let mut reader = Self {
+            on_card: None,
+            current: None,
+            waiting: sources.into(),
+            early_pipe: None,
+            has_met_pipe: false,
+            table_heads: None,
+            strands: Strands::default(),
+            options,
+        };
         reader.open_next(true)?;
         Ok(reader)
     }
 
+    /// A reader of the same `sources` from their start, which takes over what this one knows.
+    pub fn reopen(&mut self, sources: Vec<Source>) -> Result<Self> {
+        Ok(Self {
+            early_pipe: self.early_pipe.take(),
+            table_heads: self.table_heads.take(),
+            strands: self.strands,
+            ..Self::open(sources, self.options.clone())?
+        })
+    }
+
     fn open_next(&mut self, may_use_card: bool) -> Result<()> {
         if let Some(source) = self.waiting.pop_front() {
-            self.current = Some(Input::open(&source, &self.options, may_use_card)?);
+            self.has_met_pipe |= !source.can_be_read_again();
+            let early = self.early_pipe.take_if(|_| !source.can_be_read_again());
+            let open = || Input::open(&source, &self.options, may_use_card);
+            self.current = Some(early.unwrap_or_else(open)?);
         }
         Ok(())
     }
@@ -45,16 +74,56 @@ impl Reader {
         self.waiting.len()
     }
 
-    pub fn k(&self) -> Option<usize> {
+    pub fn k(&mut self) -> Option<usize> {
+        let Some(Input { open: Open::Dump(dump), .. }) = &self.current else {
+            return self.table_heads().iter().find_map(|head| head.k);
+        };
         // A pipe cannot be looked into before its turn.
         let mut files = self.waiting.iter().filter(|source| source.can_be_read_again());
         let k_of_dump = |file| Dump::open(file, &Options::default(), Purpose::Import).ok()?.k;
-        match self.current.as_ref().map(|input| &input.open) {
-            Some(Open::Kff(reader)) => reader.k(),
-            Some(Open::Dump(dump)) => dump.k.or_else(|| files.find_map(k_of_dump)),
-            _ => {
-                files.find_map(|file| kff::Reader::new(BufReader::new(file.open().ok()?)).ok()?.k())
+        dump.k.or_else(|| files.find_map(k_of_dump))
+    }
+
+    /// The heads of the KFF inputs among the files and the first pipe. A further pipe waits for its
+    /// turn, since its writer may be held up at the first. So does whatever is wrong with an input.
+    pub fn table_heads(&mut self) -> &[TableHead] {
+        let head_of = |input: &mut Input| input.table_head().ok().flatten();
+        self.table_heads.get_or_insert_with(|| {
+            let mut heads = Vec::from_iter(self.current.as_mut().and_then(head_of));
+            for source in self.waiting.iter().filter(|_| !self.options.are_dumps) {
+                if source.can_be_read_again() {
+                    heads.extend(head_of_file(source));
+                } else if !self.has_met_pipe {
+                    self.has_met_pipe = true;
+                    let pipe = self.early_pipe.insert(Input::open(source, &self.options, true));
+                    heads.extend(pipe.as_mut().ok().and_then(head_of));
+                }
             }
+            heads
+        })
+    }
+
+    pub fn vet_tables(&mut self, strands: Strands, weights: bool) -> Result<()> {
+        self.strands = strands;
+        let heads = self.table_heads().to_vec();
+        heads.iter().try_for_each(|head| self.vet_table(head, weights).map(drop))
+    }
+
+    /// A warning about a KFF input, or its refusal.
+    fn vet_table(&self, head: &TableHead, weights: bool) -> Result<Option<&'static str>> {
+        let forward_table = self.table_heads.iter().flatten().find(|head| head.is_forward_table);
+        head.check_strands(self.strands, forward_table)?;
+        head.check_counts(self.options.counts, weights)
+    }
+
+    /// The same for an input of any format. Only one that has not been begun has either.
+    fn vet(&self, input: &mut Input, needs: Needs) -> Result<Option<&'static str>> {
+        if input.prefix.is_none() {
+            return Ok(None);
+        }
+        match input.table_head()? {
+            Some(head) => self.vet_table(&head, needs.weights),
+            None => input.vet_text(&self.options, needs.k),
         }
     }
 
@@ -107,7 +176,8 @@ impl Reader {
             let Some(input) = self.current.take() else { return Ok(false) };
             match needs.card {
                 Card::Ready(card) if input.suits_card() => {
-                    let files = hand_over(input, &mut self.waiting, &self.options, card, size)?;
+                    let files =
+                        hand_over(input, &mut self.waiting, &self.options, card, size, needs.k)?;
                     self.on_card = Some(files);
                 }
                 Card::Starting if input.suits_card() => {
@@ -116,6 +186,7 @@ impl Reader {
                 }
                 _ => {
                     let mut input = input.on_host(&self.options)?;
+                    chunk.warnings.extend(self.vet(&mut input, needs)?);
                     read_on_host(&mut input, size, chunk, batch, needs, &self.options)?;
                     self.current = Some(input).filter(|_| !chunk.last);
                 }
@@ -129,6 +200,12 @@ impl Reader {
     }
 }
 
+/// `None` for a file that is not KFF.
+fn head_of_file(source: &Source) -> Option<TableHead> {
+    let mut reader = kff::Reader::new(stream(source, &Options::default()).ok()?).ok()?;
+    TableHead::of(&source.name, &mut reader).ok()
+}
+
 /// `size` is the bytes of a chunk of FASTQ.
 fn read_on_host(
     Input { name, open, prefix }: &mut Input,
@@ -139,11 +216,7 @@ fn read_on_host(
     options: &Options,
 ) -> Result<()> {
     chunk.file = name.clone();
-    chunk.warning = match (prefix.take(), &mut *open) {
-        (None, _) | (_, Open::Bam(..)) => None,
-        (_, Open::Kff(reader)) => table_warning(reader, needs).in_file(&name)?,
-        (Some(prefix), _) => sniff::warning(&prefix, options.parsing.min_quality > 0),
-    };
+    *prefix = None;
     chunk.last = match open {
         Open::Plain(file, left, format) => {
             let size = (left.end - left.start).min(format.chunk_size(size) as u64);
@@ -178,25 +251,6 @@ fn read_on_host(
     Ok(())
 }
 
-/// What is lost when a table is read as sequences.
-fn table_warning(
-    reader: &mut kff::Reader<Stream>,
-    needs: Needs,
-) -> io::Result<Option<&'static str>> {
-    let has_counts = reader.section()?.is_some_and(|section| section.data_size > 0);
-    let is_forward_table = !reader.is_canonical() && (has_counts || reader.is_unique());
-    Ok(if has_counts && !needs.weights {
-        Some(
-            "this command drops the table's counts, and takes each k-mer once; `superk count` \
-             keeps them",
-        )
-    } else if is_forward_table && needs.weights && !needs.strands {
-        Some("the table's two strands are added together; --forward keeps them apart")
-    } else {
-        None
-    })
-}
-
 /// Fills the batch with about `size` bases. Returns whether the file has ended.
 fn read_blocks(
     reader: &mut kff::Reader<Stream>,
@@ -206,11 +260,6 @@ fn read_blocks(
     needs: Needs,
 ) -> Result<bool> {
     let file = &chunk.file;
-    if needs.strands && reader.is_canonical() {
-        return Err(Error::Usage(format!(
-            "{file} holds canonical k-mers, so --forward cannot tell their strands apart"
-        )));
-    }
     let mut block = kff::Block::default();
     batch.clear();
     while batch.rows() == 0 || batch.filled() < size {

@@ -1,15 +1,15 @@
 //! All that is decided by looking at an input: pure functions of its first decompressed bytes.
 
-use std::collections::BTreeSet;
-
 use super::bam;
 use super::cut::Format;
 use super::decode::Codec;
-use crate::dna::MAX_K;
 use crate::kff;
 
 /// The bytes that are looked at, after any byte-order mark. Fewer are the whole input.
 pub(super) const PREFIX: usize = 1 << 16;
+
+pub(super) const KMC: &str =
+    "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -27,7 +27,7 @@ pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<Kind, String> {
         Err(refusal.into())
     } else if begins_with_count(prefix) {
         Err("this looks like a dump of counts; `superk import` makes a table of it".into())
-    } else if lines(prefix).find(|line| !line.is_empty()).is_some_and(is_path) {
+    } else if lines(prefix).find(|line| !matches!(line, [] | [b'#', ..])).is_some_and(is_path) {
         Err(format!("this looks like a list of paths; to read the files in it, write @{name}"))
     } else if prefix.starts_with(kff::MAGIC) {
         Ok(Kind::Kff)
@@ -48,7 +48,7 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
     } else if matches!(prefix, [b'C', b'R', b'A', b'M', 1..=9, ..]) {
         "this is CRAM; convert it with `samtools fastq`"
     } else if begins(b"KMCP") || begins(b"KMCS") {
-        "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`"
+        KMC
     } else if is_jellyfish(prefix) {
         "this is a Jellyfish database; convert it with `jellyfish dump -c DB | superk import`"
     } else if begins(b"PK\x03\x04") {
@@ -62,22 +62,8 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// A doubt about text that is read all the same. `masks` says that qualities are used.
-pub(super) fn warning(prefix: &[u8], masks: bool) -> Option<&'static str> {
-    match Format::of(prefix)? {
-        Format::Fastq if masks && is_phred_64(prefix) => Some(
-            "the qualities look like Phred+64, but are read as Phred+33; add 31 to --min-quality",
-        ),
-        Format::Fasta if is_dump(prefix) => Some(
-            "this looks like a dump of counts, but each k-mer is read as a record, without its \
-             count; `superk import` keeps the counts",
-        ),
-        _ => None,
-    }
-}
-
 /// Without blanks at their ends. The last may be cut short.
-fn lines(prefix: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(super) fn lines(prefix: &[u8]) -> impl Iterator<Item = &[u8]> {
     prefix.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end)
 }
 
@@ -88,7 +74,7 @@ fn begins_with_count(prefix: &[u8]) -> bool {
     bases > 0 && matches!(&first[bases..], [b' ' | b'\t', count @ ..] if is_number(count))
 }
 
-fn is_number(word: &[u8]) -> bool {
+pub(super) fn is_number(word: &[u8]) -> bool {
     !word.is_empty() && word.iter().all(u8::is_ascii_digit)
 }
 
@@ -135,32 +121,6 @@ fn is_path(line: &[u8]) -> bool {
         && !text.contains(char::is_control)
 }
 
-/// Phred+64 runs from `;` (Solexa's -5) to about `j`. Phred+33 has lower letters, or else stays
-/// below `T` (Q51) for short reads and reaches `~` for HiFi reads.
-fn is_phred_64(prefix: &[u8]) -> bool {
-    let lines = Vec::from_iter(lines(prefix).filter(|line| !line.is_empty()));
-    let records = lines.chunks_exact(4).take_while(|record| record[2].starts_with(b"+"));
-    let letters = BTreeSet::from_iter(records.flat_map(|record| record[3].iter().copied()));
-    matches!((letters.first(), letters.last()), (Some(b';'..), Some(b'T'..=b'n')))
-}
-
-/// Records of one length under bare numbers, which repeat more than the serials of pairs do.
-fn is_dump(prefix: &[u8]) -> bool {
-    let mut lines = Vec::from_iter(lines(prefix));
-    if prefix.len() >= PREFIX {
-        lines.pop();
-    }
-    let records = lines.as_chunks::<2>().0;
-    let [[_, first], _, ..] = records else { return false };
-    let is_entry = |[header, kmer]: &[&[u8]; 2]| {
-        header.strip_prefix(b">").is_some_and(is_number) && kmer.len() == first.len()
-    };
-    let counts = BTreeSet::from_iter(records.iter().map(|[header, _]| header));
-    (1..=MAX_K).contains(&first.len())
-        && records.iter().all(is_entry)
-        && 2 * counts.len() < records.len()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -182,7 +142,7 @@ mod tests {
             (b"\x28\xb5\x2f\xfd", "twice"),
             (b"\nmy reads.FQ.gz\r\nb.fq\n", "@list"),
             (b"KFF/a.kff\n", "@list"),
-            (b"/data/reads", "@list"),
+            (b"# run 2\n/data/reads", "@list"),
         ];
         for (prefix, word) in cases {
             let refusal = recognise(prefix, "list").unwrap_err();
@@ -201,25 +161,5 @@ mod tests {
         ] {
             assert_eq!(recognise(prefix, ""), Ok(Kind::Text(Some(format))));
         }
-    }
-
-    #[test]
-    fn only_phred_64_is_doubted_and_only_when_it_masks() {
-        let doubts = |qualities: &str, masks| {
-            warning(format!("@a\nACG\n+\n{qualities}\n@b\nAC").as_bytes(), masks).is_some()
-        };
-        assert!(doubts("hhB", true) && doubts(";Zh", true));
-        assert!(!doubts("hhB", false));
-        assert!(["III", "FF#", "~~h", "h#h"].iter().all(|qualities| !doubts(qualities, true)));
-    }
-
-    #[test]
-    fn a_dump_is_told_from_numbered_reads() {
-        let doubts = |number: fn(usize) -> usize| {
-            let text = String::from_iter((0..9000).map(|at| format!(">{}\nACGTA\n", number(at))));
-            warning(&text.as_bytes()[..PREFIX], false).is_some()
-        };
-        assert!(doubts(|_| 2) && doubts(|at| at * at % 97));
-        assert!(!doubts(|at| at) && !doubts(|at| at / 2));
     }
 }

@@ -53,6 +53,9 @@ pub(super) struct Parser {
     lines: usize,
     record_lines: usize,
     quality_lines: usize,
+    /// The bytes of the current record so far, and of the longest FASTQ record, with line ends.
+    record_size: usize,
+    longest_record: usize,
     header: Vec<u8>,
     /// A FASTQ read waits here for its qualities. FASTA goes straight to the batch.
     sequence: Vec<u8>,
@@ -70,9 +73,10 @@ impl Parser {
         Some(Self { phase, mid_line, ..Self::default() })
     }
 
-    /// A parser that has passed this many line ends, and come to such a seam.
-    pub fn after(lines: usize, seam: Seam) -> Option<Self> {
-        Some(Self { lines, ..Self::at(seam)? })
+    /// A parser that has passed this many line ends and a FASTQ record of so many bytes, and come
+    /// to such a seam.
+    pub fn after(lines: usize, longest_record: usize, seam: Seam) -> Option<Self> {
+        Some(Self { lines, longest_record, ..Self::at(seam)? })
     }
 
     pub fn stands_at(&self, seam: Seam) -> bool {
@@ -89,12 +93,13 @@ impl Parser {
     ) -> Result<(), String> {
         match chunk.guess.take() {
             Some(end) if self.stands_at(chunk.begins) => {
-                *self = Self { lines: self.lines + end.lines, ..end };
+                let longest_record = self.longest_record.max(end.longest_record);
+                *self = Self { lines: self.lines + end.lines, longest_record, ..end };
             }
             _ => self.parse(chunk, batch, lowest)?,
         }
         if chunk.last {
-            *self = Self::default();
+            chunk.longest_record = std::mem::take(self).longest_record;
         }
         Ok(())
     }
@@ -115,10 +120,12 @@ impl Parser {
         for end in memchr_iter(b'\n', text) {
             let line = &text[start..end];
             self.take(line.strip_suffix(b"\r").unwrap_or(line), format, batch)?;
+            self.record_size += line.len() + 1;
             self.end_line(format, batch, lowest);
             start = end + 1;
         }
         self.take(&text[start..], format, batch)?;
+        self.record_size += text.len() - start;
         if chunk.last {
             self.end_input(format, batch, lowest)?;
         }
@@ -137,6 +144,7 @@ impl Parser {
                 (Format::Fasta, _, b'>') | (Format::Fastq, Phase::Between, b'@') => {
                     (self.phase, self.record_lines, part) = (Phase::Header, 0, &part[1..]);
                     self.header.clear();
+                    self.record_size = 0;
                 }
                 (Format::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
                 (Format::Fastq, Phase::Sequence, b'@') => {
@@ -246,6 +254,7 @@ impl Parser {
             batch.begin_row(&self.header);
             batch.push(&self.sequence);
             batch.mask(&self.qualities, lowest);
+            self.longest_record = self.longest_record.max(self.record_size);
             self.sequence.clear();
             self.qualities.clear();
             self.phase = Phase::Between;

@@ -3,7 +3,7 @@ use std::io::Write;
 use fastrand::Rng;
 
 use super::probe::{Outcome, read, read_in_chunks};
-use super::totals::NO_END_BLOCK;
+use super::unended::{MAY_BE_CUT, SEEMS_WHOLE};
 use super::*;
 use crate::split::reference::fold;
 use crate::testing::{self, chunks_of};
@@ -181,10 +181,51 @@ fn bgzf_without_its_end_block_is_read_only_as_whole_fastq_records() {
     };
     for (records, threads) in [(3, 1), (3, 4), (5000, 1)] {
         let fastq = b"@a\nACGT\n+\nIIII\n".repeat(records);
-        assert_eq!(warnings(&fastq, threads).unwrap(), [format!("input: {NO_END_BLOCK}")]);
+        assert_eq!(warnings(&fastq, threads).unwrap(), [format!("input: {SEEMS_WHOLE}")]);
         for cut in [&fastq[..fastq.len() - 3], &b">a\nACGT\n".repeat(records)] {
             assert!(warnings(cut, threads).unwrap_err().to_string().contains("truncated"));
         }
+    }
+}
+
+/// FASTQ as BGZF with no end block, whose last block has room for its longest record but for
+/// `excess` bytes. That record lies in the middle of an earlier block, and has these line ends.
+pub(super) fn unended_bgzf(excess: usize, end: &str) -> Vec<u8> {
+    let record = |size: usize| format!("@{}\nACGT\n+\nIIII\n", "r".repeat(size - 14));
+    let longest = ["@long", &"A".repeat(300), "+", &"I".repeat(300), ""].join(end);
+    let usual = record(100).repeat(300);
+    let size = 0xff00 - longest.len() + excess;
+    let last = record(100).repeat(size / 100 - 1) + &record(100 + size % 100);
+    let blocks = [&usual, &[&usual[..], &longest, &usual].concat(), &usual, &last];
+    blocks.iter().flat_map(|block| gzip::tests::bgzf_block(block.as_bytes())).collect()
+}
+
+#[test]
+fn bgzf_without_its_end_block_needs_room_for_its_longest_record() {
+    let pool = crate::pipeline::pool(2).unwrap();
+    for end in ["\n", "\r\n", " \n"] {
+        // Chunks of 50 bytes have the file decoded in parallel, and cut every record.
+        for (threads, chunk_size) in [(1, 1 << 19), (1, 5000), (4, 50)] {
+            let warnings = |excess, allow_truncated| {
+                let parsing = Parsing { allow_truncated, ..Parsing::default() };
+                let options = Options { parsing, threads, ..chunks_of(chunk_size) };
+                let reads = probe::reads(&unended_bgzf(excess, end), options)?;
+                reads.batches::<()>(Needs::default()).run(&pool).map(|()| reads.totals().warnings)
+            };
+            assert_eq!(warnings(0, false).unwrap(), [format!("input: {SEEMS_WHOLE}")]);
+            assert!(warnings(1, false).unwrap_err().to_string().contains("--allow-truncated"));
+            assert_eq!(warnings(1, true).unwrap(), [format!("input: {MAY_BE_CUT}")]);
+        }
+    }
+}
+
+#[test]
+fn records_without_a_name_get_their_number_wherever_chunks_end() {
+    let text = b">\nACGTACGTAC\nGTAC\n>a\nAC\n> \t\nACGTACGTAC\n";
+    for size in 1..3 * text.len() {
+        let names =
+            Vec::from_iter(read_in_chunks(text, size).unwrap().into_iter().map(|each| each.0));
+        assert_eq!(names, [&b"unnamed_1"[..], b"a", b"unnamed_3"], "chunks of {size}");
     }
 }
 
@@ -197,10 +238,13 @@ fn a_list_with_an_endless_line_is_refused() {
 #[test]
 fn low_qualities_break_the_sequence() {
     let masked = |text: &[u8]| {
-        read(text, Options { parsing: crate::input::Parsing { min_quality: 20 }, ..chunks_of(64) })
-            .unwrap()
-            .remove(0)
-            .1
+        read(
+            text,
+            Options { parsing: Parsing { min_quality: 20, ..Default::default() }, ..chunks_of(64) },
+        )
+        .unwrap()
+        .remove(0)
+        .1
     };
     assert_eq!(masked(b"@a\nACGT\n+\nI45!\n"), "ANGN");
     assert_eq!(masked(b"@a\nAC\nGT\n+\nI4\n5!\n"), "ANGN");

@@ -4,14 +4,8 @@ use std::sync::Mutex;
 
 use super::card::CardBatch;
 use super::chunk::{Chunk, Content};
-use super::cut::Format;
-use super::gzip::Fault;
 use crate::dna::Batch;
-use crate::error::{Error, Result};
 use crate::pipeline::lock;
-
-pub(super) const NO_END_BLOCK: &str =
-    "the BGZF end block is missing; the last record is whole, but check that the file is complete";
 
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
@@ -29,7 +23,7 @@ pub(crate) struct Totals {
 /// Of one batch.
 #[derive(Clone, Copy)]
 pub(super) struct Amounts {
-    reads: usize,
+    pub reads: usize,
     letters: usize,
     bases: usize,
     bytes_parsed_on_gpu: usize,
@@ -64,16 +58,11 @@ pub(super) struct FileTotals {
 }
 
 impl FileTotals {
-    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<Totals>) -> Result<()> {
-        // Some sequencers write FASTQ so. Unlike FASTA, it shows almost any cut by a broken record.
-        if chunk.lacks_end_block && chunk.format != Format::Fastq {
-            return Err(Error::input(&chunk.file, Fault::NoEndBlock));
-        }
+    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<Totals>) {
         let mut totals = lock(totals);
-        let no_end_block = chunk.lacks_end_block.then_some(NO_END_BLOCK);
-        for warning in chunk.warning.into_iter().chain(no_end_block) {
-            totals.warnings.push(format!("{}: {warning}", chunk.file));
-        }
+        totals
+            .warnings
+            .extend(chunk.warnings.iter().map(|warning| format!("{}: {warning}", chunk.file)));
         totals.bytes_inflated_on_gpu += chunk.bytes_inflated_on_gpu;
         totals.bytes_parsed_on_gpu += amounts.bytes_parsed_on_gpu as u64;
         if let Content::Blocks = chunk.content {
@@ -85,7 +74,6 @@ impl FileTotals {
         if chunk.last {
             std::mem::take(self).end(&chunk.file, &mut totals);
         }
-        Ok(())
     }
 
     fn end(self, name: &str, totals: &mut Totals) {

@@ -101,26 +101,13 @@ fn every_command_notices_a_changed_count() {
     folder.write("t.kff", table);
     for arguments in [
         "count t.kff",
-        "split t.kff",
+        "split t.kff --drop-counts",
         "combine union t.kff",
         "query t.kff ACG",
         "query t.kff --reads a.fa",
     ] {
         folder.says(&format!("superk {arguments}"), 1, &["t.kff", "checksum"]);
     }
-}
-
-#[test]
-fn merging_the_strands_of_a_forward_table_gives_a_warning() {
-    let folder = Folder::new();
-    folder.write("a.fa", ">a\nAAATTT\n");
-    folder.out("superk count a.fa -k 3 --forward -o t.kff");
-    folder.says("superk count t.kff -q -o merged.tsv", 0, &["warning", "--forward"]);
-    assert_eq!(folder.read("merged.tsv"), "AAA\t2\nAAT\t2\n");
-    assert_eq!(
-        folder.out("superk count t.kff --forward -q 2>&1"),
-        "AAA\t1\nAAT\t1\nATT\t1\nTTT\t1\n"
-    );
 }
 
 #[test]
@@ -140,7 +127,7 @@ fn count_converts_the_tables_that_cannot_be_read_in_place() {
         for arguments in ["query foreign.kff CAA", "combine union foreign.kff"] {
             folder.says(&format!("superk {arguments}"), 1, &["foreign.kff", cause, "superk count"]);
         }
-        folder.out("superk count foreign.kff -o own.kff");
+        folder.out("superk count foreign.kff --canonical -o own.kff");
         assert_eq!(folder.out("superk combine union own.kff"), counts);
     }
 }

@@ -171,55 +171,6 @@ fn likely_slips_are_named() {
 }
 
 #[test]
-fn a_name_that_promises_another_format_gets_a_warning() {
-    let folder = Folder::new();
-    folder.write("a.fa", ">a\nACGT\n");
-    let said = |command| folder.out(&format!("superk {command} a.fa -k 3 -q 2>&1 > /dev/null"));
-    for (command, warning) in [
-        ("histogram --plot p.PNG", "p.PNG will not hold PNG; name it .svg"),
-        ("split -o s.fq.gz", "will not hold FASTQ; name it .fasta or .bed or .kff"),
-        ("split -o s.fa.xz", "only .gz and .zst compress, not .xz"),
-        ("count -o t.csv", "will not hold CSV"),
-        ("histogram -o h.kff", "will not hold KFF"),
-        ("scan --of gc -o s.json", "will not hold JSON"),
-    ] {
-        assert!(said(command).contains(warning), "{command}");
-    }
-    for command in [
-        "count -o t.fna.gz --histogram h.histo --plot p.svg --report r.json",
-        "split -o s.txt",
-        "split --format fasta -o s.bed",
-        "minimizers -o m.bed",
-        "stats -o s.json --per-read r.tsv",
-        "scan --of gc -o s.npy",
-    ] {
-        assert_eq!(said(command), "", "{command}");
-    }
-}
-
-#[test]
-fn doubtful_input_is_read_with_a_warning() {
-    let folder = Folder::new();
-    folder.write("a.fa", ">a\nACGTTGCAAGG\n").write("old.fq", "@a\nACGT\n+\nhhhB\n");
-    folder.out("superk count a.fa -k 3 -o t.kff; superk count a.fa -k 3 --forward -o f.kff");
-    folder.out("superk a.fa -k 3 -o runs.kff; superk count $SAMPLE -o dump.fa");
-    for (command, warning) in [
-        ("count old.fq -k 2 --min-quality 20", "old.fq: the qualities look like Phred+64"),
-        ("count dump.fa", "dump.fa: this looks like a dump of counts"),
-        ("split t.kff", "t.kff: this command drops the table's counts"),
-        ("partition t.kff -o bins", "t.kff: this command drops the table's counts"),
-        ("count f.kff", "f.kff: the table's two strands are added together"),
-    ] {
-        folder.says(&format!("superk {command} -q"), 0, &[warning]);
-    }
-    for command in
-        ["count old.fq -k 2", "count f.kff --forward", "count t.kff runs.kff", "runs.kff"]
-    {
-        assert_eq!(folder.out(&format!("superk {command} -q 2>&1 > /dev/null")), "");
-    }
-}
-
-#[test]
 fn a_reader_that_goes_away_ends_the_run_silently() {
     let script =
         "superk $SAMPLE 2> errors | head -n 1 > /dev/null || echo ${PIPESTATUS[0]}; cat errors";

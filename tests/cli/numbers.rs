@@ -48,3 +48,21 @@ fn bad_values_are_named_with_their_line() {
     folder.says("echo 1.797e308 | superk ecdf --plot p.svg", 1, &["p.svg", "cannot draw"]);
     folder.says("superk ecdf < /dev/null", 1, &["no values"]);
 }
+
+#[test]
+fn quoted_cells_and_empty_ones_after_them_are_read() {
+    let folder = Folder::new();
+    for text in ["\"3\"\n\"-1\"\n", "3,\n,\n-1,,\n", ";\n\"n\";\n\"3\";\n\" -1 \";\n"] {
+        assert_eq!(folder.write("x", text).out("superk scan x"), "3\n2\n", "{text}");
+    }
+}
+
+#[test]
+fn a_first_line_that_is_a_value_is_never_dropped_as_a_header() {
+    let folder = Folder::new();
+    for first in
+        ["NA", "\"NA\"", "n/a,", "NULL", "\"\"", "NaN", "\"inf\"", "'3'", "\"3,5\"", "NA,1"]
+    {
+        folder.write("x", format!("{first}\n1\n")).says("superk reduce x", 1, &["x: line 1"]);
+    }
+}

@@ -29,7 +29,7 @@ fn each_format_is_chosen_by_flag_or_extension() {
     assert_eq!(run(""), ">1 AAT\nGATTAC\n>2 ACA\nTTACA\n");
     assert_eq!(run("--names"), ">one:0-6 AAT\nGATTAC\n>one:2-7 ACA\nTTACA\n");
     assert_eq!(run("-o x.bed.gz; gzip -dc x.bed.gz"), "one\t0\t6\tAAT\none\t2\t7\tACA\n");
-    assert_eq!(run("--format fasta -o x.bed; cat x.bed"), run(""));
+    assert_eq!(run("--format fasta -o x.txt; cat x.txt"), run(""));
     assert_eq!(run("-o x.kff.zst; superk x.kff.zst -m 3"), run(""));
     assert_eq!(run("--for megahit"), folder.out("superk in.fa -k 6 -m 3"));
     assert_eq!(

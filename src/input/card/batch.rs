@@ -77,6 +77,8 @@ pub(crate) struct CardBatch {
     pub(in crate::input) ends: Seam,
     /// The line ends in its text.
     pub(in crate::input) lines: usize,
+    /// The bytes of its longest FASTQ record.
+    pub(in crate::input) longest_record: usize,
     /// Where its lead-in starts among the packed positions.
     pub(super) start: usize,
     /// The position that the slab's lines give to its first row.

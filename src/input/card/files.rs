@@ -63,7 +63,7 @@ impl CardFiles {
     fn fill(&mut self, chunk: &mut Chunk, size: usize) -> io::Result<()> {
         let format = self.files[0].format;
         if let Some(start) = self.files[0].start.take() {
-            chunk.warning = start.warning;
+            chunk.warnings.extend(start.warning);
             self.seam = Some(Seam::Record);
             self.bam_records = 0;
             self.reader.read_exact(&mut vec![0; start.mark])?;

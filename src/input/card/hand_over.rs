@@ -10,7 +10,7 @@ use super::upload::{Bytes, Upload};
 use super::{Candidate, CardUse};
 use crate::error::{InFile, Result};
 use crate::input::open::{Input, Open, use_up};
-use crate::input::{Options, Source, sniff};
+use crate::input::{Options, Source};
 
 /// An input as the card takes it.
 struct Handed {
@@ -26,7 +26,8 @@ impl Input {
     }
 
     /// It suits the card.
-    fn hand_over(self, options: &Options) -> Result<Handed> {
+    fn hand_over(self, options: &Options, k: Option<usize>) -> Result<Handed> {
+        let warning = self.vet_text(options, k)?;
         let (bytes, Candidate { is_gzip, format, mark }) = match self.open {
             Open::Plain(file, left, format) => {
                 let candidate = Candidate { is_gzip: false, format: Some(format), mark: 0 };
@@ -41,9 +42,6 @@ impl Input {
             }
             _ => unreachable!("the card reads no other input"),
         };
-        let text_prefix = format.and(self.prefix);
-        let warning =
-            text_prefix.and_then(|text| sniff::warning(&text, options.parsing.min_quality > 0));
         let start = Some(Start { mark, warning });
         let upload = Upload { name: self.name.clone(), bytes, format, is_at_start: true };
         Ok(Handed { upload, file: CardFile { name: self.name, format, start }, is_gzip })
@@ -51,18 +49,19 @@ impl Input {
 }
 
 /// Starts the card on `first`, which suits it, and on as many of `waiting` as are like it.
-/// `chunk_size` is the bytes of FASTQ in a batch that is downloaded.
+/// `chunk_size` is the bytes of FASTQ in a batch that is downloaded, and `k` is the run's.
 pub(in crate::input) fn hand_over(
     first: Input,
     waiting: &mut VecDeque<Source>,
     options: &Options,
     card: CardUse,
     chunk_size: usize,
+    k: Option<usize>,
 ) -> Result<CardFiles> {
-    let Handed { upload, file, is_gzip } = first.hand_over(options)?;
+    let Handed { upload, file, is_gzip } = first.hand_over(options, k)?;
     let mut uploads = VecDeque::from([upload]);
     let mut files = VecDeque::from([file]);
-    while let Some(next) = waiting.front().and_then(|source| look_ahead(source, options))
+    while let Some(next) = waiting.front().and_then(|source| look_ahead(source, options, k))
         && next.is_gzip == is_gzip
     {
         waiting.pop_front();
@@ -81,12 +80,12 @@ pub(in crate::input) fn hand_over(
 }
 
 /// Only a regular file can be looked into before its turn, and what is wrong with one waits for it.
-fn look_ahead(source: &Source, options: &Options) -> Option<Handed> {
+fn look_ahead(source: &Source, options: &Options, k: Option<usize>) -> Option<Handed> {
     if !source.can_be_read_again() {
         return None;
     }
     let input = Input::open(source, options, true).ok().filter(Input::suits_card)?;
-    let mut handed = input.hand_over(options).ok()?;
+    let mut handed = input.hand_over(options, k).ok()?;
     let Bytes::Open(_, left) = handed.upload.bytes else { return None };
     handed.upload.bytes = Bytes::Listed(source.clone(), left);
     Some(handed)

@@ -49,7 +49,8 @@ struct Chain {
     /// The content of the open member so far, or `None` between members.
     open: Option<u64>,
     kind: MemberKind,
-    last_was_empty: bool,
+    /// The bytes of content in the last complete member.
+    last_size: u64,
 }
 
 /// The segments of the current slab.
@@ -75,7 +76,7 @@ pub(super) struct Inflater {
 
 impl Chain {
     const AT_START: Self =
-        Self { skipped_bits: 0, open: None, kind: MemberKind::Plain, last_was_empty: false };
+        Self { skipped_bits: 0, open: None, kind: MemberKind::Plain, last_size: 0 };
 
     /// Whether a segment that starts here continues the file as a decoder would read it.
     fn accepts(&self, segment: Segment) -> bool {
@@ -89,12 +90,12 @@ impl Chain {
         self.open = Some(size);
         if segment.trailer().is_some() {
             self.open = None;
-            self.last_was_empty = size == 0;
+            self.last_size = size;
         }
     }
 
     fn may_end_file(&self) -> bool {
-        self.open.is_none() && (self.kind != MemberKind::Bgzf || self.last_was_empty)
+        self.open.is_none() && (self.kind != MemberKind::Bgzf || self.last_size == 0)
     }
 }
 
@@ -227,7 +228,7 @@ impl Inflater {
                 Ok(HOST_STEP) => {}
                 Ok(_) => break self.pieces.send(vec![Piece::End])?,
                 // Whether that ends the run depends on the format.
-                Err(error) if Fault::of(&error) == Some(Fault::NoEndBlock) => {
+                Err(error) if let Some(Fault::NoEndBlock { .. }) = Fault::of(&error) => {
                     break self.pieces.send(vec![Piece::Fault(error), Piece::End])?;
                 }
                 Err(error) => return self.pieces.fail(error),
@@ -240,8 +241,8 @@ impl Inflater {
     }
 
     fn checkpoint(&mut self) -> Result<Checkpoint> {
-        let Chain { skipped_bits, open, kind, last_was_empty } = self.chain;
-        let mut checkpoint = Checkpoint { kind, open: None, last_was_empty };
+        let Chain { skipped_bits, open, kind, last_size } = self.chain;
+        let mut checkpoint = Checkpoint { kind, open: None, last_size };
         if let Some(length) = open {
             let kept = length.min(WINDOW as u64) as usize;
             let mut window = Vec::new();

@@ -119,7 +119,9 @@ fn join_stretches(cells: &[Cell], stretches: &[Stretch], sizes: Sizes) -> Vec<Re
                     && last.to.offset == stretch.from.offset
                     && last.bytes() + stretch.bytes() <= format.chunk_size(sizes.batch) =>
             {
+                let longest_record = last.to.longest_record.max(stretch.to.longest_record);
                 last.to = stretch.to;
+                last.to.longest_record = longest_record;
             }
             _ => regulars.push(Regular { stretch, format }),
         }

@@ -62,7 +62,7 @@ pub(in crate::input) struct Reader {
     /// Of the open member, or else of the last.
     kind: MemberKind,
     checksum: Checksum,
-    last_was_empty: bool,
+    last_size: u64,
     /// What follows `content`, once the threads have stopped.
     rest: Option<Result<Decoder<BufReader<Counted<File>>>, Fault>>,
 }
@@ -82,7 +82,7 @@ impl Reader {
             content: Cursor::default(),
             kind: first.unwrap_or(MemberKind::Plain),
             checksum: Checksum::default(),
-            last_was_empty: false,
+            last_size: 0,
             rest: None,
         };
         match first {
@@ -132,7 +132,7 @@ impl Reader {
                 self.rest = Some(Err(Fault::Checksum));
                 break;
             }
-            self.last_was_empty = length == 0;
+            self.last_size = length;
             self.kind = member_end.next.unwrap_or(self.kind);
         }
         self.content = Cursor::new(content);
@@ -150,7 +150,7 @@ impl Reader {
         let Checksum { crc32: crc, length } = self.checksum;
         let open =
             is_open.then_some(OpenMember { skipped_bits: (bit % 8) as u8, window, crc, length });
-        let checkpoint = Checkpoint { kind: self.kind, open, last_was_empty: self.last_was_empty };
+        let checkpoint = Checkpoint { kind: self.kind, open, last_size: self.last_size };
         self.rest = Some(Ok(Decoder::resume(self.stream_from(bit / 8)?, checkpoint)));
         Ok(())
     }

@@ -61,6 +61,8 @@ pub(super) struct Edge {
     pub positions: u32,
     pub rows: u32,
     pub header_bytes: u32,
+    /// The bytes of the longest FASTQ record in the stretch that ends here.
+    pub longest_record: u32,
 }
 
 impl Edge {

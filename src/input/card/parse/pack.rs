@@ -122,6 +122,7 @@ impl Packer {
                 begins: from.seam(),
                 ends: to.seam(),
                 lines: (to.line - from.line) as usize,
+                longest_record: to.longest_record as usize,
                 start: WORD * plan.first_word as usize,
                 first_position: plan.first_position,
                 end: LEAD + regular.positions().len(),

@@ -8,8 +8,8 @@ use fastrand::Rng;
 use crate::input::gzip::tests::bgzf;
 use crate::input::probe::{Outcome, records};
 use crate::input::sample::{Setting, damage, fastq};
-use crate::input::tests::layout;
-use crate::input::{Card, CardUse, Options, Reads, Source, Totals};
+use crate::input::tests::{layout, unended_bgzf};
+use crate::input::{Card, CardUse, Options, Parsing, Reads, Source, Totals};
 use crate::testing::{self, chunks_of, gpu};
 
 fn read_paths(paths: &[&Path], options: Options, card: Card) -> (Outcome, Totals) {
@@ -70,8 +70,10 @@ fn the_card_parses_nearly_all_of_regular_text() {
         ("wrapped FASTA with CRLF", wrapped_fasta(&sequences, 71, b"\r\n")),
     ];
     for (name, text) in forms {
-        let options =
-            || Options { parsing: crate::input::Parsing { min_quality: 10 }, ..chunks_of(6000) };
+        let options = || Options {
+            parsing: Parsing { min_quality: 10, ..Default::default() },
+            ..chunks_of(6000)
+        };
         let plain = assert_like_host(&[&text], options(), 400_000, name);
         assert!(plain.bytes_parsed_on_gpu as f64 > 0.9 * text.len() as f64, "{name}");
         assert_eq!(plain.bytes_inflated_on_gpu, 0);
@@ -118,7 +120,7 @@ fn any_layout_whole_or_damaged_reads_as_on_the_host() {
             *content = Setting { flush: 200, ..Setting::USUAL }.compress(content);
         }
         let options = Options {
-            parsing: crate::input::Parsing { min_quality: 20 * rng.u8(..2) },
+            parsing: Parsing { min_quality: 20 * rng.u8(..2), ..Default::default() },
             ..chunks_of(rng.usize(300..3000))
         };
         let contents = Vec::from_iter(contents.iter().map(Vec::as_slice));
@@ -160,5 +162,32 @@ fn a_pipe_is_read_in_slabs() {
         writing.join().unwrap().unwrap();
         assert!(found == expected);
         assert!(totals.bytes_parsed_on_gpu as f64 > 0.9 * text.len() as f64);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn bgzf_without_its_end_block_is_judged_as_on_the_host() {
+    for end in ["\n", "\r\n"] {
+        for (excess, allow_truncated, warnings) in [(0, false, 1), (1, false, 0), (1, true, 1)] {
+            let parsing = Parsing { allow_truncated, ..Parsing::default() };
+            let options = Options { parsing, ..chunks_of(20_000) };
+            let case = (end, excess, allow_truncated);
+            let totals = assert_like_host(&[&unended_bgzf(excess, end)], options, 1 << 22, case);
+            assert_eq!(totals.warnings.len(), warnings, "{case:?}");
+            assert!(totals.bytes_parsed_on_gpu > 150_000, "{case:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn phred_64_is_refused_or_masked_as_on_the_host() {
+    let old = b"@a\nACGTAC\n+\nhhSThB\n".repeat(500);
+    let usual = b"@a\nACGTAC\n+\nIIIIII\n".repeat(500);
+    for (phred, reads) in [(None, 500), (Some(33), 1000), (Some(64), 1000)] {
+        let parsing = Parsing { min_quality: 20, phred, ..Parsing::default() };
+        let options = Options { parsing, ..chunks_of(4000) };
+        assert_eq!(assert_like_host(&[&usual, &old], options, 1 << 20, phred).reads, reads);
     }
 }

@@ -1,0 +1,91 @@
+//! What the start of a KFF input says of it, and whether that suits the run that reads it.
+
+use std::io::{self, BufRead};
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::kff;
+
+/// How much the counts of a table or a dump matter, if it is read as sequences.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum InputCounts {
+    /// The result is about the entries. A warning says that their counts play no part.
+    #[default]
+    Unused,
+    /// An input is refused if its counts would be lost.
+    Needed,
+    /// The counts may be lost without a word.
+    Waived,
+}
+
+/// What a run does with the two strands of a k-mer, which decides the tables that it can read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Strands {
+    /// Any table suits: the strands play no part, or are to be added up.
+    #[default]
+    Any,
+    /// They are kept apart, which a canonical table no longer allows.
+    Forward,
+    /// They are added up, but only because no forward table was in sight.
+    CanonicalByDefault,
+}
+
+#[derive(Clone)]
+pub(super) struct TableHead {
+    name: Arc<str>,
+    pub k: Option<usize>,
+    is_canonical: bool,
+    has_counts: bool,
+    /// Super-k-mers are not canonical either, but they are sequences like any other.
+    pub is_forward_table: bool,
+}
+
+impl TableHead {
+    pub fn of(name: &Arc<str>, reader: &mut kff::Reader<impl BufRead>) -> io::Result<Self> {
+        let has_counts = reader.section()?.is_some_and(|section| section.data_size > 0);
+        let is_canonical = reader.is_canonical();
+        Ok(Self {
+            name: name.clone(),
+            k: reader.k(),
+            is_canonical,
+            has_counts,
+            is_forward_table: !is_canonical && (has_counts || reader.is_unique()),
+        })
+    }
+
+    /// `forward_table` is the input that made the run a forward one, if any did.
+    pub fn check_strands(&self, strands: Strands, forward_table: Option<&Self>) -> Result<()> {
+        let name = &self.name;
+        Err(Error::Usage(match (strands, forward_table) {
+            (Strands::Forward, Some(other)) if self.is_canonical => format!(
+                "{name} holds canonical k-mers, but {} forward ones; `superk count --canonical` \
+                 adds up their strands",
+                other.name
+            ),
+            (Strands::Forward, None) if self.is_canonical => format!(
+                "{name} holds canonical k-mers, so --forward cannot tell their strands apart"
+            ),
+            (Strands::CanonicalByDefault, _) if self.is_forward_table => format!(
+                "{name} holds forward k-mers, but the inputs before it were counted as canonical; \
+                 name it first"
+            ),
+            _ => return Ok(()),
+        }))
+    }
+
+    /// The warning or the refusal for counts that do not become `weights`.
+    pub fn check_counts(&self, counts: InputCounts, weights: bool) -> Result<Option<&'static str>> {
+        match counts {
+            _ if weights || !self.has_counts => Ok(None),
+            InputCounts::Waived => Ok(None),
+            InputCounts::Unused => Ok(Some(
+                "this command takes each k-mer of the table as one record, whatever its count",
+            )),
+            InputCounts::Needed => Err(Error::Usage(format!(
+                "{} is a table of counts, which super-k-mers cannot hold; --drop-counts takes \
+                 each k-mer once",
+                self.name
+            ))),
+        }
+    }
+}
