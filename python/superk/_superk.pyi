@@ -66,6 +66,8 @@ def count(
     max_count: int | None = None,
     forward: bool = False,
     min_quality: int = 0,
+    phred: Literal[33, 64] | None = None,
+    allow_truncated: bool = False,
     device: str | None = None,
     threads: int | None = None,
     memory: int | None = None,

@@ -86,6 +86,8 @@ pub(super) struct Tables<'a> {
     pub device: Device,
     /// Its k is `None` until a table or `-k` has settled it.
     options: CountOptions,
+    /// Whether a table has settled the strands.
+    has_strands: bool,
     waiting: std::vec::IntoIter<Waiting>,
     context: &'a Context,
 }
@@ -114,6 +116,7 @@ impl TableOptions {
             min_count: self.min_count,
             max_count: self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX),
             parsing: self.parsing.resolve(),
+            ..CountOptions::new()
         };
         options.check()?;
         let mut waiting = Vec::new();
@@ -144,6 +147,7 @@ impl TableOptions {
             runtime: self.runtime(context, folder),
             device: Device::Cpu,
             options,
+            has_strands: !opened.is_empty(),
             waiting: waiting.into_iter(),
             context,
         })
@@ -185,6 +189,15 @@ impl Tables<'_> {
             Waiting::Uncounted(files) => files,
         };
         let mut counting = Counting::open(files, input, &self.options, self.runtime)?;
+        let forward = counting.params.forward;
+        if self.has_strands && forward != self.options.forward {
+            return Err(Error::Usage(format!(
+                "{} holds forward k-mers, unlike the other tables; see --forward",
+                counting.reads.name
+            )));
+        }
+        self.options.forward = forward;
+        self.has_strands = true;
         let counted = counting.table()?;
         self.context.note_read(&counting.reads, Some(counted.kmers));
         self.options.k = Some(counted.table.k);

@@ -53,8 +53,8 @@ pub(super) struct ReadAhead {
 
 /// What counting needs of batches, so that every k-mer lies in one.
 pub(super) fn needs(params: Params, card: Card) -> Needs {
-    let Params { k, forward, .. } = params;
-    Needs { overlap: k - 1, k: Some(k), weights: true, strands: forward, card, ..Needs::default() }
+    let k = params.k;
+    Needs { overlap: k - 1, k: Some(k), weights: true, card, ..Needs::default() }
 }
 
 impl ReadAhead {
