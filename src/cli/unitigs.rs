@@ -46,11 +46,13 @@ impl Arguments {
         let format = flags::format(self.format, self.output.as_deref());
         let mut context = Context::new(&self.common, Some(&self.inputs.paths))?;
         let folder = self.scratch.folder()?;
-        let mut output = context.output(self.output.as_deref(), Content::Unitigs)?;
+        let mut output =
+            context.output(self.output.as_deref(), Content::Unitigs.in_format(self.format))?;
 
         let runtime = self.memory.runtime(&context, &folder);
         let options = CountOptions {
             k: self.k,
+            canonical: true,
             min_count: self.min_count,
             parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
