@@ -72,7 +72,7 @@ impl Arguments {
         let paths =
             self.from_histogram.as_ref().map_or(&self.inputs.paths[..], std::slice::from_ref);
         let mut context = Context::new(&self.common, Some(paths))?;
-        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let mut picture = context.optional_output(self.plot.as_deref(), Content::Plot)?;
         let Spectrum { histogram, k, device, mut totals } = match self.from_histogram {
             Some(_) => self.read(&context)?,
@@ -117,6 +117,8 @@ impl Arguments {
         let options = CountOptions {
             k: self.k,
             default_k: DEFAULT_K,
+            // Apart, the strands would pass for a genome of twice the size.
+            canonical: true,
             parsing: self.inputs.parsing.resolve(),
             ..CountOptions::new()
         };
