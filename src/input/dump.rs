@@ -15,7 +15,7 @@ use crate::error::{Error, InFile, Result};
 use crate::kff;
 
 const MAX_LINE: usize = 1 << 16;
-const SEPARATORS: &[u8] = b"\t ,;";
+pub(super) const SEPARATORS: &[u8] = b"\t ,;";
 const FOR_READS: &str = "for reads or a KFF table, use `superk count`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -221,7 +221,7 @@ fn read_line(stream: &mut Stream, text: &mut Vec<u8>) -> io::Result<bool> {
 }
 
 /// A line without the blanks around it and the empty cells after it. A comment has nothing.
-fn content(line: &[u8]) -> Result<&[u8], &'static str> {
+pub(super) fn content(line: &[u8]) -> Result<&[u8], &'static str> {
     let mut content = line.trim_ascii();
     while let [rest @ .., last] = content
         && SEPARATORS.contains(last)
@@ -245,7 +245,7 @@ fn fields(line: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
-fn unquoted(cell: &[u8]) -> &[u8] {
+pub(super) fn unquoted(cell: &[u8]) -> &[u8] {
     match cell {
         [b'"', inner @ .., b'"'] => inner,
         _ => cell,
@@ -264,19 +264,24 @@ fn is_header(line: &[u8], purpose: Purpose) -> bool {
         && purpose != Purpose::Query(first.len())
 }
 
-/// One that is too high saturates.
+/// A count that is too high saturates.
 fn parse_count(text: &[u8]) -> Option<u32> {
+    parse_whole(text).map(|count| count.try_into().unwrap_or(u32::MAX))
+}
+
+/// A whole number as people save it. One that is too high saturates.
+pub(super) fn parse_whole(text: &[u8]) -> Option<u64> {
     let text = text.trim_ascii_start();
     text.first().filter(|first| first.is_ascii_digit())?;
     if text.iter().all(u8::is_ascii_digit) {
         let add =
-            |count: u32, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
+            |count: u64, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
         return Some(text.iter().fold(0, add));
     }
     // R writes 1e+05, and pandas 2.0. In 1.000 the point may stand between thousands.
     let is_plain_float = text.ends_with(b".0") || text.iter().any(|byte| b"eE".contains(byte));
     let float: f64 = str::from_utf8(text).ok()?.parse().ok()?;
-    (is_plain_float && float.fract() == 0.0).then_some(float as u32)
+    (is_plain_float && float.fract() == 0.0).then_some(float as u64)
 }
 
 fn is_base(letter: u8) -> bool {
