@@ -26,6 +26,15 @@ class Error(Exception): ...
 class Warning(UserWarning): ...
 
 @type_check_only
+class Reading(TypedDict):
+    genome_size: int
+    repeat_size: int
+    coverage: float
+    heterozygosity: float
+    fit: float
+    total_coverage: float
+
+@type_check_only
 class Survey(TypedDict):
     genome_size: int
     repeat_size: int
@@ -34,6 +43,11 @@ class Survey(TypedDict):
     error_rate: float | None
     fit: float
     solid: int
+    k: int
+    ploidy: int
+    total_coverage: float
+    alternative: Reading | None
+    warnings: list[str]
 
 @final
 class Table:

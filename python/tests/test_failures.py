@@ -107,7 +107,9 @@ def test_warnings_point_at_the_caller_and_obey_filters():
 def test_a_survey_warns(reads):
     table = superk.count_sequences(reads, k=21, min_count=2)
     with pytest.warns(superk.Warning):
-        assert superk.survey(table, ploidy=1)["error_rate"] is None
+        survey = superk.survey(table, ploidy=1)
+    assert survey["error_rate"] is None
+    assert "no error rate" in survey["warnings"][0]
 
 
 def test_another_thread_runs_during_a_call(sample):

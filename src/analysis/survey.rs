@@ -5,7 +5,9 @@
 //! 3. Take what the model leaves over at low counts as errors, and all the rest as the genome.
 //! 4. Refuse, or warn, where the spectrum does not bear that out.
 
+mod causes;
 mod doubts;
+mod limit;
 mod model;
 mod reading;
 mod spectrum;
@@ -14,14 +16,12 @@ mod tests;
 
 use crate::dna::MAX_K;
 use crate::error::{Error, Result};
+use crate::input::histogram::Ending;
 use crate::table::Histogram;
+use limit::{Limit, UNCAP};
 use model::{Model, per_base};
 use reading::REACH;
 use spectrum::{Point, Spectrum};
-
-const TOO_LOW: &str = "the coverage is too low for an estimate";
-const UNCAP: &str = "raise --max-count, or count again without a cap (KMC's -cs and -cx, \
-                     Jellyfish's --high)";
 
 /// What is known of a spectrum beforehand.
 ///
@@ -35,12 +35,14 @@ pub struct SurveyOptions {
     ploidy: usize,
     max_count: u32,
     coverage: Option<f64>,
+    /// What a histogram's file says about the counts past its last row.
+    pub(crate) ending: Ending,
 }
 
 impl SurveyOptions {
     /// The canonical k-mers of this length, in reads of a diploid genome.
     pub fn new(k: usize) -> Self {
-        Self { k, ploidy: 2, max_count: u32::MAX, coverage: None }
+        Self { k, ploidy: 2, max_count: u32::MAX, coverage: None, ending: Ending::Unknown }
     }
 
     /// The number of haplotypes, 1 or 2.
@@ -78,7 +80,7 @@ impl SurveyOptions {
 pub struct Survey {
     /// The bases of one haplotype.
     pub genome_size: u64,
-    /// Those of them that lie in repeats.
+    /// The bases of one haplotype that lie in repeats.
     pub repeat_size: u64,
     /// The k-mer coverage of one haplotype.
     pub coverage: f64,
@@ -90,11 +92,40 @@ pub struct Survey {
     pub fit: f64,
     /// See [`Histogram::solid`].
     pub solid: u64,
+    /// The length of the k-mers.
+    pub k: usize,
+    /// The number of haplotypes.
+    pub ploidy: usize,
+    /// The k-mer coverage of all haplotypes together.
+    pub total_coverage: f64,
+    /// The other reading of the spectrum, if one fits about as well.
+    pub alternative: Option<Reading>,
     /// Reasons to doubt the estimates, to be shown with them.
     pub warnings: Vec<String>,
     pub(crate) curves: Vec<Heights>,
     /// The number of copies and the count of each peak that is large enough to see.
     pub(crate) peaks: Vec<(usize, f64)>,
+}
+
+/// The figures of one way to read a spectrum.
+///
+/// Two peaks, one at twice the count of the other, are a very heterozygous genome or an inbred one
+/// of twice the size with some duplicates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The bases of one haplotype.
+    pub genome_size: u64,
+    /// The bases of one haplotype that lie in repeats.
+    pub repeat_size: u64,
+    /// The k-mer coverage of one haplotype.
+    pub coverage: f64,
+    /// The share of bases in which the haplotypes differ.
+    pub heterozygosity: f64,
+    /// The share of the distinct k-mers past the errors that the model explains.
+    pub fit: f64,
+    /// The k-mer coverage of all haplotypes together.
+    pub total_coverage: f64,
 }
 
 /// The distinct k-mers at one count.
@@ -145,78 +176,121 @@ struct Fitted<'a> {
     /// What the model was fitted to.
     points: Vec<Point>,
     model: Model,
-    rival: Option<Model>,
+    alternative: Option<Model>,
+    limit: Option<Limit>,
 }
 
 impl<'a> Fitted<'a> {
     fn new(histogram: &Histogram, options: &'a SurveyOptions) -> Result<Self, String> {
-        let rows = histogram.rows().filter(|(count, _)| (1..=options.max_count).contains(count));
-        let spectrum = Spectrum::new(rows.collect());
-        let total = spectrum.occurrences(0.0..=f64::INFINITY);
-        let end = match (spectrum.cap(), spectrum.cut_end()) {
+        let whole = Spectrum::new(histogram.rows().filter(|&(count, _)| count > 0).collect());
+        if causes::is_nearly_all_double(&whole) {
+            return Err("most k-mers occur twice, as in an assembly of both haplotypes; a survey \
+                        needs reads"
+                .into());
+        }
+        let end = match (whole.cap(), whole.cut_end()) {
             (Some(cap), _) => cap.count - 1.0,
             (None, Some(last)) => last.count,
-            (None, None) => options.max_count.into(),
+            (None, None) => f64::INFINITY,
         };
+        let end = end.min(options.max_count.into());
+        // A cap's row stands for higher counts too, which `max_count` leaves out.
+        let most = if whole.last_count() < options.max_count.into() { f64::INFINITY } else { end };
+        let spectrum = whole.up_to(most);
         let cut = || {
-            format!("the spectrum is cut at count {end}, before the genome's peaks end; {UNCAP}")
+            let way_on = match end == f64::from(options.max_count) {
+                true => "raise --max-count",
+                false => UNCAP,
+            };
+            format!("the spectrum is cut at count {end}, before the genome's peaks end; {way_on}")
         };
-        let is_mostly_beyond = histogram.kmers() as f64 > 2.0 * spectrum.occurrences(0.0..=end);
         let Some(peak) = reading::main_peak(&spectrum, end, options) else {
+            let is_mostly_beyond = histogram.kmers() as f64 > 2.0 * spectrum.occurrences(0.0..=end);
             return Err(match is_mostly_beyond && end > 2.0 {
                 true => cut(),
-                false => format!("the spectrum has no peak: {TOO_LOW}, or too uneven"),
+                false => causes::no_peak(&spectrum, options.k),
             });
         };
-        let is_mostly_capped =
-            spectrum.cap().is_some_and(|cap| cap.count * cap.kmers > total / 2.0);
-        if is_mostly_capped || spectrum.distinct(end..=end) > 0.2 * peak.kmers {
+        if causes::is_of_repeats_alone(&spectrum, peak) {
+            return Err(causes::no_peak(&spectrum, options.k));
+        }
+        let hides_a_peak = |cap: Point| {
+            cap.count < 2.5 * peak.count && cap.count * cap.kmers > 0.1 * histogram.kmers() as f64
+        };
+        if whole.cap().is_some_and(hides_a_peak) || spectrum.distinct(end..=end) > 0.2 * peak.kmers
+        {
             return Err(cut());
         }
+        let limit = Limit::of(&whole, peak, options.ending, options.max_count);
+        let unlisted = limit.map_or(0.0, |limit| limit.unlisted());
+        let total = spectrum.occurrences(0.0..=f64::INFINITY) + unlisted;
         let valley = spectrum.valley(peak);
         let points = spectrum.points(valley..=end.min(REACH * peak.count));
-        let (model, rival) =
-            reading::choose(&spectrum, &points, peak, options).ok_or_else(unlike)?;
-        Ok(Self { options, spectrum, total, end, peak, valley, points, model, rival })
+        let (model, alternative) =
+            reading::choose(&spectrum, &points, peak, options).ok_or_else(causes::unlike)?;
+        Ok(Self { options, spectrum, total, end, peak, valley, points, model, alternative, limit })
     }
 
     fn estimates(&self, solid: u64) -> Result<Survey, String> {
-        let fit = self.fit();
         let errors = self.errors(&self.model);
-        let error_share = errors.occurrences / self.total;
-        let error_rate = per_base(error_share, self.options.k);
-        if error_share > 0.8 || error_rate > 0.06 {
-            return Err(format!(
-                "only {:.1}% of the k-mers are in a peak, near count {:.0}, which may be that of an \
-                 organelle or a repeat: {TOO_LOW}",
-                100.0 * (1.0 - error_share),
-                self.peak.count
-            ));
-        } else if fit < 0.4 {
-            return Err(unlike());
-        }
-        let hidden_errors = self.why_errors_are_hidden(error_rate);
-        let genome_size = self.genome_size(&self.model);
-        let unique = self.model.scale * (1.0 - self.model.duplicated);
+        let lost_repeats = match self.limit {
+            Some(limit) => limit.judge(self.total - errors.occurrences, self.options.max_count)?,
+            None => None,
+        };
+        self.check()?;
+        let Reading { genome_size, repeat_size, coverage, heterozygosity, fit, total_coverage } =
+            self.reading(&self.model);
+        let alternative = self.alternative.map(|model| self.reading(&model));
+        let hidden_errors = self.why_errors_are_hidden();
+        let error_rate = per_base(self.error_share(&self.model), self.options.k);
+        let error_rate = hidden_errors.is_none().then_some(rounded(error_rate));
+        let mut warnings = self.doubts(fit, alternative.as_ref());
+        warnings.extend(lost_repeats.into_iter().chain(hidden_errors));
         let peaks = self.peaks();
         Ok(Survey {
-            genome_size: genome_size.round() as u64,
-            repeat_size: (genome_size - unique).max(0.0).round() as u64,
-            coverage: rounded(self.model.coverage * 2.0 / self.options.ploidy as f64),
-            heterozygosity: rounded(self.model.heterozygosity(self.options.k)),
-            error_rate: hidden_errors.is_none().then_some(rounded(error_rate)),
-            fit: rounded(fit),
+            genome_size,
+            repeat_size,
+            coverage,
+            heterozygosity,
+            error_rate,
+            fit,
             solid,
-            warnings: self.doubts(fit, error_share).into_iter().chain(hidden_errors).collect(),
+            k: self.options.k,
+            ploidy: self.options.ploidy,
+            total_coverage,
+            alternative,
+            warnings,
             curves: self.curves(errors.last_count, peaks.last().map_or(0.0, |peak| peak.1)),
             peaks,
         })
     }
 
-    fn fit(&self) -> f64 {
-        let miss = |point: &Point| (point.kmers - self.model.height(point.count)).abs();
-        let missed: f64 = self.points.iter().map(miss).sum();
-        1.0 - missed / self.points.iter().map(|point| point.kmers).sum::<f64>()
+    fn reading(&self, model: &Model) -> Reading {
+        let total_coverage = 2.0 * model.coverage;
+        let occurrences = self.total - self.errors(model).occurrences + self.dropped(model);
+        let genome_size = occurrences / total_coverage;
+        let unique = model.scale * (1.0 - model.duplicated);
+        Reading {
+            genome_size: genome_size.round() as u64,
+            repeat_size: (genome_size - unique).max(0.0).round() as u64,
+            coverage: rounded(total_coverage / self.options.ploidy as f64),
+            heterozygosity: rounded(model.heterozygosity(self.options.k)),
+            fit: rounded(model.explained(&self.points)),
+            total_coverage: rounded(total_coverage),
+        }
+    }
+
+    /// The genome's occurrences at the low counts that the counter left out.
+    fn dropped(&self, model: &Model) -> f64 {
+        let first = self.spectrum.first_known();
+        let step = (first / 500.0).ceil();
+        let counts = (1..first as u32).step_by(step as usize).map(f64::from);
+        counts.map(|count| step * count * model.height(count)).sum()
+    }
+
+    /// The share of the occurrences that hold a wrong base.
+    fn error_share(&self, model: &Model) -> f64 {
+        self.errors(model).occurrences / self.total
     }
 
     /// What lies above the model, up to where the two meet or to the first peak.
@@ -232,10 +306,6 @@ impl<'a> Fitted<'a> {
             errors.last_count = count;
         }
         errors
-    }
-
-    fn genome_size(&self, model: &Model) -> f64 {
-        (self.total - self.errors(model).occurrences) / (2.0 * model.coverage)
     }
 
     fn peaks(&self) -> Vec<(usize, f64)> {
@@ -268,9 +338,4 @@ struct Errors {
 /// Further digits would be the solver's noise.
 fn rounded(estimate: f64) -> f64 {
     (estimate * 1e6).round() / 1e6
-}
-
-fn unlike() -> String {
-    "the spectrum is not like that of one genome of this ploidy; `superk histogram --plot` draws it"
-        .into()
 }

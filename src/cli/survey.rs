@@ -5,17 +5,18 @@ mod plot;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Bounds, Common, Inputs, between, float_in};
 use super::plot::write_page;
-use crate::analysis::survey::{Survey, SurveyOptions, survey_of};
+use crate::analysis::survey::{Reading, Survey, SurveyOptions, survey_of};
 use crate::count::{CountOptions, Counting};
 use crate::dna::MAX_K;
 use crate::error::{Error, Result};
 use crate::gpu::Device;
+use crate::input::histogram::{Ending, HistogramFile};
 use crate::input::{self, Source};
 use crate::table::Histogram;
 
@@ -25,10 +26,11 @@ const DEFAULT_K: usize = 21;
 pub(super) struct Arguments {
     #[command(flatten)]
     inputs: Inputs,
-    /// Take the spectrum from the text of `superk histogram`, KMC or Jellyfish; give its -k
+    /// Take the spectrum from the text of `superk histogram`, KMC, Jellyfish, KAT, ntCard, meryl or
+    /// `Histex -G`; give its -k, unless the file states it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "min_quality"])]
     from_histogram: Option<PathBuf>,
-    /// Length of a k-mer [default: 21, or that of a KFF input]
+    /// Length of a k-mer [default: 21, or that of a KFF input; none for a histogram]
     #[arg(short, value_parser = between(1, MAX_K))]
     k: Option<usize>,
     /// The number of haplotypes, 1 or 2
@@ -59,6 +61,7 @@ pub(super) struct Arguments {
 struct Spectrum {
     histogram: Histogram,
     k: usize,
+    ending: Ending,
     device: Device,
     totals: Vec<(&'static str, u64)>,
 }
@@ -74,12 +77,13 @@ impl Arguments {
         let mut context = Context::new(&self.common, Some(paths))?;
         let mut output = context.output(self.output.as_deref(), Content::Results)?;
         let mut picture = context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        let Spectrum { histogram, k, device, mut totals } = match self.from_histogram {
+        let Spectrum { histogram, k, ending, device, mut totals } = match self.from_histogram {
             Some(_) => self.read(&context)?,
             None => self.count(&mut context)?,
         };
         let mut options =
             SurveyOptions::new(k).ploidy(self.ploidy).max_count(self.max_count.unwrap_or(u32::MAX));
+        options.ending = ending;
         if let Some(guess) = self.coverage {
             options = options.coverage(guess);
         }
@@ -89,7 +93,7 @@ impl Arguments {
             results(&survey, flags::is_json(self.json, self.output.as_deref())).as_bytes(),
         )?;
         if let Some(output) = &mut picture {
-            write_page(plot::HEIGHT, output, |page| plot::draw(page, &survey, k, self.ploidy))?;
+            write_page(plot::HEIGHT, output, |page| plot::draw(page, &survey))?;
         }
         totals.push(("distinct_kmers", histogram.distinct(1..)));
         let parameters = json!({"k": k, "ploidy": self.ploidy, "max_count": self.max_count, "coverage": self.coverage});
@@ -101,11 +105,30 @@ impl Arguments {
         let [source] = &context.sources[..] else {
             return Err(Error::Usage("--from-histogram takes one histogram".into()));
         };
+        let HistogramFile { rows, k, ending } = input::histogram::read(source, &context.options)?;
+        let name = &source.name;
+        let k = match (self.k, k) {
+            (Some(given), Some(stated)) if given != stated => {
+                return Err(Error::Usage(format!(
+                    "{name} is a histogram of {stated}-mers, but -k is {given}; leave -k out"
+                )));
+            }
+            (Some(k), _) | (_, Some(k)) => k,
+            (None, None) => {
+                return Err(Error::Usage(format!(
+                    "{name} does not state the length of its k-mers, on which the heterozygosity \
+                     and the error rate depend; give it with -k"
+                )));
+            }
+        };
+        if ending == Ending::WholeLastRow {
+            context.inform(format_args!("{name} is read as the output of `Histex -G`"));
+        }
         let mut histogram = Histogram::default();
-        let rows = input::histogram::read(source, &context.options)?;
         histogram.add_all(rows.into_iter().filter(|&(count, _)| count > 0));
         Ok(Spectrum {
-            k: self.k.unwrap_or(DEFAULT_K),
+            k,
+            ending,
             device: context.cpu_only("survey --from-histogram"),
             totals: vec![("kmers", histogram.kmers())],
             histogram,
@@ -127,27 +150,53 @@ impl Arguments {
         let totals = context.read_totals(&counting.reads, Some(counted.kmers));
         let k = counting.params.k;
         context.stages = counted.stages;
-        Ok(Spectrum { histogram: counted.histogram, k, device: counted.device, totals })
+        let (histogram, device) = (counted.histogram, counted.device);
+        Ok(Spectrum { histogram, k, ending: Ending::Unknown, device, totals })
     }
 }
 
 fn results(survey: &Survey, is_json: bool) -> String {
-    let results = [
-        ("genome_size", json!(survey.genome_size)),
-        ("repeat_size", json!(survey.repeat_size)),
-        ("coverage", json!(survey.coverage)),
-        ("heterozygosity", json!(survey.heterozygosity)),
-        ("error_rate", json!(survey.error_rate)),
-        ("fit", json!(survey.fit)),
-        ("solid", json!(survey.solid)),
-    ];
-    if is_json {
-        let object = Map::from_iter(results.map(|(key, value)| (key.into(), value)));
-        return format!("{:#}\n", Value::from(object));
-    }
-    let line = |(key, value)| match value {
+    let results = json!({
+        "genome_size": survey.genome_size,
+        "repeat_size": survey.repeat_size,
+        "coverage": survey.coverage,
+        "heterozygosity": survey.heterozygosity,
+        "error_rate": survey.error_rate,
+        "fit": survey.fit,
+        "solid": survey.solid,
+        "k": survey.k,
+        "ploidy": survey.ploidy,
+        "total_coverage": survey.total_coverage,
+        "alternative": survey.alternative.map(figures),
+        "warnings": survey.warnings,
+    });
+    if is_json { format!("{results:#}\n") } else { lines("", &results) }
+}
+
+fn figures(reading: Reading) -> Value {
+    json!({
+        "genome_size": reading.genome_size,
+        "repeat_size": reading.repeat_size,
+        "coverage": reading.coverage,
+        "heterozygosity": reading.heterozygosity,
+        "fit": reading.fit,
+        "total_coverage": reading.total_coverage,
+    })
+}
+
+/// A line for each value under its key, such as `alternative.fit`. Each item of a list has a line.
+fn lines(key: &str, value: &Value) -> String {
+    match value {
+        Value::Object(entries) => {
+            let dot = if key.is_empty() { "" } else { "." };
+            entries
+                .iter()
+                .map(|(inner, value)| lines(&format!("{key}{dot}{inner}"), value))
+                .collect()
+        }
+        Value::Array(items) => items.iter().map(|item| lines(key, item)).collect(),
         Value::Null => format!("{key}\tNA\n"),
-        number => format!("{key}\t{number}\n"),
-    };
-    results.map(line).concat()
+        Value::String(text) => format!("{key}\t{text}\n"),
+        Value::Number(_) | Value::Bool(_) => format!("{key}\t{value}\n"),
+    }
 }

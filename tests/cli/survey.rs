@@ -1,5 +1,7 @@
 //! `survey`.
 
+use serde_json::Value;
+
 use crate::support::Folder;
 
 /// Reads of a haploid genome of 40,000 bases at a depth of 40, with one wrong base in 200.
@@ -40,39 +42,87 @@ fn reads_tables_and_histograms_give_the_same_estimates() {
     let keys = Vec::from_iter(text.lines().map(|line| line.split_once('\t').unwrap().0));
     assert_eq!(
         keys.join(" "),
-        "genome_size repeat_size coverage heterozygosity error_rate fit solid"
+        "genome_size repeat_size coverage heterozygosity error_rate fit solid k ploidy \
+         total_coverage alternative"
     );
     folder.out("superk count r.fa -k 21 -o t.kff --histogram h.txt");
     for script in [
         "superk survey t.kff",
-        "superk survey --from-histogram h.txt",
-        r"(echo count,kmers; echo 0,0; sed 's/ /,/; s/$/\r/' h.txt) | gzip | superk survey --from-histogram -",
-        r"(tr ' ' '\t' < h.txt; printf '9999\t0\n10000\t0\n') | superk survey --from-histogram -",
+        "superk survey --from-histogram h.txt -k 21",
+        r"(echo count,kmers; echo 0,0; sed 's/ /,/; s/$/\r/' h.txt) | gzip | superk survey --from-histogram - -k 21",
+        r"(tr ' ' '\t' < h.txt; printf '9999\t0\n10000\t0\n') | superk survey --from-histogram - -k 21",
+        r"(echo '# Kmer value:21'; cat h.txt) | superk survey --from-histogram -",
+        r"(printf 'F1\t1280000\nF0\t150000\n'; cat h.txt) | superk survey --from-histogram - -k 21",
     ] {
         assert_eq!(folder.out(script), text, "{script}");
     }
     folder.out("superk count r.fa -k 25 -o 25.kff; superk survey 25.kff --report report.json");
     assert_eq!(folder.json("report.json")["parameters"]["k"], 25);
 
-    folder.says("tail -n +2 h.txt | superk survey --from-histogram - -o s.tsv", 0, &["-ci1"]);
+    folder.says("tail -n +2 h.txt | superk survey --from-histogram - -k 21 -o s.tsv", 0, &["-ci1"]);
     assert!(folder.read("s.tsv").contains("error_rate\tNA\n"));
+}
+
+/// The histogram of two Poisson peaks, at counts 25 and 50, as of 4% of heterozygosity.
+fn two_peaks() -> String {
+    let (mut first, mut second) = (1.15e6 * (-25_f64).exp(), 0.425e6 * (-50_f64).exp());
+    let rows = (1..120).map(|count| {
+        first *= 25.0 / f64::from(count);
+        second *= 50.0 / f64::from(count);
+        format!("{count}\t{:.0}\n", first + second)
+    });
+    rows.filter(|row| !row.ends_with("\t0\n")).collect()
+}
+
+#[test]
+fn both_outputs_hold_the_other_reading_and_the_doubt() {
+    let folder = Folder::new();
+    folder.write("h.txt", format!("1\t5000000\n{}", two_peaks()));
+    folder.says("superk survey --from-histogram h.txt -k 21 -o s.json", 0, &["a second reading"]);
+    let survey = folder.json("s.json");
+    let is_near = |value: &Value, truth: f64| (value.as_f64().unwrap() / truth - 1.0).abs() < 0.01;
+    assert!(is_near(&survey["genome_size"], 1e6) && is_near(&survey["total_coverage"], 50.0));
+    assert!(is_near(&survey["alternative"]["genome_size"], 2e6), "{survey}");
+    assert_eq!((&survey["k"], &survey["ploidy"]), (&21.into(), &2.into()));
+
+    folder.says("superk survey --from-histogram h.txt -k 21 -o s.tsv", 0, &["a second reading"]);
+    let text = folder.read("s.tsv");
+    let size = &survey["alternative"]["genome_size"];
+    assert!(text.contains(&format!("\nalternative.genome_size\t{size}\n")), "{text}");
+    assert!(text.ends_with(&format!("\nwarnings\t{}\n", survey["warnings"][0].as_str().unwrap())));
+}
+
+#[test]
+fn the_last_row_of_histex_keeps_the_size_whole() {
+    let folder = Folder::new();
+    let histex = format!("1\t5000000\n{}1000\t10000\n", two_peaks());
+    folder.write("capped", histex.replace('\t', " ")).write("histex", histex);
+    folder.says("superk survey --from-histogram histex -k 21 -o s.json", 0, &["Histex -G"]);
+    let size = folder.json("s.json")["genome_size"].as_f64().unwrap();
+    assert!((size / 1.2e6 - 1.0).abs() < 0.01, "{size}");
+    folder.says("superk survey --from-histogram capped -k 21", 1, &["capped at 1000"]);
 }
 
 #[test]
 fn what_supports_no_estimate_is_refused() {
     let folder = Folder::new();
     folder.write("r.fa", &reads()[..50_000]).write("twice", "1 9\n2 3\n1 9\n").write("empty", "");
+    folder.write("fastk.hist", [21, 1, 32_767, 0, 0].map(u32::to_le_bytes).concat());
+    folder.write("kat", "# Kmer value:27\n1 9\n").write("plain", "1 9\n");
     for (arguments, status, cause) in [
         ("r.fa --plot p.svg", 1, "r.fa: the spectrum has no peak: the coverage is too low"),
         ("--from-histogram r.fa", 1, "r.fa: line 1: expected two whole numbers"),
         ("--from-histogram twice", 1, "twice: line 3: the counts do not rise"),
         ("--from-histogram empty", 1, "no rows"),
         ("--from-histogram /dev/zero", 1, "64 KiB"),
+        ("--from-histogram fastk.hist", 1, "Histex -G"),
+        ("--from-histogram plain", 2, "give it with -k"),
+        ("--from-histogram kat -k 21", 2, "of 27-mers"),
         ("--from-histogram twice r.fa", 2, "cannot be used with"),
         ("r.fa --ploidy 4", 2, "--ploidy"),
         ("r.fa --coverage 0", 2, "--coverage"),
     ] {
         folder.says(&format!("superk survey {arguments}"), status, &[cause]);
     }
-    assert_eq!(folder.names(), ["empty", "r.fa", "twice"]);
+    assert_eq!(folder.names(), ["empty", "fastk.hist", "kat", "plain", "r.fa", "twice"]);
 }

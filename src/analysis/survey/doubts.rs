@@ -1,13 +1,132 @@
-//! The warnings about a fit.
+//! What speaks against a fit: the refusals and the warnings.
 
+use super::causes::{self, TOO_LOW};
+use super::limit::UNCAP;
+use super::model::per_base;
 use super::reading::{REACH, weight};
-use super::{Fitted, UNCAP};
+use super::{Fitted, Reading};
+
+/// A model that explains less of its own peaks has not found one genome.
+const LEAST_FIT: f64 = 0.8;
+/// The spectrum of a smaller genome is ragged by chance, as neighbouring k-mers share their reads.
+const LEAST_SMOOTH_GENOME: f64 = 1e6;
+/// Below this [`Fitted::separation`], readings of very different sizes fit alike.
+const LEAST_SEPARATION: f64 = 2.0;
 
 impl Fitted<'_> {
-    /// `error_share` is that of the k-mer occurrences.
-    pub(super) fn doubts(&self, fit: f64, error_share: f64) -> Vec<String> {
-        let percent = |occurrences: f64| 100.0 * occurrences / self.total;
+    /// Refuses a fit that would give wrong figures.
+    pub(super) fn check(&self) -> Result<(), String> {
+        self.check_errors()?;
+        self.check_peaks_are_seen()?;
+        self.check_fit()?;
+        if self.separation() < LEAST_SEPARATION {
+            let way_on = match self.options.ploidy {
+                1 => "",
+                _ => "; a haploid or inbred genome needs half as much with --ploidy 1",
+            };
+            return Err(format!(
+                "the genome's first peak runs into the errors: {TOO_LOW}, or too uneven{way_on}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses a model that misses the spectrum. A guess at the coverage vouches for its peak,
+    /// whatever else the sample holds.
+    fn check_fit(&self) -> Result<(), String> {
+        let own = self.points.partition_point(|point| point.count <= 2.5 * self.model.coverage);
+        let misses_own_peaks = self.model.scale > LEAST_SMOOTH_GENOME
+            && self.model.explained(&self.points[..own]) < LEAST_FIT;
+        if self.model.explained(&self.points) < 0.4 {
+            Err(causes::unlike())
+        } else if misses_own_peaks && self.options.coverage.is_none() {
+            Err(format!("{}; {}", causes::unlike(), self.how_to_insist()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn how_to_insist(&self) -> String {
+        format!("--coverage {:.0} takes this peak all the same", self.first_peak())
+    }
+
+    /// The count of the k-mers that one haplotype has once.
+    fn first_peak(&self) -> f64 {
+        2.0 * self.model.coverage / self.options.ploidy as f64
+    }
+
+    /// Refuses where errors are most of the k-mers, unless they are errors and leave enough.
+    fn check_errors(&self) -> Result<(), String> {
+        let (k, share) = (self.options.k, self.error_share(&self.model));
+        let is_too_many = share > 0.8 || per_base(share, k) > 0.06;
+        let surplus = self.surplus_of_singles();
+        let in_peak = format!(
+            "only {:.1}% of the k-mers are in a peak, near count {:.0}, which may be that of an \
+             organelle, a repeat or one member of a mixture",
+            100.0 * (1.0 - share),
+            self.peak.count
+        );
+        if is_too_many && surplus.abs() < 0.2 {
+            Err(causes::too_noisy(share, k))
+        } else if is_too_many {
+            Err(format!("{in_peak}; for the rest, {TOO_LOW}"))
+        } else if share > 0.5 && surplus.abs() > 0.12 && self.options.coverage.is_none() {
+            Err(format!(
+                "{in_peak}; for the rest, {TOO_LOW}. If the rest are errors, {}",
+                self.how_to_insist()
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Refuses a model whose peaks lie where the spectrum has no rows.
+    fn check_peaks_are_seen(&self) -> Result<(), String> {
+        let first = self.spectrum.first_known();
+        let last = self.spectrum.last_count().min(self.end);
+        let total_coverage = 2.0 * self.model.coverage;
+        let first_peak = self.first_peak();
+        if self.spectrum.lacks_start() && first_peak < first {
+            Err(format!(
+                "the spectrum lacks the counts below {first}, where the genome's first peak lies, \
+                 near {first_peak:.0}; count again and keep them (KMC's -ci1)"
+            ))
+        } else if total_coverage > last {
+            Err(format!(
+                "the spectrum ends at count {last}, before the genome's peak near \
+                 {total_coverage:.0}; raise --max-count, or {UNCAP}"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The share of the errors' occurrences that are alone, less the share that random errors
+    /// would give. Far from 0, what is taken for errors is thinly covered sequence.
+    fn surplus_of_singles(&self) -> f64 {
+        let (k, errors) = (self.options.k, self.errors(&self.model).occurrences);
+        let error_rate = per_base(errors / self.total, k);
+        let expected = causes::single_share_of_errors(error_rate, 2.0 * self.model.coverage, k);
+        (self.spectrum.distinct(1.0..=1.0) - self.model.height(1.0)) / errors - expected
+    }
+
+    /// How many standard deviations the first peak lies above zero, and below the second.
+    fn separation(&self) -> f64 {
+        (self.first_peak() / (1.0 + self.model.dispersion)).sqrt()
+    }
+
+    /// The warnings about a fit that has passed [`Self::check`].
+    pub(super) fn doubts(&self, fit: f64, alternative: Option<&Reading>) -> Vec<String> {
         let mut doubts = Vec::new();
+        if let Some(other) = alternative.filter(|_| self.options.coverage.is_none()) {
+            doubts.push(format!(
+                "a second reading fits about as well: {} bases with {:.1}% heterozygosity; \
+                 --coverage {:.0} chooses it",
+                other.genome_size,
+                100.0 * other.heterozygosity,
+                other.coverage
+            ));
+        }
         if fit < 0.85 {
             doubts.push(format!(
                 "the fit is poor: the model explains {:.0}% of the spectrum; the sample may be \
@@ -15,25 +134,13 @@ impl Fitted<'_> {
                 100.0 * fit
             ));
         }
-        if let Some(rival) = &self.rival {
-            doubts.push(format!(
-                "a second reading fits about as well: {:.0} bases with {:.1}% heterozygosity; \
-                 --coverage {:.0} chooses it",
-                self.genome_size(rival),
-                100.0 * rival.heterozygosity(self.options.k),
-                rival.coverage
-            ));
-        }
-        // The first peak then lies within about two standard deviations of zero, and of the second.
-        if self.model.coverage
-            < 5.0 * (1.0 + self.model.dispersion) * self.options.ploidy as f64 / 2.0
-        {
+        if self.separation() < 2.25 {
             doubts.push(
-                "the coverage is so low or uneven that the peaks run into the errors; the \
-                 estimates are rough"
+                "the coverage is so low or uneven that the peaks overlap; the estimates are rough"
                     .into(),
             );
         }
+        let error_share = self.error_share(&self.model);
         if error_share > 0.5 {
             doubts.push(format!(
                 "{:.0}% of the k-mers were taken for errors; if the reads are accurate, those are \
@@ -41,45 +148,53 @@ impl Fitted<'_> {
                 100.0 * error_share
             ));
         }
-        if let Some(high) = self.spectrum.peak(REACH * self.peak.count..=self.end)
-            && percent(weight(&self.spectrum, high)) > 10.0
-            && percent(self.spectrum.occurrences(0.8 * high.count..=1.25 * high.count)) > 7.0
-        {
-            doubts.push(format!(
-                "a further peak near count {:.0} is counted as repeats; if it is an organelle or a \
-                 contaminant, leave it out with --max-count {:.0}",
-                high.count,
-                (high.count / 3.0).max(0.7 * REACH * self.peak.count)
-            ));
-        }
-        if let Some(cap) = self.spectrum.cap().filter(|cap| percent(cap.count * cap.kmers) > 1.0) {
-            doubts.push(format!(
-                "the counts seem capped at {}, which makes the genome and its repeats too small; {UNCAP}",
-                cap.count
-            ));
-        }
+        doubts.extend(self.further_peak());
         doubts
     }
 
-    /// Why what lies below the valley does not give the error rate, which would be this.
-    pub(super) fn why_errors_are_hidden(&self, error_rate: f64) -> Option<String> {
+    /// The warning about a large peak far above the genome's.
+    fn further_peak(&self) -> Option<String> {
+        let high = self.spectrum.peak(REACH * self.peak.count..=self.end)?;
+        let in_peak = weight(&self.spectrum, high);
+        let near_top = self.spectrum.occurrences(0.8 * high.count..=1.25 * high.count);
+        (in_peak > 0.1 * self.total && near_top > 0.07 * self.total).then(|| {
+            format!(
+                "a further peak near count {:.0} adds about {:.0} bases to the size, as repeats; if \
+                 it is an organelle or a contaminant, leave it out with --max-count {:.0}",
+                high.count,
+                in_peak / (2.0 * self.model.coverage),
+                (high.count / 3.0).max(0.7 * REACH * self.peak.count)
+            )
+        })
+    }
+
+    /// Why what lies below the valley does not give the error rate.
+    pub(super) fn why_errors_are_hidden(&self) -> Option<String> {
         if self.spectrum.lacks_start() {
             return Some(format!(
                 "there is no error rate, as the spectrum lacks the counts below {}; KMC keeps them with -ci1",
                 self.spectrum.first_known()
             ));
         }
+        let share = self.error_share(&self.model);
         // In very deep reads, each of the three wrong bases at a position is seen this often.
-        let repeated_errors = 2.0 * self.model.coverage * error_rate / 3.0;
-        let low = self.spectrum.peak(1.0..=self.valley)?;
+        let repeated_errors = 2.0 * self.model.coverage * per_base(share, self.options.k) / 3.0;
         let errors = self.spectrum.occurrences(1.0..=self.valley);
-        let is_other =
-            low.count > 2.0 + 2.0 * repeated_errors && weight(&self.spectrum, low) > 0.2 * errors;
-        is_other.then(|| {
-            format!(
+        if let Some(low) = self.spectrum.peak(1.0..=self.valley)
+            && low.count > 2.0 + 2.0 * repeated_errors
+            && weight(&self.spectrum, low) > 0.2 * errors
+        {
+            return Some(format!(
                 "there is no error rate, as a peak near count {:.0}, perhaps of a contaminant, \
                  lies among the errors; it is left out of the genome",
                 low.count
+            ));
+        }
+        (share > 0.25 && self.surplus_of_singles() < -0.45).then(|| {
+            format!(
+                "there is no error rate, as {:.0}% of the k-mers are rare, yet too frequent for \
+                 errors, perhaps those of a contaminant; they are left out of the genome",
+                100.0 * share
             )
         })
     }

@@ -62,6 +62,13 @@ impl Model {
         per_base(self.differing, k)
     }
 
+    /// The share of the points' k-mers that the model explains.
+    pub fn explained(&self, points: &[Point]) -> f64 {
+        let miss = |point: &Point| (point.kmers - self.height(point.count)).abs();
+        let missed: f64 = points.iter().map(miss).sum();
+        (1.0 - missed / points.iter().map(|point| point.kmers).sum::<f64>()).max(0.0)
+    }
+
     /// The best fit near this model, and the length of its residuals over that of the data. A share
     /// that is 0 in this model stays so.
     pub fn fit(self, points: &[Point]) -> Option<(Self, f64)> {

@@ -9,7 +9,11 @@ use super::spectrum::{Point, Spectrum};
 /// A genome's own peaks lie within this many times the count of its highest.
 pub(super) const REACH: f64 = 5.0;
 /// Haplotypes that differ in more bases than this are two genomes.
-const MOST_HETEROZYGOSITY: f64 = 0.08;
+const MOST_HETEROZYGOSITY: f64 = 0.1;
+/// Up to 6% and the noise of its estimate, heterozygosity is likelier than duplicates.
+const LIKELY_HETEROZYGOSITY: f64 = 0.062;
+/// Nearly any inbred genome has enough duplicates to pass for haplotypes that share fewer k-mers.
+const LEAST_SHARED: f64 = 0.04;
 /// Where more of the k-mers seem duplicated, their peak is rather that of both haplotypes.
 const MOST_DUPLICATED: f64 = 0.6;
 /// A reading whose misfit is greater by this much is no rival.
@@ -29,16 +33,36 @@ pub(super) fn main_peak(spectrum: &Spectrum, end: f64, options: &SurveyOptions) 
     // may be the higher one, but it holds far less of the reads.
     let mut peak = spectrum.peak(1.0..=end)?;
     while let Some(next) = spectrum.peak(2.5 * peak.count..=end)
-        && weight(spectrum, next) > 2.0 * weight(spectrum, peak)
+        && (weight(spectrum, next) > 2.0 * weight(spectrum, peak)
+            || holds_errors_of(spectrum, peak, next, options.k))
     {
         peak = next;
     }
     Some(peak)
 }
 
-/// The k-mer occurrences in a peak, and in any at half or twice its count.
+/// Whether a low peak is that of a high one's k-mers with one wrong base. The ratio of their counts
+/// then gives the error rate, and that gives both the low peak's weight and what lies below it.
+fn holds_errors_of(spectrum: &Spectrum, low: Point, high: Point, k: usize) -> bool {
+    let mean = |peak| weight(spectrum, peak) / spectrum.distinct(span(spectrum, peak));
+    let odds = 3.0 * mean(low) / mean(high);
+    let one_wrong = k as f64 * odds;
+    let any_wrong = (1.0 + odds).powi(k as i32) - 1.0;
+    let is_near = |occurrences: f64, expected: f64, share: f64| {
+        (occurrences / weight(spectrum, high) / expected - 1.0).abs() < share
+    };
+    let below = spectrum.occurrences(1.0..=span(spectrum, low).start() - 1.0);
+    is_near(weight(spectrum, low), one_wrong, 0.2) && is_near(below, any_wrong - one_wrong, 0.3)
+}
+
+/// The counts of a peak, and of any at half or twice its count.
+fn span(spectrum: &Spectrum, peak: Point) -> RangeInclusive<f64> {
+    spectrum.valley(peak).max(peak.count / 2.5).ceil()..=2.5 * peak.count
+}
+
+/// The k-mer occurrences in a peak's [`span`].
 pub(super) fn weight(spectrum: &Spectrum, peak: Point) -> f64 {
-    spectrum.occurrences(spectrum.valley(peak).max(peak.count / 2.5)..=2.5 * peak.count)
+    spectrum.occurrences(span(spectrum, peak))
 }
 
 /// The model that explains the points best, and another that does so about as well.
@@ -49,13 +73,14 @@ pub(super) fn choose(
     options: &SurveyOptions,
 ) -> Option<(Model, Option<Model>)> {
     let counts = points.first()?.count..=points.last()?.count;
-    let fit = |coverage| start(spectrum, &counts, coverage, options).fit(points);
-    let shared = fit(peak.count / 2.0);
+    let start = |coverage| start(spectrum, &counts, coverage, options);
+    let shared = start(peak.count / 2.0).fit(points);
     if options.ploidy == 1 {
         return shared.map(|(model, _)| (model, None));
     }
     // The peak is that of the k-mers which the haplotypes share, or of those in which they differ.
-    let mut fits = Vec::from_iter(shared.into_iter().chain(fit(peak.count)));
+    let differing = fit_sparingly(start(peak.count), points);
+    let mut fits = Vec::from_iter(shared.into_iter().chain(differing));
     let heterozygosity = |model: &Model| model.heterozygosity(options.k);
     fits.sort_by(|a, b| heterozygosity(&a.0).total_cmp(&heterozygosity(&b.0)));
     let [(lower, lower_misfit), (higher, higher_misfit)] = fits[..] else {
@@ -65,23 +90,41 @@ pub(super) fn choose(
     if heterozygosity(&higher) > MOST_HETEROZYGOSITY {
         return Some((lower, None));
     }
-    if let Some(guess) = options.coverage {
+    let lead = lower_misfit - higher_misfit;
+    let noise = 0.02 + 0.2 * lower_misfit.min(higher_misfit);
+    let is_one_reading = (lower.coverage / higher.coverage).ln().abs() < 0.2;
+    let is_close = !is_one_reading && (-noise..=DECISIVE).contains(&lead);
+    let takes_higher = if let Some(guess) = options.coverage {
         let distance = |model: &Model| (model.coverage / guess).ln().abs();
         let is_possible = |misfit: f64| misfit < 2.0 * lower_misfit.min(higher_misfit) + 0.1;
         let is_nearer = distance(&higher) < distance(&lower);
-        let takes_higher = !is_possible(lower_misfit) || is_nearer && is_possible(higher_misfit);
-        return Some((if takes_higher { higher } else { lower }, None));
+        !is_possible(lower_misfit) || is_nearer && is_possible(higher_misfit)
+    } else if is_close {
+        is_heterozygosity_likelier(&higher, options.k) || lower.duplicated > MOST_DUPLICATED
+    } else {
+        lead > 0.0
+    };
+    let (chosen, other) = if takes_higher { (higher, lower) } else { (lower, higher) };
+    Some((chosen, is_close.then_some(other)))
+}
+
+/// The fit without duplicates, unless they improve it. Where haplotypes share few k-mers, duplicates
+/// can stand in for the shared ones, and the heterozygosity would come out too high.
+fn fit_sparingly(start: Model, points: &[Point]) -> Option<(Model, f64)> {
+    let without = Model { duplicated: 0.0, ..start }.fit(points);
+    match (start.fit(points), without) {
+        (Some(with), Some(without)) if without.1 < 1.05 * with.1 + 2e-4 => Some(without),
+        (with, without) => with.or(without),
     }
-    let lead = lower_misfit - higher_misfit;
-    let noise = 0.005 + 0.2 * lower_misfit.min(higher_misfit);
-    if (lower.coverage / higher.coverage).ln().abs() < 0.2 || lead < -noise || lead > DECISIVE {
-        return Some((if lead > 0.0 { higher } else { lower }, None));
-    }
-    // Two peaks alone are a heterozygous genome or a partly duplicated one. A small third peak
-    // speaks for the first. A large one only seems to: it is that of repeats in three copies.
-    let [_, second, third, _] = higher.peak_sizes();
-    let takes_higher = lead > noise && third < second / 4.0 || lower.duplicated > MOST_DUPLICATED;
-    Some(if takes_higher { (higher, Some(lower)) } else { (lower, Some(higher)) })
+}
+
+/// Whether a very heterozygous genome is likelier than the inbred one that has the same two peaks.
+fn is_heterozygosity_likelier(model: &Model, k: usize) -> bool {
+    // A small third peak speaks for heterozygosity. A large one is that of repeats in three copies.
+    let [_, second, third, _] = model.peak_sizes();
+    model.heterozygosity(k) <= LIKELY_HETEROZYGOSITY
+        && 1.0 - model.differing >= LEAST_SHARED
+        && third < 0.375 * second
 }
 
 /// A model whose first two peaks have about the k-mers that the spectrum has there.

@@ -31,6 +31,15 @@ impl Spectrum {
         Self { rows, before }
     }
 
+    /// The spectrum without the counts above `most`.
+    pub fn up_to(&self, most: f64) -> Self {
+        Self::new(self.rows[self.places(0.0..=most)].to_vec())
+    }
+
+    pub fn last_count(&self) -> f64 {
+        self.rows.last().map_or(0.0, |row| row.0.into())
+    }
+
     /// The rows whose counts lie in a range.
     fn places(&self, counts: RangeInclusive<f64>) -> std::ops::Range<usize> {
         let start = self.rows.partition_point(|&(count, _)| f64::from(count) < *counts.start());
@@ -74,6 +83,20 @@ impl Spectrum {
         self.cut_end().filter(is_spike)
     }
 
+    /// The last count, if the spectrum breaks off there instead of dying away.
+    pub fn cut(&self, peak: Point) -> Option<f64> {
+        let last = self.last_count();
+        if last < 2.5 * peak.count {
+            // Neighbouring k-mers of long reads share a count, so a whole spectrum may end in hundreds.
+            let is_high = self.distinct(last..=last) > (0.01 * peak.kmers).max(1000.0);
+            return is_high.then_some(last);
+        }
+        let band = |top: f64| self.distinct((top - 0.05) * last..=top * last);
+        let bands = [0.85, 0.9, 0.95, 1.0].map(band);
+        let least = (bands.into_iter().fold(0.0, f64::max) / 4.0).max(CLIFF as f64);
+        bands.iter().all(|&kmers| kmers >= least).then_some(last)
+    }
+
     /// Evenly spaced points that cover a range of counts.
     pub fn points(&self, counts: RangeInclusive<f64>) -> Vec<Point> {
         let first = counts.start().ceil() as u64;
@@ -93,7 +116,7 @@ impl Spectrum {
     fn smoothed(&self, counts: RangeInclusive<f64>) -> impl Iterator<Item = (Point, f64)> {
         let width = |start: f64| (start / 20.0).ceil();
         let first = counts.start().ceil().max(self.first_known());
-        let last = counts.end().min(self.rows.last().map_or(0.0, |row| row.0.into()));
+        let last = counts.end().min(self.last_count());
         std::iter::successors(Some(first), move |&start| Some(start + (width(start) / 2.0).ceil()))
             .take_while(move |&start| start <= last)
             .map(move |start| {

@@ -35,10 +35,11 @@ impl Run {
         for &(copies, share) in self.repeats {
             add(share * self.size / copies, 2.0 * copies * self.coverage);
         }
-        // Each k-mer has 3k neighbours with one wrong base.
-        let neighbours = 3.0 * K as f64;
-        let wrong = 2.0 * self.coverage * ((1.0 - self.error_rate).powi(-(K as i32)) - 1.0);
-        add(neighbours * self.size, (wrong / neighbours).max(1e-12));
+        // Each k-mer has 3k neighbours with one wrong base. K-mers with more seldom occur twice.
+        let odds = self.error_rate / (1.0 - self.error_rate);
+        add(3.0 * K as f64 * self.size, (2.0 * self.coverage * odds / 3.0).max(1e-12));
+        let further = (1.0 + odds).powi(K as i32) - 1.0 - K as f64 * odds;
+        histogram.add(1, (2.0 * self.coverage * self.size * further) as u64);
         histogram
     }
 
@@ -112,19 +113,54 @@ fn repeats_are_not_taken_for_heterozygosity() {
 }
 
 #[test]
-fn a_third_peak_or_a_guess_decides_between_two_readings() {
-    let run = Run { heterozygosity: 0.04, ..USUAL };
-    let doubtful = diploid(&run.histogram());
-    assert!(doubtful.heterozygosity < 1e-3);
-    assert_warns(&doubtful, "4.0% heterozygosity; --coverage 25 ");
-    let guided = survey(&run.histogram(), &SurveyOptions::new(K).coverage(22.0)).unwrap();
-    run.assert_found(&guided);
-    assert!(guided.warnings.is_empty());
-
+fn of_two_readings_the_heterozygous_one_is_given_up_to_6_percent() {
+    for coverage in [10.0, 30.0, 1000.0] {
+        for heterozygosity in [0.03, 0.04, 0.05, 0.06] {
+            let run = Run { coverage, heterozygosity, ..USUAL };
+            let survey = diploid(&run.histogram());
+            run.assert_found(&survey);
+            let other = survey.alternative.unwrap();
+            assert!((other.genome_size as f64 / SIZE - 2.0).abs() < 0.04, "{run:?}");
+            assert!(other.heterozygosity < 1e-3, "{run:?}");
+            assert_warns(&survey, "a second reading");
+        }
+    }
     // A duplicated k-mer that one haplotype lacks once is there three times.
-    let decided = diploid(&Run { repeats: &[(1.5, 0.06)], ..run }.histogram());
-    assert!((decided.heterozygosity - 0.04).abs() < 0.002);
-    assert_warns(&decided, "0.0% heterozygosity");
+    let run = Run { heterozygosity: 0.04, repeats: &[(1.5, 0.06)], ..USUAL };
+    assert!((diploid(&run.histogram()).heterozygosity - 0.04).abs() < 0.002);
+}
+
+#[test]
+fn an_inbred_genome_with_a_few_duplicates_stays_whole() {
+    for repeats in [&[(2.0, 0.02)], &[(2.0, 0.1)], &[(2.0, 0.18)], &[(2.0, 0.24)]] {
+        let run = Run { heterozygosity: 0.0, repeats, ..USUAL };
+        let survey = diploid(&run.histogram());
+        run.assert_found(&survey);
+        assert_eq!(survey.alternative.is_some(), repeats[0].1 > 0.15, "{run:?}");
+    }
+    // These duplicates would pass for 4% of heterozygosity in long k-mers.
+    let run = Run { heterozygosity: 0.0, repeats: &[(2.0, 0.02)], ..USUAL };
+    run.assert_found(&survey(&run.histogram(), &SurveyOptions::new(101)).unwrap());
+}
+
+#[test]
+fn a_guess_chooses_the_other_reading() {
+    let histogram = Run { heterozygosity: 0.04, ..USUAL }.histogram();
+    let other = diploid(&histogram).alternative.unwrap();
+    let guided = survey(&histogram, &SurveyOptions::new(K).coverage(other.coverage)).unwrap();
+    assert_eq!(guided.genome_size, other.genome_size);
+    assert!((guided.alternative.unwrap().heterozygosity - 0.04).abs() < 0.002);
+    assert!(guided.warnings.is_empty());
+}
+
+#[test]
+fn the_errors_of_very_deep_reads_are_no_genome() {
+    for error_rate in [0.005, 0.01, 0.03] {
+        let run = Run { coverage: 1000.0, heterozygosity: 0.0, error_rate, ..USUAL };
+        let survey = diploid(&run.histogram());
+        run.assert_found(&survey);
+        assert!((survey.error_rate.unwrap() / error_rate - 1.0).abs() < 0.05, "{run:?}");
+    }
 }
 
 #[test]
@@ -155,7 +191,12 @@ fn a_second_organism_is_pointed_out() {
 
 #[test]
 fn a_low_coverage_gives_a_warning_or_no_estimate() {
-    assert_warns(&diploid(&Run { coverage: 3.5, ..USUAL }.histogram()), "rough");
+    assert_warns(&diploid(&Run { coverage: 4.5, ..USUAL }.histogram()), "rough");
+    let inbred = Run { coverage: 3.0, heterozygosity: 0.0, ..USUAL };
+    assert!(refusal(&inbred.histogram(), SurveyOptions::new(K)).contains("--ploidy 1"));
+    let haploid = survey(&inbred.histogram(), &SurveyOptions::new(K).ploidy(1)).unwrap();
+    Run { coverage: 6.0, ..inbred }.assert_found(&haploid);
+
     let shallow = Run { coverage: 1.0, ..USUAL }.histogram();
     let organelle = Run { size: 3e4, coverage: 20.0, ..USUAL }.add_to(shallow.clone());
     for histogram in [shallow, organelle, Histogram::default()] {
@@ -169,13 +210,88 @@ fn what_other_counters_leave_out_is_not_estimated() {
     USUAL.assert_found(&without_singles);
     assert_eq!(without_singles.error_rate, None);
 
-    let repetitive = Run { repeats: &[(400.0, 0.3)], ..USUAL }.histogram();
-    assert_warns(&diploid(&bounded(&repetitive, 1, 10_001)), "capped at 10001");
+    let low = Run { coverage: 8.0, heterozygosity: 0.02, ..USUAL };
+    low.assert_found(&diploid(&bounded(&low.histogram(), 6, 255)));
+    let without_first_peak = bounded(&USUAL.histogram(), 35, 255);
+    assert!(refusal(&without_first_peak, SurveyOptions::new(K)).contains("counts below 35"));
+
     for coverage in [125.0, 200.0, 400.0] {
         let capped = bounded(&Run { coverage, ..USUAL }.histogram(), 2, 255);
         assert!(refusal(&capped, SurveyOptions::new(K)).contains("cut at count 254"), "{coverage}");
     }
     assert!(refusal(&USUAL.histogram(), SurveyOptions::new(K).max_count(50)).contains("cut at"));
+}
+
+/// The rows up to the count `most`.
+fn cut(histogram: &Histogram, most: u32) -> Histogram {
+    let mut cut = Histogram::default();
+    cut.add_all(histogram.rows().take_while(|row| row.0 <= most));
+    cut
+}
+
+#[test]
+fn a_cap_that_hides_many_repeats_is_refused_unless_it_is_asked_for() {
+    let few = Run { repeats: &[(400.0, 0.02)], ..USUAL }.histogram();
+    assert_warns(&diploid(&bounded(&few, 1, 10_001)), "capped at 10001");
+
+    let many = Run { repeats: &[(400.0, 0.3)], ..USUAL }.histogram();
+    for cap in [1000, 10_001] {
+        let capped = bounded(&many, 1, cap);
+        assert!(refusal(&capped, SurveyOptions::new(K)).contains(&format!("--max-count {cap}")));
+        let chosen = survey(&capped, &SurveyOptions::new(K).max_count(cap)).unwrap();
+        Run { size: 0.7 * SIZE, ..USUAL }.assert_found(&chosen);
+    }
+}
+
+#[test]
+fn a_cut_is_refused_unless_the_file_keeps_the_sum() {
+    let mut whole = USUAL.histogram();
+    whole.add_all((200..3000).map(|count| (count, 30)));
+    whole.add(9000, 1);
+    let size = diploid(&whole).genome_size as f64;
+    let first = cut(&whole, 1000);
+    assert!(refusal(&first, SurveyOptions::new(K)).contains("cut at 1000"));
+
+    let mut histex = cut(&whole, 999);
+    histex.add(1000, (whole.kmers() - histex.kmers()) / 1000);
+    for (histogram, ending) in
+        [(first, Ending::Total(whole.kmers())), (histex, Ending::WholeLastRow)]
+    {
+        let options = SurveyOptions { ending, ..SurveyOptions::new(K) };
+        let found = survey(&histogram, &options).unwrap();
+        assert!((found.genome_size as f64 / size - 1.0).abs() < 1e-3, "{ending:?}");
+        assert!(refusal(&histogram, options.max_count(2000)).contains("only the sum"));
+    }
+}
+
+#[test]
+fn a_peak_outside_the_histogram_gives_no_estimate() {
+    for heterozygosity in [0.01, 0.04] {
+        for last in [20, 30, 36, 40, 45] {
+            let histogram = cut(&Run { heterozygosity, ..USUAL }.histogram(), last);
+            let cause = refusal(&histogram, SurveyOptions::new(K));
+            assert!(cause.contains("cut at") || cause.contains("ends at"), "{last}: {cause}");
+        }
+    }
+}
+
+#[test]
+fn a_refusal_names_noise_or_an_assembly() {
+    for (depth, error_rate) in [(30.0, 0.08), (30.0, 0.1), (30.0, 0.12), (100.0, 0.1)] {
+        let coverage = depth / 2.0 * (1.0_f64 - error_rate).powi(K as i32);
+        let run = Run { coverage, error_rate, heterozygosity: 0.0, ..USUAL };
+        let cause = refusal(&run.histogram(), SurveyOptions::new(K));
+        assert!(cause.contains("too noisy") && !cause.contains("too low"), "{run:?}: {cause}");
+    }
+    for rows in [
+        &[(1, 5_000_000)][..],
+        &[(1, 4_400_000), (2, 20_000), (3, 6000), (4, 900), (5, 1500), (7, 5000), (11, 1200)],
+        &[(1, 900_000), (2, 4_000_000), (3, 9000), (4, 40_000)],
+    ] {
+        let mut assembly = Histogram::default();
+        assembly.add_all(rows.iter().copied());
+        assert!(refusal(&assembly, SurveyOptions::new(K)).contains("assembly"), "{rows:?}");
+    }
 }
 
 #[test]
@@ -192,20 +308,5 @@ fn any_histogram_gives_a_refusal_or_numbers_in_range() {
         let shares = [survey.heterozygosity, survey.error_rate.unwrap_or(0.0), survey.fit];
         assert!(shares.iter().all(|share| (0.0..=1.0).contains(share)), "{histogram:?}");
         assert!(survey.coverage > 0.0 && survey.repeat_size <= survey.genome_size, "{histogram:?}");
-    }
-}
-
-#[test]
-fn solid_is_where_the_spectrum_first_stops_falling() {
-    for (rows, solid) in [
-        (&[(1, 90), (2, 9), (3, 4), (4, 4), (5, 1)][..], 4),
-        (&[(2, 9), (3, 10)], 3),
-        (&[(1, 9), (2, 3), (9, 5)], 4),
-        (&[(u32::MAX, 1)], u64::from(u32::MAX) + 2),
-        (&[], 1),
-    ] {
-        let mut histogram = Histogram::default();
-        histogram.add_all(rows.iter().copied());
-        assert_eq!(histogram.solid(), solid, "{rows:?}");
     }
 }

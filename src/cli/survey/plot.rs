@@ -8,10 +8,9 @@ use crate::cli::plot::{self, COLOURS, Drawn, Panel, Scale};
 
 pub(super) const HEIGHT: u32 = 560;
 
-pub(super) fn draw(panel: &Panel, survey: &Survey, k: usize, ploidy: usize) -> Drawn {
-    let mut panel =
-        panel.margin(12, 0, 0, 0).titled(&headline(survey, ploidy), ("sans-serif", 22))?;
-    panel = panel.margin(4, 0, 0, 0).titled(&details(survey, k), ("sans-serif", 16))?;
+pub(super) fn draw(panel: &Panel, survey: &Survey) -> Drawn {
+    let mut panel = panel.margin(12, 0, 0, 0).titled(&headline(survey), ("sans-serif", 22))?;
+    panel = panel.margin(4, 0, 0, 0).titled(&details(survey), ("sans-serif", 16))?;
     if let Some(warning) = survey.warnings.first() {
         let gist = warning.split([':', ';', ',']).next().unwrap_or(warning);
         let style = ("sans-serif", 16).into_font().color(&COLOURS[1]);
@@ -45,7 +44,7 @@ pub(super) fn draw(panel: &Panel, survey: &Survey, k: usize, ploidy: usize) -> D
     for &(copies, count) in survey.peaks.iter().filter(|peak| peak.1 < last) {
         let ends = [(count, 0.0), (count, 0.86 * top)];
         chart.draw_series(DashedLineSeries::new(ends, 5, 4, BLACK.mix(0.6).into()))?;
-        let name = match (ploidy, copies) {
+        let name = match (survey.ploidy, copies) {
             (2, 1) => "heterozygous",
             (2, 2) => "homozygous",
             (1, 1) => "single copy",
@@ -61,7 +60,7 @@ pub(super) fn draw(panel: &Panel, survey: &Survey, k: usize, ploidy: usize) -> D
     legend.background_style(WHITE.mix(0.85)).draw()
 }
 
-fn headline(survey: &Survey, ploidy: usize) -> String {
+fn headline(survey: &Survey) -> String {
     let size = survey.genome_size as f64;
     let (unit, name) = match size {
         1e9.. => (1e9, "Gb"),
@@ -71,17 +70,17 @@ fn headline(survey: &Survey, ploidy: usize) -> String {
     let decimals = if size < 10.0 * unit { 2 } else { 1 };
     let repeats = 100.0 * survey.repeat_size as f64 / size;
     let genome = format!("Genome of {:.decimals$} {name}, {repeats:.0}% repeats", size / unit);
-    match ploidy {
+    match survey.ploidy {
         1 => genome,
         _ => format!("{genome}, {:.2}% heterozygosity", 100.0 * survey.heterozygosity),
     }
 }
 
-fn details(survey: &Survey, k: usize) -> String {
+fn details(survey: &Survey) -> String {
     let errors = survey.error_rate.map_or("unknown".into(), |rate| format!("{:.2}%", 100.0 * rate));
     let fit = 100.0 * survey.fit;
     format!(
-        "k={k}, coverage {:.1}× a haplotype, read errors {errors}, fit {fit:.0}%",
-        survey.coverage
+        "k={}, coverage {:.1}× a haplotype, read errors {errors}, fit {fit:.0}%",
+        survey.k, survey.coverage
     )
 }

@@ -1,0 +1,88 @@
+//! The likely cause where a spectrum supports no estimate.
+
+use statrs::function::gamma::gamma_lr;
+
+use super::model::per_base;
+use super::reading::weight;
+use super::spectrum::{Point, Spectrum};
+
+pub(super) const TOO_LOW: &str = "the coverage is too low for an estimate";
+
+/// Why a spectrum has no peak of a genome.
+pub(super) fn no_peak(spectrum: &Spectrum, k: usize) -> String {
+    if let Some(share) = noisy_share(spectrum) {
+        format!("the spectrum has no peak: {}", too_noisy(share, k))
+    } else if is_nearly_all_single(spectrum) {
+        format!(
+            "nearly all k-mers occur once, as in an assembly; a survey needs reads. If these are \
+             reads, they are too noisy or {TOO_LOW}"
+        )
+    } else {
+        format!("the spectrum has no peak: {TOO_LOW}, or too uneven")
+    }
+}
+
+/// The refusal of reads in which this share of the k-mer occurrences holds a wrong base.
+pub(super) fn too_noisy(error_share: f64, k: usize) -> String {
+    format!(
+        "the reads are too noisy: about {:.0}% of the bases seem wrong, and so {:.0}% of the \
+         {k}-mers; use more accurate or corrected reads, or a lower -k",
+        100.0 * per_base(error_share, k),
+        100.0 * error_share
+    )
+}
+
+pub(super) fn unlike() -> String {
+    "the spectrum is not like that of one genome of this ploidy: the sample may be mixed, unevenly \
+     sequenced or of another ploidy; `superk histogram --plot` draws it"
+        .into()
+}
+
+/// Whether as few k-mers occur twice as in an assembly, or in reads that barely overlap.
+fn is_nearly_all_single(spectrum: &Spectrum) -> bool {
+    spectrum.distinct(2.0..=2.0) < 0.12 * spectrum.distinct(1.0..=1.0)
+}
+
+/// Whether count 2 stands further above count 3 than it does in any reads.
+pub(super) fn is_nearly_all_double(spectrum: &Spectrum) -> bool {
+    let [once, twice, thrice] = [1.0, 2.0, 3.0].map(|at| spectrum.distinct(at..=at));
+    let more_often = spectrum.occurrences(3.0..=f64::INFINITY);
+    once > 0.0 && twice > (0.5 * once).max(5.0 * thrice).max(more_often)
+}
+
+/// Whether a peak is that of an assembly's repeats: tiny, or narrower than any peak of reads.
+pub(super) fn is_of_repeats_alone(spectrum: &Spectrum, peak: Point) -> bool {
+    let is_tiny = weight(spectrum, peak) < 0.05 * spectrum.occurrences(1.0..=1.0);
+    let is_spike = spectrum.distinct(peak.count - 1.0..=peak.count + 1.0) < 1.5 * peak.kmers;
+    is_nearly_all_single(spectrum) && (is_tiny || is_spike)
+}
+
+/// The share of errors among the occurrences, if most are errors and they bury the genome's peak.
+///
+/// Few errors occur four times. From that count on, the spectrum is therefore the flank of the
+/// genome's Poisson peak, whose slope gives the coverage and so the k-mers that are no errors.
+fn noisy_share(spectrum: &Spectrum) -> Option<f64> {
+    let [three, four, five, six] = [3.0, 4.0, 5.0, 6.0].map(|at| spectrum.distinct(at..=at));
+    let flank = spectrum.occurrences(4.0..=f64::INFINITY);
+    // An assembly's repeats fall off unevenly, and reach far.
+    let is_flank = five >= 20.0
+        && [three, four, five, six].is_sorted_by(|a, b| a > b)
+        && spectrum.occurrences(4.0..=12.0) > 0.55 * flank;
+    if !is_flank {
+        return None;
+    }
+    let coverage = 5.0 * five / four;
+    let genome = flank / gamma_lr(3.0, coverage);
+    let share = 1.0 - genome / spectrum.occurrences(0.0..=f64::INFINITY);
+    (0.6..0.98).contains(&share).then_some(share)
+}
+
+/// The share of the wrong k-mers' occurrences that are alone, if errors fall at random.
+/// `coverage` is that of the k-mers without an error, in all haplotypes together.
+pub(super) fn single_share_of_errors(error_rate: f64, coverage: f64, k: usize) -> f64 {
+    let odds = error_rate / (1.0 - error_rate);
+    let all = (1.0 + odds).powi(k as i32) - 1.0;
+    // A k-mer with one wrong base is made again at this rate, and one with more next to never.
+    let repeats = coverage * odds / 3.0;
+    1.0 - k as f64 * odds / all * (1.0 - (-repeats).exp())
+}

@@ -1,0 +1,92 @@
+//! What a spectrum lacks at its high end, because a counter capped or cut the counts.
+
+use super::spectrum::{Point, Spectrum};
+use crate::input::histogram::Ending;
+
+pub(super) const UNCAP: &str =
+    "count again without a limit (KMC's -cs and -cx, Jellyfish's --high), or survey the reads";
+/// The default limit of `jellyfish histo` and `kmc_tools`, under which most sizes are published.
+const USUAL_LIMIT: f64 = 10_000.0;
+
+/// The count from which on a spectrum does not tell how often its k-mers occur.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Limit {
+    pub count: f64,
+    kind: Kind,
+    /// The occurrences in a cap's row or in the octave below a cut. In real genomes, two to ten
+    /// times as many are lost.
+    hint: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    /// The last row also holds the k-mers of all higher counts.
+    Capped,
+    /// The higher counts are left out.
+    Cut,
+    /// The higher counts are known by their sum alone. This much of it is in no row.
+    Summed { unlisted: f64 },
+}
+
+impl Limit {
+    /// The limit of a whole spectrum, unless `max_count` asks for no more than lies below it.
+    pub fn of(spectrum: &Spectrum, peak: Point, ending: Ending, max_count: u32) -> Option<Self> {
+        let limit = match (spectrum.cap(), ending) {
+            (Some(cap), Ending::WholeLastRow) => {
+                Self { count: cap.count, kind: Kind::Summed { unlisted: 0.0 }, hint: 0.0 }
+            }
+            (Some(cap), _) => {
+                Self { count: cap.count, kind: Kind::Capped, hint: cap.count * cap.kmers }
+            }
+            (None, Ending::Total(total)) => {
+                let unlisted = total as f64 - spectrum.occurrences(0.0..=f64::INFINITY);
+                let kind = Kind::Summed { unlisted: unlisted.max(0.0) };
+                Self { count: spectrum.cut(peak)?, kind, hint: 0.0 }
+            }
+            (None, _) => {
+                let count = spectrum.cut(peak)?;
+                Self { count, kind: Kind::Cut, hint: spectrum.occurrences(count / 2.0..=count) }
+            }
+        };
+        // The last rows before a cut may be empty by chance.
+        let slack = if limit.kind == Kind::Cut { 1.05 } else { 1.0 };
+        (f64::from(max_count) > slack * limit.count).then_some(limit)
+    }
+
+    /// The occurrences that the histogram states but has in no row.
+    pub fn unlisted(&self) -> f64 {
+        match self.kind {
+            Kind::Summed { unlisted } => unlisted,
+            Kind::Capped | Kind::Cut => 0.0,
+        }
+    }
+
+    /// A warning if the limit may cost the genome some of its `occurrences`, and an error if many.
+    pub fn judge(&self, occurrences: f64, max_count: u32) -> Result<Option<String>, String> {
+        let count = self.count;
+        let verb = match self.kind {
+            Kind::Capped => "capped",
+            Kind::Cut => "cut",
+            Kind::Summed { .. } if max_count == u32::MAX => return Ok(None),
+            Kind::Summed { .. } => {
+                return Err(format!(
+                    "the histogram has only the sum of the counts above {count}; give a \
+                     --max-count of at most that, or none"
+                ));
+            }
+        };
+        let share = self.hint / occurrences;
+        if share > if count < 0.95 * USUAL_LIMIT { 0.01 } else { 0.04 } {
+            return Err(format!(
+                "the counts are {verb} at {count}, which hides much of the genome's repeats; \
+                 {UNCAP}; --max-count {count} gives the size without them"
+            ));
+        }
+        Ok((share > 0.002).then(|| {
+            format!(
+                "the counts are {verb} at {count}, so the size lacks the most frequent repeats; \
+                 {UNCAP}"
+            )
+        }))
+    }
+}
