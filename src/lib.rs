@@ -71,7 +71,7 @@ mod table;
 #[cfg(test)]
 mod testing;
 
-pub use analysis::survey::{Survey, SurveyOptions, survey};
+pub use analysis::survey::{Reading, Survey, SurveyOptions, survey};
 pub use count::{CountOptions, count, count_sequences, histogram};
 pub use dna::{Order, Params};
 pub use error::Error;

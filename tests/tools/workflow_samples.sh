@@ -51,7 +51,7 @@ check_sample 001_trimmed empty.fq
 "$superk" compare -q "${names[@]/%/.kff}" -o expected.tsv
 same "comparison" expected.tsv "$out/compare.tsv"
 
-"$superk" survey -q all.fq --ploidy 1 | cut -f 2 | paste -s | sed 's/^/001\t/' >expected.tsv
+"$superk" survey -q all.fq --ploidy 1 | sed -n 1,7p | cut -f 2 | paste -s | sed 's/^/001\t/' >expected.tsv
 sed -n 2p "$out/surveys.tsv" | cut -f 1-8 >found.tsv
 same "survey" expected.tsv found.tsv
 grep -qP '^thin one(\tNA){7}\t.*too low' "$out/surveys.tsv" || fail "the thin sample's row"
