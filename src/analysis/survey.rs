@@ -183,10 +183,8 @@ struct Fitted<'a> {
 impl<'a> Fitted<'a> {
     fn new(histogram: &Histogram, options: &'a SurveyOptions) -> Result<Self, String> {
         let whole = Spectrum::new(histogram.rows().filter(|&(count, _)| count > 0).collect());
-        if causes::is_nearly_all_double(&whole) {
-            return Err("most k-mers occur twice, as in an assembly of both haplotypes; a survey \
-                        needs reads"
-                .into());
+        if causes::has_too_many_doubles(&whole) {
+            return Err(causes::like_an_assembly());
         }
         let end = match (whole.cap(), whole.cut_end()) {
             (Some(cap), _) => cap.count - 1.0,

@@ -10,6 +10,8 @@ use crate::error::{Error, InFile, Result};
 const MAX_LINE: u64 = 1 << 16;
 /// The comment in which KAT states k.
 const KAT_K: &[u8] = b"# Kmer value:";
+/// The cells that would otherwise turn their row into a comment.
+const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NAME?"];
 /// The count of the last row of `Histex -G`.
 const HISTEX_LAST: u32 = 1000;
 
@@ -94,6 +96,9 @@ impl Parser {
         if let Some(stated) = line.strip_prefix(KAT_K) {
             let k = parse_whole(content(stated)?).filter(|k| (1..=MAX_K as u64).contains(k));
             self.file.k = Some(k.ok_or("expected a k from 1 to 256")? as usize);
+        }
+        if SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error.as_bytes())) {
+            return Err("a spreadsheet's error stands in place of the count");
         }
         let all_cells = text.split(|byte| SEPARATORS.contains(byte)).map(unquoted);
         let cells = Vec::from_iter(all_cells.clone().filter(|cell| !cell.is_empty()));
@@ -202,5 +207,6 @@ mod tests {
         {
             assert_eq!(parse(text), Err(NOT_A_ROW), "{text}");
         }
+        assert!(parse("1,9\n#N/A,5\n3,2\n").unwrap_err().contains("spreadsheet"));
     }
 }

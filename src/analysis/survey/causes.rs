@@ -13,10 +13,7 @@ pub(super) fn no_peak(spectrum: &Spectrum, k: usize) -> String {
     if let Some(share) = noisy_share(spectrum) {
         format!("the spectrum has no peak: {}", too_noisy(share, k))
     } else if is_nearly_all_single(spectrum) {
-        format!(
-            "nearly all k-mers occur once, as in an assembly; a survey needs reads. If these are \
-             reads, they are too noisy or {TOO_LOW}"
-        )
+        like_an_assembly()
     } else {
         format!("the spectrum has no peak: {TOO_LOW}, or too uneven")
     }
@@ -32,6 +29,13 @@ pub(super) fn too_noisy(error_share: f64, k: usize) -> String {
     )
 }
 
+pub(super) fn like_an_assembly() -> String {
+    format!(
+        "most k-mers occur once or twice, as in an assembly; a survey needs reads. If these are \
+         reads, they are too noisy or {TOO_LOW}"
+    )
+}
+
 pub(super) fn unlike() -> String {
     "the spectrum is not like that of one genome of this ploidy: the sample may be mixed, unevenly \
      sequenced or of another ploidy; `superk histogram --plot` draws it"
@@ -40,14 +44,15 @@ pub(super) fn unlike() -> String {
 
 /// Whether as few k-mers occur twice as in an assembly, or in reads that barely overlap.
 fn is_nearly_all_single(spectrum: &Spectrum) -> bool {
-    spectrum.distinct(2.0..=2.0) < 0.12 * spectrum.distinct(1.0..=1.0)
+    spectrum.distinct(2.0..=2.0) < 0.07 * spectrum.distinct(1.0..=1.0)
 }
 
-/// Whether count 2 stands further above count 3 than it does in any reads.
-pub(super) fn is_nearly_all_double(spectrum: &Spectrum) -> bool {
+/// Whether the spectrum is that of an assembly with duplicates, or of both haplotypes. In any
+/// mixture of Poisson peaks, as reads give, `once * thrice` is at least two thirds of `twice` squared.
+pub(super) fn has_too_many_doubles(spectrum: &Spectrum) -> bool {
     let [once, twice, thrice] = [1.0, 2.0, 3.0].map(|at| spectrum.distinct(at..=at));
-    let more_often = spectrum.occurrences(3.0..=f64::INFINITY);
-    once > 0.0 && twice > (0.5 * once).max(5.0 * thrice).max(more_often)
+    let are_most = once + 2.0 * twice > spectrum.occurrences(3.0..=f64::INFINITY);
+    are_most && once > 0.0 && once * thrice < 0.3 * twice * twice
 }
 
 /// Whether a peak is that of an assembly's repeats: tiny, or narrower than any peak of reads.
@@ -62,19 +67,19 @@ pub(super) fn is_of_repeats_alone(spectrum: &Spectrum, peak: Point) -> bool {
 /// Few errors occur four times. From that count on, the spectrum is therefore the flank of the
 /// genome's Poisson peak, whose slope gives the coverage and so the k-mers that are no errors.
 fn noisy_share(spectrum: &Spectrum) -> Option<f64> {
-    let [three, four, five, six] = [3.0, 4.0, 5.0, 6.0].map(|at| spectrum.distinct(at..=at));
+    let [four, five, six] = [4.0, 5.0, 6.0].map(|at| spectrum.distinct(at..=at));
     let flank = spectrum.occurrences(4.0..=f64::INFINITY);
+    let coverage = 5.0 * five / four;
     // An assembly's repeats fall off unevenly, and reach far.
     let is_flank = five >= 20.0
-        && [three, four, five, six].is_sorted_by(|a, b| a > b)
-        && spectrum.occurrences(4.0..=12.0) > 0.55 * flank;
+        && (0.6..1.6).contains(&(6.0 * six / five / coverage))
+        && spectrum.occurrences(4.0..=2.0 * coverage + 5.0) > 0.6 * flank;
     if !is_flank {
         return None;
     }
-    let coverage = 5.0 * five / four;
     let genome = flank / gamma_lr(3.0, coverage);
     let share = 1.0 - genome / spectrum.occurrences(0.0..=f64::INFINITY);
-    (0.6..0.98).contains(&share).then_some(share)
+    (0.6..0.975).contains(&share).then_some(share)
 }
 
 /// The share of the wrong k-mers' occurrences that are alone, if errors fall at random.

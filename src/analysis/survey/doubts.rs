@@ -3,7 +3,7 @@
 use super::causes::{self, TOO_LOW};
 use super::limit::UNCAP;
 use super::model::per_base;
-use super::reading::{REACH, weight};
+use super::reading::{MOST_ERROR_RATE, REACH, weight};
 use super::{Fitted, Reading};
 
 /// A model that explains less of its own peaks has not found one genome.
@@ -58,7 +58,7 @@ impl Fitted<'_> {
     /// Refuses where errors are most of the k-mers, unless they are errors and leave enough.
     fn check_errors(&self) -> Result<(), String> {
         let (k, share) = (self.options.k, self.error_share(&self.model));
-        let is_too_many = share > 0.8 || per_base(share, k) > 0.06;
+        let is_too_many = share > 0.8 || per_base(share, k) > MOST_ERROR_RATE;
         let surplus = self.surplus_of_singles();
         let in_peak = format!(
             "only {:.1}% of the k-mers are in a peak, near count {:.0}, which may be that of an \

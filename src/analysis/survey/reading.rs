@@ -8,6 +8,8 @@ use super::spectrum::{Point, Spectrum};
 
 /// A genome's own peaks lie within this many times the count of its highest.
 pub(super) const REACH: f64 = 5.0;
+/// Reads with a greater share of wrong bases support no estimate.
+pub(super) const MOST_ERROR_RATE: f64 = 0.06;
 /// Haplotypes that differ in more bases than this are two genomes.
 const MOST_HETEROZYGOSITY: f64 = 0.1;
 /// Up to 6% and the noise of its estimate, heterozygosity is likelier than duplicates.
@@ -48,11 +50,11 @@ fn holds_errors_of(spectrum: &Spectrum, low: Point, high: Point, k: usize) -> bo
     let odds = 3.0 * mean(low) / mean(high);
     let one_wrong = k as f64 * odds;
     let any_wrong = (1.0 + odds).powi(k as i32) - 1.0;
-    let is_near = |occurrences: f64, expected: f64, share: f64| {
-        (occurrences / weight(spectrum, high) / expected - 1.0).abs() < share
-    };
+    let over = |occurrences: f64, expected: f64| occurrences / weight(spectrum, high) / expected;
     let below = spectrum.occurrences(1.0..=span(spectrum, low).start() - 1.0);
-    is_near(weight(spectrum, low), one_wrong, 0.2) && is_near(below, any_wrong - one_wrong, 0.3)
+    odds < MOST_ERROR_RATE
+        && (0.75..1.25).contains(&over(weight(spectrum, low), one_wrong))
+        && (0.3..1.5).contains(&over(below, any_wrong - one_wrong))
 }
 
 /// The counts of a peak, and of any at half or twice its count.

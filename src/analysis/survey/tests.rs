@@ -155,7 +155,7 @@ fn a_guess_chooses_the_other_reading() {
 
 #[test]
 fn the_errors_of_very_deep_reads_are_no_genome() {
-    for error_rate in [0.005, 0.01, 0.03] {
+    for error_rate in [0.005, 0.01, 0.025, 0.03] {
         let run = Run { coverage: 1000.0, heterozygosity: 0.0, error_rate, ..USUAL };
         let survey = diploid(&run.histogram());
         run.assert_found(&survey);
@@ -285,6 +285,7 @@ fn a_refusal_names_noise_or_an_assembly() {
     }
     for rows in [
         &[(1, 5_000_000)][..],
+        &[(1, 45_000), (2, 15_000)],
         &[(1, 4_400_000), (2, 20_000), (3, 6000), (4, 900), (5, 1500), (7, 5000), (11, 1200)],
         &[(1, 900_000), (2, 4_000_000), (3, 9000), (4, 40_000)],
     ] {
