@@ -141,6 +141,9 @@ pub(crate) struct Needs {
     pub verbatim: bool,
     pub sizing: Sizing,
     pub card: Card,
+    /// Bounds on the threads of the pipeline and on those that decode gzip, and so on memory.
+    pub most_threads: Option<usize>,
+    pub most_decoders: Option<usize>,
 }
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -246,6 +249,7 @@ impl Reads {
             }
             lock(&self.reader).read(&mut item.chunk, &mut item.batch, needs)
         })
+        .on_at_most(needs.most_threads.unwrap_or(usize::MAX))
         .parallel(|item| item.chunk.load())
         .ordered(move |item| {
             lock(&self.cutter).cut(&mut item.chunk);

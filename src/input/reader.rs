@@ -16,6 +16,8 @@ use crate::{kff, system};
 
 /// The most bytes of a chunk.
 const LARGEST: usize = 1 << 28;
+/// No empty chunks follow a BAM record of up to this many bytes.
+const LONG_RECORD: usize = 1 << 19;
 /// About what a pipe or a disk gives while a card starts.
 const MOST_PREFETCHED: usize = 128 << 20;
 
@@ -25,11 +27,15 @@ pub(super) struct Reader {
     current: Option<Input>,
     waiting: VecDeque<Source>,
     options: Options,
+    /// A BAM record is never cut. Empty chunks follow one that fills many, so that a pipeline's fixed
+    /// number of chunks still bounds the bytes under way.
+    owed_chunks: usize,
 }
 
 impl Reader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let mut reader = Self { on_card: None, current: None, waiting: sources.into(), options };
+        let mut reader =
+            Self { on_card: None, current: None, waiting: sources.into(), options, owed_chunks: 0 };
         reader.open_next(true)?;
         Ok(reader)
     }
@@ -99,7 +105,15 @@ impl Reader {
     pub fn read(&mut self, chunk: &mut Chunk, batch: &mut Batch, needs: Needs) -> Result<bool> {
         let size = self.options.chunk_size.saturating_mul(needs.sizing.times);
         let size = size.min(needs.sizing.most).min(LARGEST);
+        self.options.threads = self.options.threads.min(needs.most_decoders.unwrap_or(usize::MAX));
         chunk.reset();
+        if self.owed_chunks > 0 {
+            self.owed_chunks -= 1;
+            chunk.content = Content::Bam { before: 0 };
+            chunk.buffer.clear();
+            chunk.last = false;
+            return Ok(true);
+        }
         if self.on_card.is_none() {
             if self.current.is_none() {
                 self.open_next(!matches!(needs.card, Card::Absent))?;
@@ -124,6 +138,9 @@ impl Reader {
         if let Some(files) = &mut self.on_card {
             files.read(chunk, size)?;
             self.on_card.take_if(|files| files.has_ended());
+        }
+        if let (Content::Bam { .. }, false) = (chunk.content, chunk.last) {
+            self.owed_chunks = (chunk.buffer.len() / size.max(LONG_RECORD)).saturating_sub(1);
         }
         Ok(true)
     }

@@ -126,6 +126,11 @@ impl CardBatch {
         self.slab.rows().span(self.rows.clone())
     }
 
+    /// The headers of the rows back to back, and where they start among those of the slab.
+    pub fn headers_on_card(&self) -> (usize, Span<'_, u8>) {
+        (self.headers.start, self.slab.headers().span(self.headers.clone()))
+    }
+
     pub fn text_on_card(&self) -> Span<'_, u8> {
         self.slab.text.span(self.text.clone())
     }
@@ -162,7 +167,7 @@ impl CardBatch {
         let mut rows = Vec::new();
         let mut headers = Vec::new();
         stream.download(self.rows_on_card(), &mut rows)?;
-        stream.download(self.slab.headers().span(self.headers.clone()), &mut headers)?;
+        stream.download(self.headers_on_card().1, &mut headers)?;
         batch.clear();
         if self.is_resumed() {
             batch.resume_row();
