@@ -1,5 +1,5 @@
-// Builds an index. An entry has `size` halves, the last of which is its count.
-#include "block.cuh"
+// Builds an index, and surveys it. An entry has `size` halves, the last of which is its count.
+#include "simple.cuh"
 
 __device__ inline u64 word_of(const u32 *entry, u32 word) {
   return u64(entry[2 * word + 1]) << 32 | entry[2 * word];
@@ -40,4 +40,20 @@ KERNEL merge_block(const SortedBlock *blocks, u32 block_count, u32 own, u32 size
   }
   for (u32 half = 0; half < size; half++)
     merged[place * size + half] = entry[half];
+}
+
+// Adds the number of entries whose k-mers are simple to `total`.
+KERNEL count_simple(const u32 *entries, u32 count, u32 size, u32 k, u32 *total) {
+  u32 simple = 0;
+  for (u64 position = thread_index(); position < count; position += thread_count()) {
+    const u32 *entry = entries + position * size;
+    // The high half of a word has its first bases, and is stored second.
+    auto sixteen = [&](u32 number) { return number + 1 < size ? entry[number ^ 1] : 0; };
+    simple += is_simple(k, [&](u32 offset) {
+      return __funnelshift_l(sixteen(offset / 16 + 1), sixteen(offset / 16), 2 * (offset % 16));
+    });
+  }
+  simple = warp_sum(simple);
+  if (lane() == 0 && simple > 0)
+    atomicAdd(total, simple);
 }

@@ -9,11 +9,10 @@ use serde_json::json;
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, float_in};
-use super::pairs::Pairs;
+use super::pairs::{self, Pairs};
 use super::tables::{self, TableOptions};
 use crate::analysis::filter::{Dealer, Threshold};
 use crate::error::Result;
-use crate::input::Reads;
 
 const DEFAULT_K: usize = 31;
 
@@ -32,6 +31,10 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
     #[arg(value_parser = float_in(0.0..=1.0, "a share from 0 to 1"))]
     min_share: f64,
+    /// Count simple k-mers, such as those of poly-A and microsatellites, like all others [default:
+    /// only if over half of the table's are simple]
+    #[arg(long)]
+    keep_simple: bool,
     /// Keep the other reads instead
     #[arg(long)]
     invert: bool,
@@ -41,8 +44,11 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write the mates here, not after their partners
-    #[arg(long, value_name = "FILE", requires = "pairing")]
+    #[arg(long, value_name = "FILE", conflicts_with = "unpaired")]
     mates_output: Option<PathBuf>,
+    /// With --mates-output, write the reads that have no mate here; without it they are an error
+    #[arg(long, value_name = "FILE", requires = "mates_output")]
+    singles_output: Option<PathBuf>,
     #[command(flatten)]
     tables: TableOptions,
     #[command(flatten)]
@@ -54,38 +60,36 @@ impl Arguments {
         let mut context = Context::new(&self.common, Some(&self.reads))?;
         context.options.parsing = self.tables.parsing.resolve();
         let table = context.add_inputs(slice::from_ref(&self.table))?;
-        let input = self.pairs.open(&mut context)?;
-        let content =
-            |reads: &Reads| if reads.has_qualities() { Content::Fastq } else { Content::Fasta };
-        let mut outputs = vec![context.output(self.output.as_deref(), content(&input.reads))?];
-        let mates = input.mates.as_ref().unwrap_or(&input.reads);
-        outputs.extend(context.optional_output(self.mates_output.as_deref(), content(mates))?);
         let folder = self.tables.folder()?;
+        let mut reads = self.pairs.open(&mut context, self.tables.unpaired, &folder)?;
+        let [first, second] =
+            reads.have_qualities().map(|has| if has { Content::Fastq } else { Content::Fasta });
+        let mut outputs = vec![context.output(self.output.as_deref(), first)?];
+        outputs.extend(context.optional_output(self.mates_output.as_deref(), second)?);
+        outputs.extend(context.optional_output(self.singles_output.as_deref(), first)?);
 
         let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
         let table = tables.next()?;
-        let Self { min_hits, min_share, invert, .. } = self;
-        let rule = Threshold { min_hits, min_share, invert };
+        let Self { min_hits, min_share, invert, keep_simple, .. } = self;
+        let rule = Threshold { min_hits, min_share, invert, keep_simple };
         let saving = rule.gpu_saving(&table, &context.sources[0], tables.runtime);
-        let index = tables.index(table, tables.device_for(&input.reads, saving)?, 0)?;
-        if index.is_empty() {
-            context.warn(format_args!("{} gives no k-mer to look for", index.name));
-        }
-        let dealer = Dealer {
-            index: &index,
-            rule: &rule,
-            reads: &input.reads,
-            pairing: input.pairing(),
-            runtime: tables.runtime,
-        };
-        let dealt = dealer.run(&mut outputs)?;
+        let index = tables.index(table, tables.device_for(reads.first(), saving)?, 0)?;
+        let rule = rule.suited_to(&index, tables.runtime)?;
+        let dealer = Dealer { index: &index, rule: &rule, runtime: tables.runtime };
+        let dealt = dealer.run(&mut reads, &mut outputs)?;
 
-        let mut totals = input.totals(&context, dealt.kmers);
-        totals.push(("reads_kept", dealt.reads[0]));
         let mut parameters = tables.parameters();
         parameters["min_hits"] = json!(min_hits);
         parameters["min_share"] = json!(min_share);
         parameters["invert"] = json!(invert);
+        parameters["keep_simple"] = json!(rule.keep_simple);
+        context.inform(match (rule.keep_simple, keep_simple) {
+            (false, _) => "simple k-mers are set aside",
+            (true, true) => "simple k-mers count",
+            (true, false) => "simple k-mers count, since over half of the table's are simple",
+        });
+        let mut totals = pairs::report(&reads, &dealt, &mut parameters, &context);
+        totals.push(("reads_kept", dealt.reads[0]));
         context.finish(
             outputs,
             Summary { command: "filter", parameters, device: index.device(), totals },

@@ -42,6 +42,23 @@ pub struct Batch {
 struct Verbatim {
     letters: Vec<u8>,
     qualities: Vec<u8>,
+    /// One for each row, if the records have flags.
+    flags: Vec<PairFlag>,
+}
+
+/// What the flags of a BAM record say of its read. The values are those of the marks `/1` and `/2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PairFlag {
+    Unpaired = 0,
+    First = 1,
+    Second = 2,
+}
+
+/// Where a header has its first word, the record's name. Spaces and tabs separate words.
+#[inline]
+pub(crate) fn first_word(header: &[u8]) -> Range<usize> {
+    let start = header.iter().take_while(|byte| b" \t".contains(byte)).count();
+    start..memchr::memchr2(b' ', b'\t', &header[start..]).map_or(header.len(), |at| start + at)
 }
 
 /// All that an engine needs of a batch.
@@ -111,6 +128,7 @@ impl Batch {
         if let Some(verbatim) = &mut self.verbatim {
             verbatim.letters.clear();
             verbatim.qualities.clear();
+            verbatim.flags.clear();
         }
     }
 
@@ -137,6 +155,13 @@ impl Batch {
         self.starts.push(start as u32);
         self.headers.extend_from_slice(header);
         self.header_ends.push(self.headers.len());
+    }
+
+    /// Notes the flag of the last row, if the batch keeps its records verbatim.
+    pub(crate) fn flag_row(&mut self, flag: PairFlag) {
+        if let Some(verbatim) = &mut self.verbatim {
+            verbatim.flags.push(flag);
+        }
     }
 
     /// Makes the first row the continuation of a record, which `link` will identify.
@@ -299,8 +324,17 @@ impl Batch {
 
     /// Without its mark. A resumed row has none.
     pub(crate) fn header(&self, row: usize) -> &[u8] {
-        let start = row.checked_sub(1).map_or(0, |before| self.header_ends[before]);
-        &self.headers[start..self.header_ends[row]]
+        &self.headers[self.header_range(row)]
+    }
+
+    /// Where a row's header lies among the `headers`.
+    pub(crate) fn header_range(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |before| self.header_ends[before])..self.header_ends[row]
+    }
+
+    /// `None` unless the batch keeps its records verbatim, and they have flags.
+    pub(crate) fn pair_flag(&self, row: usize) -> Option<PairFlag> {
+        self.verbatim.as_ref()?.flags.get(row).copied()
     }
 
     /// A row's letters as they were read. The batch must keep them.
@@ -319,14 +353,13 @@ impl Batch {
         positions.start - LEAD - row..positions.end - LEAD - row
     }
 
-    /// The first word of a row's header. Spaces and tabs separate words.
+    /// The first word of a row's header.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
         let header = match (row, &self.resumed) {
             (0, Some((name, _))) => return name,
             _ => self.header(row),
         };
-        let header = &header[header.iter().take_while(|byte| b" \t".contains(byte)).count()..];
-        &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]
+        &header[first_word(header)]
     }
 
     /// Where in its record a position of `row` lies.

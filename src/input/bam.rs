@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use bio::alphabets::dna::revcomp;
 
 use super::MAX_READ;
-use crate::dna::Batch;
+use crate::dna::{Batch, PairFlag};
 
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
 /// The bytes of a record before its name.
@@ -132,6 +132,11 @@ pub(super) fn parse(
             qualities.reverse();
         }
         batch.begin_row(record.name().map_or(b"*", |name| name));
+        batch.flag_row(match (flags.is_first_segment(), flags.is_last_segment()) {
+            (true, false) => PairFlag::First,
+            (false, true) => PairFlag::Second,
+            _ => PairFlag::Unpaired,
+        });
         batch.push(&letters);
         batch.mask(&qualities, own_lowest);
     }

@@ -5,12 +5,15 @@
 //! two entries for each bucket, so a look-up is two cache misses. Real k-mers crowd some buckets,
 //! which are bisected.
 
+mod budget;
 mod card;
 mod copies;
 mod finder;
+mod hits;
 mod host;
 mod load;
 mod profile;
+mod simple;
 #[cfg(test)]
 mod tests;
 
@@ -22,7 +25,8 @@ use rayon::prelude::*;
 
 pub(crate) use card::{CardIndex, IndexArgument};
 pub(crate) use copies::{Copies, MOST_COPIES, Sweep};
-pub(crate) use finder::{Finder, Hits, whole_kmers};
+pub(crate) use finder::{Finder, whole_kmers};
+pub(crate) use hits::{Hits, Search};
 pub(crate) use host::HostIndex;
 
 use super::{Entry, Histogram, Origin, Table};
@@ -31,9 +35,8 @@ use crate::error::{Error, Result};
 use crate::gpu::{Choice, Device};
 use crate::pipeline::ScratchStates;
 use crate::resources::{Resources, Runtime};
+use budget::{GPU_DRIVER, PROGRAM};
 
-/// The host memory for the program and its buffers, beside an index.
-const OTHER_MEMORY: usize = 48 << 20;
 /// The k-mers of a long sequence that are looked up at once.
 const PIECE: usize = 1 << 19;
 
@@ -58,6 +61,8 @@ pub struct Index {
     /// Of its entries, none of which has a count of 0.
     pub(crate) histogram: Histogram,
     pub(crate) place: IndexPlace,
+    /// The bytes of host memory that a run may take for its threads, beside the index.
+    spare_on_host: usize,
 }
 
 pub(crate) enum IndexPlace {
@@ -121,7 +126,13 @@ impl Index {
                 (IndexPlace::Host(index), histogram)
             }
         };
-        Ok(Self { name: table.name, k: table.k, forward: table.forward, histogram, place })
+        let taken = match &place {
+            IndexPlace::Host(index) => index_bytes(index.len(), table.k, plan),
+            IndexPlace::Card(_) => GPU_DRIVER,
+        };
+        let spare_on_host = runtime.host_memory()?.saturating_sub(PROGRAM + taken);
+        let Table { name, k, forward, .. } = table;
+        Ok(Self { name, k, forward, histogram, place, spare_on_host })
     }
 
     /// The length of its k-mers.
@@ -276,7 +287,7 @@ impl Room {
         };
         Ok(Self {
             bytes: runtime.host_memory()?,
-            fixed: OTHER_MEMORY + held,
+            fixed: PROGRAM + held,
             limit: "--memory allows".into(),
             advice: "raise --memory, or keep fewer k-mers with --min-count",
         })

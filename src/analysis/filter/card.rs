@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use memchr::memchr;
 
-use super::records::{Record, Selection, push_fastq};
+use super::records::{HeaderSpan, Record};
 use crate::dna::LEAD;
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Span, Stream, constant, kernels};
 use crate::input::{CardBatch, CardRow};
-use crate::table::{CardIndex, Hits};
+use crate::table::{CardIndex, Hits, Search};
 
 kernels! {
     pub(super) const MODULES = ["filter"];
@@ -19,14 +18,15 @@ kernels! {
         row_count: u32,
         lead: u32,
         end: u32,
+        packed: Span<u8>,
         breaks: Span<u64>,
         counts: Span<u32>,
         k: u32,
-        text: Span<u8>,
-        wants_names: bool,
+        tells_simple: bool,
+        ends_at_a_hit: bool,
         judged: Span<JudgedRow>,
     );
-    fn gather_text(text: Span<u8>, moves: Span<Move>, move_count: u32, gathered: Span<u8>);
+    fn gather_text(moves: Span<Move>, move_count: u32, gathered: Span<u8>);
 }
 
 const WARP: usize = constant!("block.cuh", WARP);
@@ -34,18 +34,34 @@ const WARP: usize = constant!("block.cuh", WARP);
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct JudgedRow {
-    name: u64,
     kmers: u32,
     found: u32,
     once: u32,
+    simple: u32,
+    simple_found: u32,
     /// In the batch's text.
     offset: u32,
+    /// Among the headers of the batch's slab.
+    header_end: u32,
+}
+
+impl JudgedRow {
+    fn hits(&self) -> Hits {
+        Hits {
+            kmers: self.kmers.into(),
+            found: self.found.into(),
+            once: self.once.into(),
+            simple: self.simple.into(),
+            simple_found: self.simple_found.into(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Move {
-    from: u32,
+    /// An address on the card.
+    from: u64,
     to: u32,
     length: u32,
 }
@@ -82,12 +98,17 @@ impl<'a> CardWorker<'a> {
         Ok(Self { index, k, stream, scratch, gathered: Vec::new() })
     }
 
-    pub fn judge(&mut self, batch: &CardBatch, wants_names: bool) -> Result<Vec<Record>> {
+    /// Returns a batch's records, and their headers if names are wanted.
+    pub fn judge(
+        &mut self,
+        batch: &CardBatch,
+        search: Search,
+        wants_names: bool,
+    ) -> Result<(Vec<Record>, Vec<u8>)> {
         let rows = batch.rows_on_card();
-        let text = batch.text_on_card();
         let (judged, counts) = divide(&mut self.scratch, rows.len(), batch.end)?;
         self.index.look_up(&self.stream, batch.packed_bases(), batch.breaks(), counts, None)?;
-        // SAFETY: the rows lie before the batch's end, and each has a header's line in the text.
+        // SAFETY: the rows lie before the batch's end, and its padding covers a k-mer anywhere.
         unsafe {
             judge_rows(
                 &self.stream,
@@ -96,74 +117,61 @@ impl<'a> CardWorker<'a> {
                 rows.len() as u32,
                 LEAD as u32,
                 batch.end as u32,
+                batch.packed_bases(),
                 batch.breaks(),
                 counts,
                 self.k as u32,
-                text,
-                wants_names,
+                search.tells_simple,
+                search.ends_at_a_hit,
                 judged,
             )
         }?;
+        let mut headers = Vec::new();
+        let (first_header, headers_on_card) = batch.headers_on_card();
+        if wants_names {
+            self.stream.download(headers_on_card, &mut headers)?;
+        }
+        let text_end = batch.text_on_card().len();
+        let mut header_start = 0;
         let mut records = Vec::<Record>::with_capacity(rows.len());
         self.stream.download_with(judged, |rows| {
-            for &JudgedRow { name, kmers, found, once, offset } in rows {
+            for row in rows {
+                let text = row.offset as usize..text_end;
                 if let Some(before) = records.last_mut() {
-                    before.text.end = offset as usize;
+                    before.text.end = text.start;
                 }
-                let hits = Hits { kmers: kmers.into(), found: found.into(), once: once.into() };
-                records.push(Record { name, hits, text: offset as usize..text.len() });
+                let header_end = row.header_end as usize - first_header;
+                let header = match wants_names {
+                    true => HeaderSpan::new(&headers, header_start..header_end),
+                    false => HeaderSpan::default(),
+                };
+                header_start = header_end;
+                records.push(Record { hits: row.hits(), text, header, flag: None });
             }
             Ok(())
         })?;
-        Ok(records)
+        Ok((records, headers))
     }
 
-    /// Adds the records with these ranges of the batch's text.
-    pub fn fetch(
+    /// Returns these ranges of the text of batches, back to back.
+    pub fn fetch<'b>(
         &mut self,
-        batch: &CardBatch,
-        wanted: impl Iterator<Item = Range<usize>>,
-        selection: &mut Selection,
-    ) -> Result<()> {
+        wanted: impl Iterator<Item = (&'b CardBatch, Range<usize>)>,
+    ) -> Result<&[u8]> {
         let mut moves = Vec::new();
         let mut total = 0;
-        for range in wanted {
-            assert!(range.end <= batch.text_on_card().len());
-            moves.push(Move {
-                from: range.start as u32,
-                to: total as u32,
-                length: range.len() as u32,
-            });
-            total += range.len();
+        for (batch, range) in wanted {
+            let text = batch.text_on_card().span(range);
+            moves.push(Move { from: text.at(), to: total as u32, length: text.len() as u32 });
+            total += text.len();
         }
+        assert!(total <= u32::MAX as usize);
         let (listed, gathered) = divide(&mut self.scratch, moves.len(), total)?;
         self.stream.upload(&moves, listed)?;
         let grid = Grid::each(WARP * moves.len());
-        // SAFETY: each move lies within both texts.
-        unsafe {
-            gather_text(
-                &self.stream,
-                grid,
-                batch.text_on_card(),
-                listed,
-                moves.len() as u32,
-                gathered,
-            )
-        }?;
+        // SAFETY: each move leads from a batch that outlives this call to a part of `gathered`.
+        unsafe { gather_text(&self.stream, grid, listed, moves.len() as u32, gathered) }?;
         self.stream.download(gathered, &mut self.gathered)?;
-        for Move { to, length, .. } in moves {
-            let mut rest = &self.gathered[to as usize..][..length as usize];
-            let [header, letters, _, qualities] = [(); 4].map(|()| split_line(&mut rest));
-            push_fastq(&mut selection.text, &header[1..], letters, qualities);
-            selection.end_record();
-        }
-        Ok(())
+        Ok(&self.gathered)
     }
-}
-
-/// Splits off the first line, and returns it without its end.
-fn split_line<'a>(text: &mut &'a [u8]) -> &'a [u8] {
-    let (line, rest) = text.split_at(memchr(b'\n', text).unwrap_or(text.len()));
-    *text = rest.get(1..).unwrap_or_default();
-    line.strip_suffix(b"\r").unwrap_or(line)
 }

@@ -4,34 +4,51 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::records::{Content, Record, Records};
+use super::records::{Content, Records, Row};
 use crate::error::{Error, Result};
-use crate::output::Text;
 
 /// Some whole records of a batch.
 pub(super) struct Slice {
-    pub records: Arc<Records>,
+    records: Arc<Records>,
     range: Range<usize>,
 }
 
 impl Slice {
-    pub fn rows(&self) -> &[Record] {
-        &self.records.rows[self.range.clone()]
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        let records = &*self.records;
+        records.rows[self.range.clone()].iter().map(move |record| Row { records, record })
     }
 }
 
-#[derive(Default)]
 pub(super) struct Queue {
     /// Whether the records so far are FASTQ. All others must be alike, as they share an output.
     pub has_qualities: Option<bool>,
     slices: VecDeque<Slice>,
-    /// A FASTA record whose end has yet to come.
-    unfinished: Option<(Record, Text)>,
+    /// A FASTA record whose end has yet to come, as a batch of its own.
+    unfinished: Option<Records>,
 }
 
 impl Queue {
+    pub fn new(has_qualities: Option<bool>) -> Self {
+        Self { has_qualities, slices: VecDeque::new(), unfinished: None }
+    }
+
     pub fn len(&self) -> usize {
-        self.slices.iter().map(|slice| slice.range.len()).sum()
+        self.slices.iter().map(Slice::len).sum()
+    }
+
+    pub fn get(&self, mut place: usize) -> Option<Row<'_>> {
+        for Slice { records, range } in &self.slices {
+            if place < range.len() {
+                return Some(records.row(range.start + place));
+            }
+            place -= range.len();
+        }
+        None
     }
 
     pub fn push(&mut self, records: Records) -> Result<()> {
@@ -45,16 +62,17 @@ impl Queue {
         }
         let mut whole = 0..records.rows.len();
         if records.is_resumed {
-            self.extend_unfinished(&records, 0);
+            self.extend_unfinished(records.row(0));
             whole.start = 1;
             if whole.is_empty() && records.is_open {
                 return Ok(());
             }
-            self.end_unfinished(&records);
+            let finished = self.unfinished.take().expect("it has just been extended");
+            self.slices.push_back(Slice { records: Arc::new(finished), range: 0..1 });
         }
         if records.is_open {
             whole.end -= 1;
-            self.extend_unfinished(&records, whole.end);
+            self.extend_unfinished(records.row(whole.end));
         }
         if !whole.is_empty() {
             self.slices.push_back(Slice { records: Arc::new(records), range: whole });
@@ -62,26 +80,17 @@ impl Queue {
         Ok(())
     }
 
-    fn extend_unfinished(&mut self, records: &Records, row: usize) {
-        let Content::Host(content) = &records.content else { unreachable!("FASTQ is never cut") };
-        let part = &records.rows[row];
-        let begin = || (Record { hits: Default::default(), ..part.clone() }, Text::default());
-        let (record, text) = self.unfinished.get_or_insert_with(begin);
-        record.hits += part.hits;
-        text.push(&content.bytes()[part.text.clone()]);
-    }
-
-    fn end_unfinished(&mut self, last: &Records) {
-        let (record, text) = self.unfinished.take().expect("it has just been extended");
-        let records = Records {
-            file: last.file.clone(),
-            has_qualities: false,
-            rows: vec![Record { text: 0..text.len(), ..record }],
-            content: Content::Host(text),
-            is_resumed: false,
-            is_open: false,
+    fn extend_unfinished(&mut self, part: Row) {
+        let unfinished = self.unfinished.get_or_insert_with(|| part.header_alone());
+        let (Content::Host(from), Content::Host(to)) =
+            (&part.records.content, &mut unfinished.content)
+        else {
+            unreachable!("FASTQ is never cut")
         };
-        self.slices.push_back(Slice { records: Arc::new(records), range: 0..1 });
+        to.push(&from.bytes()[part.record.text.clone()]);
+        let record = &mut unfinished.rows[0];
+        record.hits += part.record.hits;
+        record.text.end = to.len();
     }
 
     /// The first records, of which there must be this many.

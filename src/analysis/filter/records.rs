@@ -3,21 +3,43 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::dna::{PairFlag, first_word};
 use crate::input::CardBatch;
 use crate::output::Text;
 use crate::table::Hits;
 
 #[derive(Clone)]
 pub(super) struct Record {
-    /// Its `name_key`, if reads come in pairs.
-    pub name: u64,
     pub hits: Hits,
     /// In the text of its batch.
     pub text: Range<usize>,
+    pub header: HeaderSpan,
+    /// What the flags of a BAM record say. Other records have none.
+    pub flag: Option<PairFlag>,
+}
+
+/// Where a record's name starts and ends among the headers of its batch, and where its header ends.
+#[derive(Clone, Copy, Default)]
+pub(super) struct HeaderSpan {
+    start: u32,
+    name_end: u32,
+    end: u32,
+}
+
+impl HeaderSpan {
+    #[inline]
+    pub fn new(headers: &[u8], header: Range<usize>) -> Self {
+        let name = first_word(&headers[header.clone()]);
+        Self {
+            start: (header.start + name.start) as u32,
+            name_end: (header.start + name.end) as u32,
+            end: header.end as u32,
+        }
+    }
 }
 
 pub(super) enum Content {
-    /// As it is to be written.
+    /// The records as they are to be written.
     Host(Text),
     /// FASTQ in four lines a record, as it was read.
     Card(CardBatch),
@@ -27,27 +49,59 @@ pub(super) struct Records {
     pub file: Arc<str>,
     pub has_qualities: bool,
     pub rows: Vec<Record>,
+    /// The headers back to back, if the reads may come in pairs.
+    pub headers: Vec<u8>,
     pub content: Content,
     /// Whether the first row continues a record, and whether the last goes on in the next batch.
     pub is_resumed: bool,
     pub is_open: bool,
 }
 
-/// A name's last two bytes, under 48 bits of a hash of the others. `kernels/filter.cu` has its twin.
-pub(super) fn name_key(name: &[u8]) -> u64 {
-    let mut hash = 0_u64;
-    let mut tail = 0_u16;
-    for &byte in name {
-        hash = (hash ^ u64::from(tail >> 8)).wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
-        tail = tail << 8 | u16::from(byte);
-    }
-    hash & !0xffff | u64::from(tail)
+/// A record with the batch that holds it.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub records: &'a Records,
+    pub record: &'a Record,
 }
 
-/// Whether the names with these keys are the same, but for a final `/1` and `/2` or `.1` and `.2`.
-pub(super) fn are_mates(first: u64, second: u64) -> bool {
-    let [.., separator, digit] = first.min(second).to_be_bytes();
-    first == second || (first.abs_diff(second) == 1 && digit == b'1' && b"/.".contains(&separator))
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn name(self) -> &'a [u8] {
+        let HeaderSpan { start, name_end, .. } = self.record.header;
+        &self.records.headers[start as usize..name_end as usize]
+    }
+
+    /// The name and what follows it.
+    pub fn header(self) -> &'a [u8] {
+        let HeaderSpan { start, end, .. } = self.record.header;
+        &self.records.headers[start as usize..end as usize]
+    }
+
+    /// The name as a message gives it.
+    pub fn quoted_name(self) -> String {
+        format!("{:?}", String::from_utf8_lossy(self.name()))
+    }
+
+    /// A batch of just this record's header and flag, with no hits and no text.
+    pub fn header_alone(self) -> Records {
+        let headers = self.header().to_vec();
+        let header = HeaderSpan::new(&headers, 0..headers.len());
+        Records {
+            file: self.records.file.clone(),
+            has_qualities: self.records.has_qualities,
+            rows: vec![Record { hits: Hits::default(), text: 0..0, header, ..*self.record }],
+            headers,
+            content: Content::Host(Text::default()),
+            is_resumed: false,
+            is_open: false,
+        }
+    }
+}
+
+impl Records {
+    pub fn row(&self, row: usize) -> Row<'_> {
+        Row { records: self, record: &self.rows[row] }
+    }
 }
 
 /// Appends a header's line. Blanks at its end are dropped, like those of any other line.
@@ -68,35 +122,4 @@ pub(super) fn push_fastq(text: &mut Text, header: &[u8], letters: &[u8], qualiti
         line.put(qualities);
         line.put(b"\n");
     });
-}
-
-/// The text of some records, as it is to be written.
-#[derive(Default)]
-pub(super) struct Selection {
-    pub text: Text,
-    ends: Vec<usize>,
-}
-
-impl Selection {
-    pub fn clear(&mut self) {
-        self.text.clear();
-        self.ends.clear();
-    }
-
-    /// Comes after each record has been pushed to the text.
-    pub fn end_record(&mut self) {
-        self.ends.push(self.text.len());
-    }
-
-    pub fn record(&self, number: usize) -> &[u8] {
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text.bytes()[start..self.ends[number]]
-    }
-
-    /// For a message.
-    pub fn name(&self, number: usize) -> String {
-        let header = self.record(number)[1..].split(|&byte| byte == b'\n').next();
-        let header = String::from_utf8_lossy(header.unwrap_or_default());
-        format!("{:?}", header.split([' ', '\t']).find(|word| !word.is_empty()).unwrap_or(""))
-    }
 }

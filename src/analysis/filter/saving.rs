@@ -20,7 +20,7 @@ impl Threshold {
     /// The nanoseconds a base of processor time that a GPU saves, if `first` is typical of the reads.
     pub fn gpu_saving(&self, table: &Table, first: &Source, runtime: Runtime) -> f64 {
         let can_sample = first.can_be_read_again() && table.blocks.len() <= MOST_BLOCKS;
-        if !(can_sample && self.needs_only_one_hit()) {
+        if !(can_sample && self.search().ends_at_a_hit) {
             return Index::GPU_SAVING;
         }
         let reads = first_reads(first, table.k, runtime);

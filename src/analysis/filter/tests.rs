@@ -2,8 +2,9 @@ use std::io::Write;
 
 use fastrand::Rng;
 
-use super::records::name_key;
+use super::names::fit_as_mates;
 use super::*;
+use crate::dna::is_plainly_simple;
 use crate::gpu::Choice;
 use crate::input::Source;
 use crate::resources::Resources;
@@ -15,15 +16,19 @@ use crate::testing::{self, on_both_devices};
 on_both_devices!(
     single_reads_match_the_reference_in_any_layout,
     pairs_stay_in_step_wherever_batches_are_cut,
-    reads_without_their_mates_are_errors
+    reads_without_their_mates_are_errors,
+    simple_kmers_are_set_aside_at_any_k,
+    simple_kmers_count_if_over_half_of_the_index_is_simple,
+    interleaved_pairs_are_noticed_wherever_batches_are_cut
 );
 
 const K: usize = 15;
-const ANY_HIT: Threshold = Threshold { min_hits: 1, min_share: 0.0, invert: false };
+const ANY_HIT: Threshold =
+    Threshold { min_hits: 1, min_share: 0.0, invert: false, keep_simple: false };
 const RULES: [Threshold; 3] = [
     ANY_HIT,
-    Threshold { min_hits: 20, min_share: 0.0, invert: true },
-    Threshold { min_hits: 0, min_share: 0.3, invert: false },
+    Threshold { min_hits: 20, invert: true, ..ANY_HIT },
+    Threshold { min_hits: 0, min_share: 0.3, ..ANY_HIT },
 ];
 
 fn genome() -> Vec<u8> {
@@ -59,36 +64,63 @@ fn records(sequences: &[Vec<u8>], mate: usize, is_fastq: bool) -> Vec<String> {
 }
 
 fn is_kept(table: &Counts, reads: &[&Vec<u8>], rule: Threshold) -> bool {
-    let mut found = Vec::new();
+    let k = table.keys().next().unwrap().len();
+    // For each k-mer, whether it is set aside and whether it is found.
+    let mut all = Vec::new();
     for text in reads.iter().map(|read| fold(read)) {
-        let kmers = (K..=text.len()).map(|end| &text[end - K..end]);
-        let whole = kmers.filter(|kmer| !kmer.contains('N'));
-        found.extend(whole.map(|kmer| table.contains_key(&spelling(kmer, false))));
+        let kmers = (k..=text.len()).map(|end| &text[end - k..end]);
+        all.extend(kmers.filter(|kmer| !kmer.contains('N')).map(|kmer| {
+            let is_aside = !rule.keep_simple && is_plainly_simple(kmer.as_bytes());
+            (is_aside, table.contains_key(&spelling(kmer, false)))
+        }));
     }
-    let hits = found.iter().filter(|&&is_found| is_found).count();
+    let others = Vec::from_iter(all.iter().filter(|(is_aside, _)| !is_aside));
+    let hits = others.iter().filter(|(_, is_found)| *is_found).count();
     let share = (10.0 * rule.min_share) as usize;
-    (hits >= rule.min_hits as usize && 10 * hits >= share * found.len()) != rule.invert
+    let matches = match others.len() {
+        0 => all.len() >= rule.min_hits as usize && all.iter().all(|(_, is_found)| *is_found),
+        others => hits >= rule.min_hits as usize && 10 * hits >= share * others,
+    };
+    matches != rule.invert
+}
+
+/// Lends the index of some sequences.
+fn with_index<T>(
+    device: Device,
+    sequences: &[Vec<u8>],
+    k: usize,
+    work: impl FnOnce(&Index, Runtime) -> Result<T>,
+) -> Result<T> {
+    let resources = Resources::new().threads(3).device(Choice::Cpu);
+    let table = crate::count_sequences(sequences, &crate::CountOptions::new().k(k), &resources)?;
+    resources.run(|runtime| work(&Index::build(table, &IndexPlan::on(device), runtime)?, runtime))
 }
 
 /// The content of each output.
-fn filtered(
-    device: Device,
-    rule: Threshold,
-    reads: &Reads,
-    pairing: Pairing,
-    outputs: usize,
-) -> Result<Vec<String>> {
-    let resources = Resources::new().threads(3).device(Choice::Cpu);
-    let table = crate::count_sequences([genome()], &crate::CountOptions::new().k(K), &resources)?;
+fn dealt(dealer: Dealer, reads: Reads, layout: Layout, outputs: usize) -> Result<Vec<String>> {
     let files = Vec::from_iter((0..outputs).map(|_| testing::file(b"")));
     let mut outputs =
         Vec::from_iter(files.iter().map(|file| Output::to(file.reopen().unwrap(), "")));
-    resources.run(|runtime| {
-        let index = &Index::build(table, &IndexPlan::on(device), runtime)?;
-        Dealer { index, rule: &rule, reads, pairing, runtime }.run(&mut outputs)
-    })?;
+    dealer.run(&mut ReadSet::of_lane(Lane { reads, layout }), &mut outputs)?;
     Output::finish(outputs)?;
     Ok(files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect())
+}
+
+/// The content of each output, with the index of `genome`.
+fn filtered(
+    device: Device,
+    rule: Threshold,
+    reads: Reads,
+    layout: Layout,
+    outputs: usize,
+) -> Result<Vec<String>> {
+    with_index(device, &[genome()], K, |index, runtime| {
+        dealt(Dealer { index, rule: &rule, runtime }, reads, layout, outputs)
+    })
+}
+
+fn declared(mates: Reads) -> Layout {
+    Layout::Mates { mates: Box::new(mates), is_declared: true }
 }
 
 fn open(content: impl AsRef<[u8]>, chunk_size: usize) -> Reads {
@@ -115,7 +147,7 @@ fn single_reads_match_the_reference_in_any_layout(device: Device) {
         let layouts =
             [(plain.into_bytes(), 150), (untidy.into(), 1 << 19), (gzip.finish().unwrap(), 2000)];
         for (content, chunk_size) in layouts {
-            let found = filtered(device, rule, &open(content, chunk_size), Pairing::Single, 1);
+            let found = filtered(device, rule, open(content, chunk_size), Layout::Noticed, 1);
             assert!(found.unwrap() == [&expected[..]], "FASTQ: {is_fastq}, chunks of {chunk_size}");
         }
     }
@@ -138,20 +170,14 @@ fn pairs_stay_in_step_wherever_batches_are_cut(device: Device) {
             [(1, &[together][..], [90, 3000]), (2, &apart, [2500, 130])]
         {
             let mates = open(seconds.concat(), sizes[1]);
-            let found = filtered(
-                device,
-                rule,
-                &open(firsts.concat(), sizes[0]),
-                Pairing::Mates(&mates),
-                outputs,
-            );
+            let found =
+                filtered(device, rule, open(firsts.concat(), sizes[0]), declared(mates), outputs);
             assert!(found.unwrap() == expected, "FASTQ: {is_fastq}, {outputs} outputs");
-            let interleaved = open(String::from_iter((0..ones.len()).map(both)), sizes[1]);
-            let found = filtered(device, rule, &interleaved, Pairing::Interleaved, outputs);
-            assert!(
-                found.unwrap() == expected,
-                "FASTQ: {is_fastq}, {outputs} outputs, interleaved"
-            );
+            for layout in [Layout::Interleaved, Layout::Noticed] {
+                let interleaved = open(String::from_iter((0..ones.len()).map(both)), sizes[1]);
+                let found = filtered(device, rule, interleaved, layout, outputs);
+                assert!(found.unwrap() == expected, "FASTQ: {is_fastq}, {outputs} outputs, as one");
+            }
         }
     }
 }
@@ -169,7 +195,7 @@ fn reads_without_their_mates_are_errors(device: Device) {
         for chunk_size in [500, 1 << 20] {
             let reads = open(firsts.concat(), chunk_size);
             let mates = open(mates.concat(), chunk_size + 200);
-            let outcome = filtered(device, ANY_HIT, &reads, Pairing::Mates(&mates), 1);
+            let outcome = filtered(device, ANY_HIT, reads, declared(mates), 1);
             let message = outcome.unwrap_err().to_string();
             assert!(message.contains(cause), "{message}");
         }
@@ -178,24 +204,122 @@ fn reads_without_their_mates_are_errors(device: Device) {
         ([&firsts[0][..], &seconds[0], &firsts[1]].concat(), "record 3, the last, has no mate"),
         (firsts.concat(), r#"record 2: "r1/1" is not the mate of "r0/1""#),
     ] {
-        let outcome = filtered(device, ANY_HIT, &open(reads, 500), Pairing::Interleaved, 1);
+        let outcome = filtered(device, ANY_HIT, open(reads, 500), Layout::Interleaved, 1);
         let message = outcome.unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
 }
 
-#[test]
-fn mates_differ_only_in_their_final_numbers() {
-    let match_up = |first: &str, second: &str| {
-        are_mates(name_key(first.as_bytes()), name_key(second.as_bytes()))
-    };
-    for (first, second) in [("", ""), ("a", "a"), ("a/1", "a/2"), ("SRR1.7.2", "SRR1.7.1")] {
-        assert!(match_up(first, second), "{first} {second}");
+fn simple_kmers_are_set_aside_at_any_k(device: Device) {
+    let rng = &mut Rng::with_seed(6);
+    for k in [21, 31, 33, 70, 256] {
+        let repeats = [&b"A"[..], b"CA", b"TTAGGG", b"GAT"].map(|unit| unit.repeat(k + 20));
+        let known = Vec::from_iter(
+            repeats[..3]
+                .iter()
+                .map(|repeat| [&repeat[..k + 20], &testing::dna(rng, 2 * k, b"ACGT")].concat()),
+        );
+        let mut piece = || {
+            let from = match rng.u8(..4) {
+                0 => &known[rng.usize(..3)],
+                1 => &testing::dna(rng, 3 * k, b"ACGTACGTACGTACGTACGTACGTN"),
+                _ => &repeats[rng.usize(..4)],
+            };
+            from[rng.usize(..20)..][..rng.usize(k - 5..k + 1)].repeat(1 + rng.usize(..8) / 7)
+        };
+        let mut reads = Vec::from_iter((0..40).map(|_| [piece(), piece()].concat()));
+        reads
+            .extend(repeats.iter().flat_map(|own| [k, k + 9].map(|length| own[..length].to_vec())));
+        reads.extend(known.iter().flat_map(|own| [own[k..].to_vec(), own[..2 * k].to_vec()]));
+        let table = counts(&known, k, false);
+        let rules = [
+            Threshold { keep_simple: true, ..ANY_HIT },
+            ANY_HIT,
+            Threshold { min_hits: 5, ..ANY_HIT },
+            Threshold { min_hits: 0, ..ANY_HIT },
+            Threshold { min_share: 0.5, ..ANY_HIT },
+        ];
+        let is_spared =
+            |read| is_kept(&table, &[read], rules[0]) != is_kept(&table, &[read], ANY_HIT);
+        assert!(reads.iter().any(is_spared), "k={k}");
+        let check = |index: &Index, runtime: Runtime| {
+            for (is_fastq, rule) in rules.iter().flat_map(|rule| [(true, rule), (false, rule)]) {
+                let records = records(&reads, 1, is_fastq);
+                let kept =
+                    records.iter().zip(&reads).filter(|(_, own)| is_kept(&table, &[own], *rule));
+                let expected = String::from_iter(kept.map(|(record, _)| &record[..]));
+                let input = open(records.concat(), 30 * k);
+                let found = dealt(Dealer { index, rule, runtime }, input, Layout::Single, 1)?;
+                assert!(found == [expected], "k={k}, FASTQ: {is_fastq}, {rule:?}");
+            }
+            Ok(())
+        };
+        with_index(device, &known, k, check).unwrap();
     }
-    for (first, second) in
-        [("a1", "a2"), ("a/1", "b/2"), ("a/1", "a.2"), ("a/2", "a/3"), ("a", "a/2")]
+}
+
+fn simple_kmers_count_if_over_half_of_the_index_is_simple(device: Device) {
+    for k in [31, 32, 64, 100, 256] {
+        // The telomere's repeat has six k-mers, and the last base of one more makes a seventh.
+        let telomere = b"TTAGGG".repeat(50);
+        let changed = [&telomere[..k - 1], b"C"].concat();
+        let suited = |sequences: &[Vec<u8>]| {
+            with_index(device, sequences, k, |index, runtime| ANY_HIT.suited_to(index, runtime))
+        };
+        let seven_others = [&telomere[..k - 30], &genome()[..36]].concat();
+        assert!(!suited(&[telomere.clone(), changed.clone(), seven_others]).unwrap().keep_simple);
+        assert!(suited(&[telomere, changed, genome()[..k + 5].to_vec()]).unwrap().keep_simple);
+        let error = suited(&[genome()[..k - 1].to_vec()]).unwrap_err();
+        assert!(matches!(error, Error::Input { .. }), "k={k}: {error}");
+    }
+}
+
+fn interleaved_pairs_are_noticed_wherever_batches_are_cut(device: Device) {
+    // A comma joins the headers of a pair, and `<` those of one whose second read comes first.
+    let files = [
+        "a/1|b/1,b/2|c/2|d/1,d/3|e/2<e/1|f/1|f/1|g/1",
+        "a 2:N:0:T|b 1:N:0:T,b 2:Y:0:T|c 1:N:0:T|c 1:N:0:T|d 1:N:0:T,d 2:N:0:T",
+        "R.1.1 x,R.1.2 x|R.2.1|R.3.1,R.3.2",
+        "R.1|R.2,R.2|R.3,R.3|R.4|R.5 x/1,R.5 x/2",
+        "R.1,R.1|R.2|R.3,R.3",
+        "R.1|R.2|R.3|S.1|S.2|S.7|T.0|T.1|T.2|r/1|r/2|r/3|r1|r2",
+        "same|same|same|r/1,r/2|r/1,r/2|r/1,r/2|||",
+    ];
+    let record = |header: &str| format!("@{header}\nACGT\n+\nIIII\n");
+    let rule = Threshold { invert: true, ..ANY_HIT };
+    let check = |index: &Index, runtime: Runtime| {
+        for file in files {
+            let mut expected = <[String; 3]>::default();
+            for fragment in file.split('|') {
+                let turned = fragment.split_once('<').map(|(second, first)| (first, second));
+                if let Some((first, second)) = fragment.split_once(',').or(turned) {
+                    expected[0] += &record(first);
+                    expected[1] += &record(second);
+                } else {
+                    expected[2] += &record(fragment);
+                }
+            }
+            let content = String::from_iter(file.split(['|', ',', '<']).map(record));
+            for chunk_size in [9, 20, 33, 50, 70, 4000] {
+                let dealer = Dealer { index, rule: &rule, runtime };
+                let found = dealt(dealer, open(&content, chunk_size), Layout::Noticed, 3)?;
+                assert_eq!(found, expected, "{file}, in chunks of {chunk_size}");
+            }
+        }
+        Ok(())
+    };
+    with_index(device, &[genome()], K, check).unwrap();
+}
+
+#[test]
+fn declared_mates_differ_in_one_number_at_most() {
+    let fit = |(first, second): (&str, &str)| fit_as_mates(first.as_bytes(), second.as_bytes());
+    for names in [("", ""), ("a", "a"), ("a1", "a2"), ("a/1;1", "a/3;1"), ("SRR1.7.2", "SRR1.7.1")]
     {
-        assert!(!match_up(first, second), "{first} {second}");
+        assert!(fit(names), "{names:?}");
+    }
+    for names in [("a2", "a1"), ("a1/1", "a2/2"), ("a/1", "a.2"), ("a/2", "a/3"), ("a", "a/2")] {
+        assert!(!fit(names), "{names:?}");
     }
 }
 

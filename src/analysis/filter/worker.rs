@@ -1,41 +1,42 @@
 //! One thread's means to judge batches and to fetch their text, wherever they lie.
 
 use super::card::CardWorker;
-use super::queue::Slice;
-use super::records::{Content, Record, Records, Selection, name_key, push_fastq, push_header};
+use super::records::{Content, HeaderSpan, Record, Records, Row, push_fastq, push_header};
 use crate::dna::Batch;
 use crate::error::Result;
 use crate::input::Item;
-use crate::output::Text;
-use crate::table::{Finder, Index, IndexPlace};
+use crate::output::{Piece, Text};
+use crate::table::{Finder, Index, IndexPlace, Search};
 
 pub(super) struct Worker<'a> {
     index: &'a Index,
-    only_one_hit: bool,
+    search: Search,
     wants_names: bool,
     /// Each is made when it first has work, since a stream is costly.
     finder: Option<Finder<'a>>,
     card: Option<CardWorker<'a>>,
-    selections: [Selection; 2],
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(index: &'a Index, only_one_hit: bool, wants_names: bool) -> Self {
-        let selections = Default::default();
-        Self { index, only_one_hit, wants_names, finder: None, card: None, selections }
+    pub fn new(index: &'a Index, search: Search, wants_names: bool) -> Self {
+        Self { index, search, wants_names, finder: None, card: None }
     }
 
     pub fn judge<T>(&mut self, item: &mut Item<T>) -> Result<Records> {
         let file = item.file().clone();
         let has_qualities = item.has_qualities();
         if let Some(batch) = item.take_on_card() {
-            let rows = on_card(&mut self.card, self.index)?.judge(&batch, self.wants_names)?;
-            let content = Content::Card(batch);
+            let (rows, headers) = on_card(&mut self.card, self.index)?.judge(
+                &batch,
+                self.search,
+                self.wants_names,
+            )?;
             return Ok(Records {
                 file,
                 has_qualities,
                 rows,
-                content,
+                headers,
+                content: Content::Card(batch),
                 is_resumed: false,
                 is_open: false,
             });
@@ -45,50 +46,55 @@ impl<'a> Worker<'a> {
             Some(finder) => finder,
             none => none.insert(Finder::new(self.index)?),
         };
+        let hits = finder.hits(batch, self.search)?;
         let mut text = Text::default();
-        text.line(batch.headers().len() + 2 * batch.length() + 6 * batch.rows(), |_| ());
-        let hits = finder.hits(batch, self.only_one_hit)?;
+        let lines = if has_qualities { 2 } else { 1 };
+        text.line(batch.headers().len() + lines * batch.length() + 6 * batch.rows(), |_| ());
         let record = |(row, hits)| {
             let start = text.len();
             push_row(&mut text, batch, row, has_qualities);
-            let name = if self.wants_names { name_key(batch.name(row)) } else { 0 };
-            Record { name, hits, text: start..text.len() }
+            let header = HeaderSpan::new(batch.headers(), batch.header_range(row));
+            Record { hits, text: start..text.len(), header, flag: batch.pair_flag(row) }
         };
         Ok(Records {
             file,
             has_qualities,
             rows: hits.into_iter().enumerate().map(record).collect(),
+            headers: batch.headers().to_vec(),
             content: Content::Host(text),
             is_resumed: batch.is_resumed(),
             is_open: batch.is_open(),
         })
     }
 
-    /// For each side, the text of the records whose numbers there are wanted.
-    pub fn select(
+    /// Appends the text of some rows to pieces. `kept` has the place of each row and of its piece.
+    pub fn copy(
         &mut self,
-        sides: &[Vec<Slice>; 2],
-        is_wanted: impl Fn(usize) -> bool,
-    ) -> Result<&[Selection; 2]> {
-        for (slices, selection) in sides.iter().zip(&mut self.selections) {
-            selection.clear();
-            let mut numbers = 0..;
-            for slice in slices {
-                let numbered = slice.rows().iter().zip(&mut numbers);
-                let wanted = numbered.filter(|&(_, number)| is_wanted(number));
-                let wanted = wanted.map(|(record, _)| record.text.clone());
-                match &slice.records.content {
-                    Content::Host(text) => wanted.for_each(|range| {
-                        selection.text.push(&text.bytes()[range]);
-                        selection.end_record();
-                    }),
-                    Content::Card(batch) => {
-                        on_card(&mut self.card, self.index)?.fetch(batch, wanted, selection)?;
-                    }
+        rows: &[Row],
+        kept: &[(usize, usize)],
+        pieces: &mut [Piece],
+    ) -> Result<()> {
+        let on_a_card = kept.iter().filter_map(|&(row, _)| match &rows[row].records.content {
+            Content::Card(batch) => Some((batch, rows[row].record.text.clone())),
+            Content::Host(_) => None,
+        });
+        let mut on_a_card = on_a_card.peekable();
+        let mut fetched = match on_a_card.peek() {
+            Some(_) => on_card(&mut self.card, self.index)?.fetch(on_a_card)?,
+            None => &[],
+        };
+        for &(row, piece) in kept {
+            let Row { records, record } = rows[row];
+            let to = &mut pieces[piece].text;
+            match &records.content {
+                Content::Host(text) => to.push(&text.bytes()[record.text.clone()]),
+                Content::Card(_) => {
+                    let own = fetched.split_off(..record.text.len());
+                    push_as_read(to, own.expect("it has been fetched"));
                 }
             }
         }
-        Ok(&self.selections)
+        Ok(())
     }
 }
 
@@ -116,4 +122,17 @@ fn push_row(text: &mut Text, batch: &Batch, row: usize, has_qualities: bool) {
     if row + 1 < batch.rows() || !batch.is_open() {
         text.push(b"\n");
     }
+}
+
+/// Appends a FASTQ record of four lines in the form in which all are written.
+fn push_as_read(text: &mut Text, mut record: &[u8]) {
+    let [header, letters, _, qualities] = [(); 4].map(|()| split_line(&mut record));
+    push_fastq(text, &header[1..], letters, qualities);
+}
+
+/// Splits off the first line, and returns it without its end.
+fn split_line<'a>(text: &mut &'a [u8]) -> &'a [u8] {
+    let (line, rest) = text.split_at(memchr::memchr(b'\n', text).unwrap_or(text.len()));
+    *text = rest.get(1..).unwrap_or_default();
+    line.strip_suffix(b"\r").unwrap_or(line)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::budget::{GPU_DRIVER, PROGRAM, load_within};
 use super::load::{Target, load};
 use super::{IndexPlan, Room, bucket_bits, entry_size, finder, index_bytes};
 use crate::dna::with_words;
@@ -22,6 +23,7 @@ kernels! {
         size: u32,
         merged: Span<u32>,
     );
+    fn count_simple(entries: Span<u32>, count: u32, size: u32, k: u32, total: Span<u32>);
 }
 
 /// Positions have 32 bits, and the highest stands for an absent k-mer.
@@ -104,6 +106,22 @@ impl CardIndex {
         self.len
     }
 
+    /// The number of its k-mers that are simple.
+    pub(super) fn count_simple(&self) -> Result<usize> {
+        let mut stream = Stream::with_slots(self.gpu, 1 << 10)?;
+        let total = Buffer::<u32>::new(self.gpu, 1)?;
+        stream.zero(total.all())?;
+        let grid = Grid::new(self.gpu.blocks_for(self.len), 256);
+        let IndexArgument { size: count, k, .. } = self.argument();
+        // SAFETY: the span holds so many entries of this size.
+        unsafe {
+            count_simple(&stream, grid, self.entries(), count, halves(self.k), k, total.all())
+        }?;
+        let mut found = Vec::new();
+        stream.download(total.all(), &mut found)?;
+        Ok(found[0] as usize)
+    }
+
     /// The halves of all entries, in the order of their k-mers.
     pub fn entries(&self) -> Span<'_, u32> {
         match &self.entries {
@@ -177,7 +195,12 @@ fn bring_entries(
     }
     let buffer = Buffer::<u32>::new(gpu, most * halves(table.k) as usize)?;
     let target = Target::Card(gpu, buffer.all().cast());
-    let histogram = with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime))?;
+    let spare = runtime.host_memory()?.saturating_sub(PROGRAM + GPU_DRIVER);
+    let histogram = load_within(
+        spare,
+        runtime,
+        |runtime| with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime)),
+    )?;
     Ok((Entries::Loaded(buffer), histogram))
 }
 

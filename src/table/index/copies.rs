@@ -6,7 +6,7 @@ use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::card::halves;
-use super::host::zeroed_memory;
+use super::host::{Found, zeroed_memory};
 use super::{CardIndex, Index, IndexPlace};
 use crate::dna::with_words;
 use crate::error::Result;
@@ -83,12 +83,12 @@ impl<'a> Copies<'a> {
         words.all().cast()
     }
 
-    /// Adds a copy to the entries at these positions of an index on the host.
-    pub(super) fn add(&self, positions: &[usize]) {
+    /// Adds a copy to each of these entries of an index on the host.
+    pub(super) fn add(&self, found: &[Found]) {
         let bytes = self.on_host();
-        positions.iter().for_each(|&position| prefetch(&bytes[position]));
-        for &position in positions {
-            _ = bytes[position].try_update(Relaxed, Relaxed, |before| {
+        found.iter().for_each(|found| prefetch(&bytes[found.entry]));
+        for found in found {
+            _ = bytes[found.entry].try_update(Relaxed, Relaxed, |before| {
                 let after = ((before & !RECENT) + 1).min(MOST_COPIES as u8) | RECENT;
                 (after != before).then_some(after)
             });

@@ -1,10 +1,11 @@
 //! One thread's look-ups of whole batches, on the device where the index lies.
 
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 
 use super::card::IndexArgument;
+use super::host::Found;
 use super::{CardIndex, Copies, HostIndex, Index, IndexPlace};
-use crate::dna::{Batch, PADDING, Packed, Shape, with_words};
+use crate::dna::{PADDING, Packed, Shape, with_words};
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Module, Span, Stream, kernels};
 use crate::simd::Level;
@@ -54,30 +55,6 @@ pub(crate) fn whole_kmers(batch: Packed, k: usize) -> impl Iterator<Item = Range
     unbroken.filter(move |bases| bases.len() >= k).map(move |bases| bases.start..bases.end + 1 - k)
 }
 
-/// Occurrences of k-mers in a record.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Hits {
-    pub kmers: u64,
-    /// Those that the index has, and those that it has with a count of 1.
-    pub found: u64,
-    pub once: u64,
-}
-
-impl AddAssign for Hits {
-    fn add_assign(&mut self, other: Self) {
-        self.kmers += other.kmers;
-        self.found += other.found;
-        self.once += other.once;
-    }
-}
-
-impl Hits {
-    fn add_found(&mut self, counts: &[u32]) {
-        self.found += counts.iter().filter(|&&count| count > 0).count() as u64;
-        self.once += counts.iter().filter(|&&count| count == 1).count() as u64;
-    }
-}
-
 pub(crate) struct Finder<'a> {
     index: &'a Index,
     engine: Engine<'a>,
@@ -106,66 +83,70 @@ impl<'a> Finder<'a> {
             Engine::Host(host) => {
                 let stretches = Vec::from_iter(whole_kmers(batch, self.index.k));
                 self.counts.resize(batch.end, 0);
-                let note = |found: &[usize]| copies.iter().for_each(|copies| copies.add(found));
-                count_on_host(self.index, host, batch, &stretches, &mut self.counts, &note);
+                find_on_host(self.index, host, batch, &stretches, &mut |found| {
+                    found.iter().for_each(|found| self.counts[found.start] = found.count);
+                    copies.iter().for_each(|copies| copies.add(found));
+                });
             }
             Engine::Card(card) => card.upload_and_count(batch, copies, &mut self.counts)?,
         }
         Ok(&self.counts)
     }
 
-    /// Those of each row. With `only_one`, the search of a row may end once a k-mer is found.
-    pub fn hits(&mut self, batch: &Batch, only_one: bool) -> Result<Vec<Hits>> {
-        let k = self.index.k;
-        let mut hits = vec![Hits::default(); batch.rows()];
-        let mut stretches = Vec::new();
-        let mut row = 0;
-        for starts in whole_kmers(batch.view(), k) {
-            row = batch.row_of(starts.start, row);
-            hits[row].kmers += starts.len() as u64;
-            stretches.push((row, starts));
-        }
-        let (Engine::Host(host), true) = (&self.engine, only_one) else {
-            let counts = self.counts(batch.view(), None)?;
-            stretches.into_iter().for_each(|(row, starts)| hits[row].add_found(&counts[starts]));
-            return Ok(hits);
-        };
+    pub(super) fn k(&self) -> usize {
+        self.index.k
+    }
 
-        // Most reads that match do so in their first k-mer, and nearly all in one of those that
-        // tile them. Only the others need every k-mer looked up.
-        self.counts.resize(batch.end(), 0);
-        for step in [usize::MAX, k, 1] {
-            let mut rows = Vec::new();
-            let mut probes = Vec::new();
-            for (row, starts) in stretches.iter().filter(|(row, _)| hits[*row].found == 0) {
-                match step {
-                    1 => probes.push(starts.clone()),
-                    _ => probes.extend(starts.clone().step_by(step).map(|start| start..start + 1)),
-                }
-                rows.resize(probes.len(), *row);
-            }
-            count_on_host(self.index, host, batch.view(), &probes, &mut self.counts, &|_| ());
-            for (row, probe) in rows.into_iter().zip(probes) {
-                hits[row].add_found(&self.counts[probe]);
+    /// Comes before `each_found`. A card looks up all of a batch's k-mers here.
+    pub(super) fn prepare(&mut self, batch: Packed) -> Result<()> {
+        match self.engine {
+            Engine::Host(_) => Ok(()),
+            Engine::Card(_) => self.counts(batch, None).map(drop),
+        }
+    }
+
+    /// Visits the position and the count of each k-mer in these stretches that the index has, in
+    /// order. `visit` is compiled for the best vector level.
+    #[inline(always)]
+    pub(super) fn each_found(
+        &self,
+        batch: Packed,
+        stretches: &[Range<usize>],
+        mut visit: impl FnMut(usize, u32),
+    ) {
+        match self.engine {
+            Engine::Host(host) => find_on_host(self.index, host, batch, stretches, &mut |found| {
+                Level::best().run(
+                    #[inline(always)]
+                    || {
+                        for found in found {
+                            visit(found.start, found.count);
+                        }
+                    },
+                );
+            }),
+            Engine::Card(_) => {
+                let starts = stretches.iter().cloned().flatten();
+                starts
+                    .filter(|&start| self.counts[start] > 0)
+                    .for_each(|start| visit(start, self.counts[start]));
             }
         }
-        Ok(hits)
     }
 }
 
-fn count_on_host(
+fn find_on_host(
     index: &Index,
     host: &HostIndex,
     batch: Packed,
     stretches: &[Range<usize>],
-    counts: &mut [u32],
-    note: &dyn Fn(&[usize]),
+    note: &mut dyn FnMut(&[Found]),
 ) {
     with_words!(index.k, W => {
         let shape = Shape::<W>::new(index.k, index.forward);
         Level::best().run(
             #[inline(always)]
-            || host.count_kmers(shape, batch, stretches, counts, note),
+            || host.find_kmers(shape, batch, stretches, note),
         );
     });
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
+use super::budget::load_within;
 use super::load::{Target, load};
 use super::{IndexPlan, Room, bucket_bits, entry_size};
 use crate::dna::{Kmer, Packed, Shape, load_bases, with_words};
@@ -21,6 +22,15 @@ const COMPARED: usize = 4;
 const DISTANCE: usize = 16;
 /// The k-mers of a batch that are looked up together.
 const RUN: usize = 1 << 10;
+
+/// A k-mer of a batch that the index has.
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    /// Its position in the batch, and in the index.
+    pub start: usize,
+    pub entry: usize,
+    pub count: u32,
+}
 
 /// Its type does not show the words `W` of a k-mer, which every caller takes from the index's k.
 pub(crate) struct HostIndex {
@@ -50,11 +60,17 @@ impl HostIndex {
         plan: &IndexPlan,
         runtime: Runtime,
     ) -> Result<(Self, Histogram)> {
-        let most = Room::on_host(table, runtime)?.admit(table, plan, runtime)?;
+        let room = Room::on_host(table, runtime)?;
+        let most = room.admit(table, plan, runtime)?;
         let size = entry_size(table.k);
         let mut entries = zeroed_memory((most + COMPARED) * size)?;
         let target = Target::Host(&mut entries[..most * size]);
-        let histogram = with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime))?;
+        let spare = room.bytes - room.needed(most, table.k, plan);
+        let histogram = load_within(
+            spare,
+            runtime,
+            |runtime| with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime)),
+        )?;
         let len = histogram.distinct(..) as usize;
 
         let bits = bucket_bits(len, table.k);
@@ -115,26 +131,23 @@ impl HostIndex {
         }
     }
 
-    /// Writes the count of the k-mer at each of these positions of a batch, none of which is broken,
-    /// to the same position of `counts`. `note` is told the entries that were found, many at a time.
+    /// Looks up the k-mer at each of these positions of a batch, none of which is broken. `note` is
+    /// told those that were found, in order and many at a time.
     #[inline(always)]
-    pub(super) fn count_kmers<const W: usize>(
+    pub(super) fn find_kmers<const W: usize>(
         &self,
         shape: Shape<W>,
         batch: Packed,
         stretches: &[Range<usize>],
-        counts: &mut [u32],
-        note: &dyn Fn(&[usize]),
+        note: &mut dyn FnMut(&[Found]),
     ) {
         let entries = self.entries::<W>();
         let mut kmers = Vec::with_capacity(RUN + 32);
         let mut places = Vec::with_capacity(RUN + 32);
         let mut found = Vec::with_capacity(RUN + 32);
         let mut look_up = |kmers: &mut Vec<Kmer<W>>, places: &mut Vec<usize>| {
-            places.iter().for_each(|&place| counts[place] = 0);
-            self.find_each(kmers, |number, position| {
-                counts[places[number]] = entries[position].count;
-                found.push(position);
+            self.find_each(kmers, |number, entry| {
+                found.push(Found { start: places[number], entry, count: entries[entry].count });
             });
             note(&found);
             found.clear();

@@ -1,33 +1,15 @@
 //! Writes the counts of each record's k-mers.
 
-use super::{Finder, Index, IndexPlace};
+use super::{Finder, Index};
 use crate::dna::Batch;
 use crate::error::Result;
-use crate::input::{Card, CardUse, Item, Needs, Reads, Sizing};
+use crate::input::{Item, Reads};
 use crate::output::{Output, Piece, Text};
 use crate::resources::Runtime;
 
 impl Index {
     /// The nanoseconds a base of processor time that looking up on a GPU saves.
     pub(crate) const GPU_SAVING: f64 = 30.0;
-
-    /// What a consumer of batches on the host needs, so that each k-mer starts in just one.
-    pub(crate) fn needs(&self, runtime: Runtime) -> Needs {
-        let (times, card) = match &self.place {
-            IndexPlace::Host(_) => (1, Card::Absent),
-            IndexPlace::Card(index) => {
-                // Mates have a reader of their own, and the look-ups need buffers.
-                let room = CardUse::MOST_ROOM.min(index.spare / 4);
-                (4, Card::Ready(CardUse { room, ..CardUse::new(index.gpu, runtime.threads()) }))
-            }
-        };
-        Needs {
-            overlap: self.k - 1,
-            sizing: Sizing { times, ..Sizing::default() },
-            card,
-            ..Needs::default()
-        }
-    }
 
     /// Writes a line for each record: its name, and the counts by position.
     pub(crate) fn profile(

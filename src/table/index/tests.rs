@@ -82,7 +82,7 @@ fn a_file_of_many_pieces_and_groups_is_found_whole(device: Device) {
 #[test]
 fn a_damaged_file_and_too_little_memory_are_refused() {
     let (_, mut kff) = large_file();
-    let small = resources().memory(OTHER_MEMORY + (1 << 20));
+    let small = resources().memory(PROGRAM + (1 << 20));
     let refusal = Index::new(&open(&kff).unwrap(), &small).unwrap_err();
     assert!(matches!(&refusal, Error::Usage(cause) if cause.contains("needs 51 MiB")), "{refusal}");
 

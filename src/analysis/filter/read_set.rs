@@ -1,0 +1,176 @@
+//! The reads to be dealt, as files that pair up in one way or another.
+
+use std::path::Path;
+
+use super::relay::Relays;
+use crate::error::{Error, Result};
+use crate::input::{Options, Reads, Source};
+use crate::sample::mates;
+
+/// What the user says of pairs.
+pub(crate) enum Pairing {
+    /// Nothing: pairs are noticed in adjacent files of mates, in interleaved reads and in BAM.
+    Noticed,
+    /// Each read is judged alone.
+    Unpaired,
+    /// Each read is followed by its mate.
+    Interleaved,
+    /// The second reads are in these files, in the same order.
+    Mates(Vec<Source>),
+}
+
+/// How the records of a lane make fragments. `M` holds the second reads of pairs in two files.
+pub(super) enum Layout<M = Box<Reads>> {
+    Single,
+    /// Adjacent records are a pair if their names or flags say so.
+    Noticed,
+    Interleaved,
+    Mates {
+        mates: M,
+        is_declared: bool,
+    },
+}
+
+/// Consecutive files with one layout.
+pub(super) struct Lane {
+    pub reads: Reads,
+    pub layout: Layout,
+}
+
+/// A lane that is not open yet.
+type LaneFiles = (Vec<Source>, Layout<Vec<Source>>);
+
+impl Lane {
+    fn open((sources, layout): LaneFiles, options: &Options) -> Result<Self> {
+        let reads = Reads::open(sources, options.clone())?;
+        let layout = match layout {
+            Layout::Single => Layout::Single,
+            Layout::Noticed => Layout::Noticed,
+            Layout::Interleaved => Layout::Interleaved,
+            Layout::Mates { mates, is_declared } => {
+                Layout::Mates { mates: Box::new(Reads::open(mates, options.clone())?), is_declared }
+            }
+        };
+        Ok(Self { reads, layout })
+    }
+
+    fn mates(&self) -> Option<&Reads> {
+        if let Layout::Mates { mates, .. } = &self.layout { Some(mates) } else { None }
+    }
+
+    /// The error for a file of mates that is out of step.
+    pub fn fault_of_mates(&self, cause: String) -> Error {
+        let Layout::Mates { mates, is_declared } = &self.layout else {
+            unreachable!("only then is there a second file")
+        };
+        let way_on = "; the two files begin as mates, and --unpaired judges each read alone";
+        Error::input(&mates.name, cause + if *is_declared { "" } else { way_on })
+    }
+}
+
+/// The reads of `filter` or `trio`, to be read once.
+pub(crate) struct ReadSet {
+    /// The first lane is open from the start, and each of the others once its turn has come.
+    opened: Vec<Lane>,
+    waiting: std::vec::IntoIter<LaneFiles>,
+    options: Options,
+    relays: Relays,
+}
+
+impl ReadSet {
+    /// There must be a source. `folder` is for scratch files.
+    pub fn open(
+        mut sources: Vec<Source>,
+        pairing: Pairing,
+        options: Options,
+        folder: &Path,
+    ) -> Result<Self> {
+        let mut relays = Relays::default();
+        let lanes = match pairing {
+            Pairing::Noticed => notice_lanes(sources),
+            Pairing::Unpaired => vec![(sources, Layout::Single)],
+            Pairing::Interleaved => vec![(sources, Layout::Interleaved)],
+            Pairing::Mates(mut mates) => {
+                relays = Relays::start([&mut sources, &mut mates], folder)?;
+                vec![(sources, Layout::Mates { mates, is_declared: true })]
+            }
+        };
+        let mut waiting = lanes.into_iter();
+        let first = Lane::open(waiting.next().expect("there is a source"), &options);
+        Ok(Self { opened: vec![relays.check(first)?], waiting, options, relays })
+    }
+
+    /// Reads that are open already, among which pairs are noticed.
+    pub fn of(reads: Reads) -> Self {
+        Self::of_lane(Lane { reads, layout: Layout::Noticed })
+    }
+
+    pub(super) fn of_lane(lane: Lane) -> Self {
+        Self {
+            opened: vec![lane],
+            waiting: Default::default(),
+            options: Options::default(),
+            relays: Relays::default(),
+        }
+    }
+
+    /// The first file of the reads, with any that are read along with it.
+    pub fn first(&self) -> &Reads {
+        &self.opened[0].reads
+    }
+
+    /// Whether the first reads of pairs, and the second, are FASTQ or BAM. Call it before reading.
+    pub fn have_qualities(&self) -> [bool; 2] {
+        [self.first(), self.opened[0].mates().unwrap_or(self.first())].map(Reads::has_qualities)
+    }
+
+    /// For each lane, whether it has its mates in a second file.
+    fn are_in_two_files(&self) -> impl Iterator<Item = bool> {
+        let waiting = self.waiting.as_slice().iter();
+        let waiting = waiting.map(|(_, layout)| matches!(layout, Layout::Mates { .. }));
+        self.opened.iter().map(|lane| lane.mates().is_some()).chain(waiting)
+    }
+
+    /// The outputs of a bin that mirror the input: one, or two for mates in two files, or three if
+    /// there are other files too. `Dealer::run` says what each gets.
+    pub fn outputs_a_bin(&self) -> usize {
+        let has = |kind: bool| usize::from(self.are_in_two_files().any(|own| own == kind));
+        2 * has(true) + has(false)
+    }
+
+    pub(super) fn may_have_pairs(&self) -> bool {
+        !matches!(self.opened[0].layout, Layout::Single)
+    }
+
+    /// The inputs that have been opened, each with its file of mates if it has one.
+    pub fn opened(&self) -> impl Iterator<Item = (&Reads, Option<&Reads>)> {
+        self.opened.iter().map(|lane| (&lane.reads, lane.mates()))
+    }
+
+    pub(super) fn each_lane(&mut self, mut read: impl FnMut(&Lane) -> Result<()>) -> Result<()> {
+        self.relays.check(read(&self.opened[0]))?;
+        for files in &mut self.waiting {
+            let lane = Lane::open(files, &self.options)?;
+            read(&lane)?;
+            self.opened.push(lane);
+        }
+        Ok(())
+    }
+}
+
+/// Two files of mates are a lane, and so are the other files between them, which a card then reads
+/// together.
+fn notice_lanes(sources: Vec<Source>) -> Vec<LaneFiles> {
+    let mut lanes = Vec::<LaneFiles>::new();
+    for mut group in mates::group(sources) {
+        let mates = group.split_off(1);
+        match lanes.last_mut() {
+            _ if !mates.is_empty() => {
+                lanes.push((group, Layout::Mates { mates, is_declared: false }))
+            }
+            Some((files, Layout::Noticed)) => files.extend(group),
+            _ => lanes.push((group, Layout::Noticed)),
+        }
+    }
+    lanes
+}

@@ -1,0 +1,68 @@
+//! The threads that fit into `--memory` beside an index.
+
+use super::{Index, IndexPlace};
+use crate::error::Result;
+use crate::input::{Card, CardUse, Needs, Sizing};
+use crate::pipeline;
+use crate::resources::Runtime;
+
+const MIB: usize = 1 << 20;
+/// The host memory for the program and one thread's buffers, beside an index.
+pub(super) const PROGRAM: usize = 48 * MIB;
+/// The host memory of a GPU's driver.
+pub(super) const GPU_DRIVER: usize = 368 * MIB;
+/// A thread's pieces of a table that is being loaded.
+const LOADING: usize = 6 * MIB;
+/// A thread's chunks of the usual size, with their batches, look-ups and output.
+const LOOKING_UP: usize = 16 * MIB;
+/// A thread that decodes gzip beside others.
+const DECODER: usize = 64 * MIB;
+/// Chunks are so many times as large for a card, which has a high cost for each batch.
+const CARD_CHUNKS: usize = 4;
+
+/// Runs `load` on as many threads as `spare` bytes allow.
+pub(super) fn load_within<T>(
+    spare: usize,
+    runtime: Runtime,
+    load: impl FnOnce(Runtime) -> Result<T>,
+) -> Result<T> {
+    let threads = 1 + spare / LOADING;
+    match threads < runtime.threads() {
+        true => load(Runtime { pool: &pipeline::pool(threads)?, ..runtime }),
+        false => load(runtime),
+    }
+}
+
+impl Index {
+    /// What a consumer of batches on the host needs, so that each k-mer starts in just one, and the
+    /// run keeps to its memory.
+    pub(crate) fn needs(&self, runtime: Runtime) -> Needs {
+        self.needs_among(1, runtime)
+    }
+
+    /// The needs of each of so many inputs that are read side by side.
+    pub(crate) fn needs_among(&self, inputs: usize, runtime: Runtime) -> Needs {
+        let times = if let IndexPlace::Card(_) = self.place { CARD_CHUNKS } else { 1 };
+        let spare = self.spare_on_host / inputs;
+        // Fewer than three decoders are not started.
+        let decoders = Some(runtime.threads().min(spare / 2 / DECODER)).filter(|&count| count > 2);
+        let rest = spare - decoders.unwrap_or(0) * DECODER;
+        let threads = runtime.threads().min(rest / (times * LOOKING_UP)).max(1);
+        let card = match &self.place {
+            IndexPlace::Host(_) => Card::Absent,
+            IndexPlace::Card(index) => {
+                // Mates have a reader of their own, and the look-ups need buffers.
+                let room = CardUse::MOST_ROOM.min(index.spare / 4);
+                Card::Ready(CardUse { room, ..CardUse::new(index.gpu, threads) })
+            }
+        };
+        Needs {
+            overlap: self.k - 1,
+            sizing: Sizing { times, ..Sizing::default() },
+            card,
+            most_threads: Some(threads),
+            most_decoders: Some(decoders.unwrap_or(1)),
+            ..Needs::default()
+        }
+    }
+}
