@@ -4,13 +4,17 @@ mod batch;
 mod kmer;
 mod pack;
 mod params;
+mod simple;
 
 pub use batch::{Batch, Packed};
-pub(crate) use batch::{LEAD, PADDING, Tail};
+pub(crate) use batch::{LEAD, PADDING, PairFlag, Tail, first_word};
 pub(crate) use kmer::{Kmer, LANES, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;
 pub(crate) use params::{HASH_32, HASH_64, MAX_K};
 pub use params::{Order, Params};
+#[cfg(test)]
+pub(crate) use simple::is_plainly_simple;
+pub(crate) use simple::is_simple;
 
 /// The letter of each 2-bit code.
 pub(crate) const LETTERS: [u8; 4] = *b"ACGT";

@@ -43,7 +43,7 @@ pub use histogram::Histogram;
 pub(crate) use histogram::saturation_warning;
 pub use index::Index;
 pub(crate) use index::{
-    CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Sweep, whole_kmers,
+    CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Search, Sweep, whole_kmers,
 };
 pub(crate) use index::{HostIndex, IndexArgument};
 pub use iter::Entries;

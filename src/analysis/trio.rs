@@ -3,16 +3,16 @@
 //! A parent's *markers* are its solid k-mers that the other lacks. One merge of the parents' tables
 //! gives a small table of both kinds, in which a k-mer's count says whose it is.
 
-use std::cmp::Ordering;
+mod rule;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::filter::Rule;
 use crate::dna::with_words;
 use crate::error::Result;
 use crate::resources::Runtime;
 use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
-use crate::table::{Block, Entry, Histogram, Hits, Merge, Origin, Table, TaggedEntry};
+use crate::table::{Block, Entry, Histogram, Merge, Origin, Table, TaggedEntry};
 
 /// In the order of the bins.
 pub(crate) const BINS: [&str; 3] = ["maternal", "paternal", "unknown"];
@@ -87,22 +87,4 @@ fn merge<const W: usize>(
         })
         .run(runtime.pool)?;
     Ok((Block::on_host::<W>(chain), histogram))
-}
-
-impl Rule for Markers {
-    fn bins(&self) -> usize {
-        BINS.len()
-    }
-
-    /// The parent with more hits per marker.
-    fn bin(&self, hits: Hits) -> Option<usize> {
-        let [maternal, paternal] = self.kmers.map(u128::from);
-        let for_mother = u128::from(hits.once) * paternal;
-        let for_father = u128::from(hits.found - hits.once) * maternal;
-        Some(match for_mother.cmp(&for_father) {
-            Ordering::Greater => 0,
-            Ordering::Less => 1,
-            Ordering::Equal => 2,
-        })
-    }
 }

@@ -6,7 +6,7 @@ use std::slice;
 use std::time::Instant;
 
 use super::commands::{K, Run, Trial};
-use crate::analysis::filter::{Dealer, Pairing, Threshold};
+use crate::analysis::filter::{Dealer, ReadSet, Threshold};
 use crate::analysis::qv::{Assessment, Details};
 use crate::analysis::survey::{SurveyOptions, survey};
 use crate::analysis::unitigs;
@@ -42,12 +42,10 @@ pub(super) fn filter(trial: &Trial, runtime: Runtime, output: &mut Output) -> Re
     with_table(trial, runtime, |Counted { table, device, .. }| {
         let dealer = Dealer {
             index: &Index::build(table, &IndexPlan::on(device), runtime)?,
-            rule: &Threshold { min_hits: 1, min_share: 1.0, invert: true },
-            reads: &trial.open()?,
-            pairing: Pairing::Single,
+            rule: &Threshold { min_hits: 1, min_share: 1.0, invert: true, keep_simple: false },
             runtime,
         };
-        dealer.run(slice::from_mut(output)).map(drop)
+        dealer.run(&mut ReadSet::of(trial.open()?), slice::from_mut(output)).map(drop)
     })
 }
 

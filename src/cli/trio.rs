@@ -10,9 +10,9 @@ use serde_json::json;
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::Common;
-use super::pairs::{OpenReads, Pairs};
+use super::pairs::{self, Pairs};
 use super::tables::{self, TableOptions};
-use crate::analysis::filter::Dealer;
+use crate::analysis::filter::{Dealer, ReadSet};
 use crate::analysis::trio::{BINS, Markers};
 use crate::error::{InFile, Result};
 use crate::output::{Folder, Output};
@@ -51,11 +51,11 @@ impl Arguments {
         context.options.parsing = self.tables.parsing.resolve();
         let mother = context.add_inputs(slice::from_ref(&self.mother))?;
         let father = context.add_inputs(slice::from_ref(&self.father))?;
-        let input = self.pairs.open(&mut context)?;
+        let folder = self.tables.folder()?;
+        let mut reads = self.pairs.open(&mut context, self.tables.unpaired, &folder)?;
         let filled = folder_to_fill(&self.output);
         let bins = Folder::create(&filled)?;
-        let mut outputs = create_outputs(&bins, &input, &mut context)?;
-        let folder = self.tables.folder()?;
+        let mut outputs = create_outputs(&bins, &reads, &mut context)?;
 
         let mut tables = self.tables.open(vec![mother, father], DEFAULT_K, &context, &folder)?;
         let parents = [tables.next()?, tables.next()?];
@@ -67,24 +67,18 @@ impl Arguments {
                 parent.name
             ));
         }
-        let plan = IndexPlan::on(tables.device_for(&input.reads, Index::GPU_SAVING)?);
+        let plan = IndexPlan::on(tables.device_for(reads.first(), Index::GPU_SAVING)?);
         let index = Index::build(table, &plan, tables.runtime)?;
-        let dealer = Dealer {
-            index: &index,
-            rule: &markers,
-            reads: &input.reads,
-            pairing: input.pairing(),
-            runtime: tables.runtime,
-        };
-        let dealt = dealer.run(&mut outputs)?;
+        let dealer = Dealer { index: &index, rule: &markers, runtime: tables.runtime };
+        let dealt = dealer.run(&mut reads, &mut outputs)?;
 
-        let mut totals = input.totals(&context, dealt.kmers);
+        let mut parameters = tables.parameters();
+        let mut totals = pairs::report(&reads, &dealt, &mut parameters, &context);
         totals.extend(["maternal_markers", "paternal_markers"].into_iter().zip(markers.kmers));
         totals.extend(
             ["maternal_reads", "paternal_reads", "unknown_reads"].into_iter().zip(dealt.reads),
         );
         let [maternal, paternal] = markers.solid;
-        let mut parameters = tables.parameters();
         parameters["solid"] = json!({"mother": maternal, "father": paternal});
         context.inform(format_args!(
             "k-mers are solid from a count of {maternal} in the mother, and of {paternal} in the father"
@@ -112,20 +106,17 @@ fn folder_to_fill(path: &Path) -> PathBuf {
     }
 }
 
-fn create_outputs(
-    folder: &Folder,
-    input: &OpenReads,
-    context: &mut Context,
-) -> Result<Vec<Output>> {
-    let sides = match &input.mates {
-        Some(mates) => vec![("_1", &input.reads), ("_2", mates)],
-        None => vec![("", &input.reads)],
+fn create_outputs(folder: &Folder, reads: &ReadSet, context: &mut Context) -> Result<Vec<Output>> {
+    let [first, second] = reads.have_qualities();
+    let sides: &[_] = match reads.outputs_a_bin() {
+        1 => &[("", first)],
+        count => &[("_1", first), ("_2", second), ("", first)][..count],
     };
     let mut outputs = Vec::new();
     for bin in BINS {
-        for (suffix, reads) in &sides {
+        for &(suffix, has_qualities) in sides {
             let (extension, content) =
-                if reads.has_qualities() { ("fq", Content::Fastq) } else { ("fa", Content::Fasta) };
+                if has_qualities { ("fq", Content::Fastq) } else { ("fa", Content::Fasta) };
             let name = format!("{bin}{suffix}.{extension}.gz");
             folder.add(&name)?;
             outputs.push(context.output(Some(&folder.join(&name)), content)?);

@@ -4,12 +4,12 @@ use std::fs;
 
 use crate::support::Folder;
 
-fn dna(seed: u64, length: usize) -> String {
+pub fn dna(seed: u64, length: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..length).map(|_| char::from(b"ACGT"[rng.usize(..4)])).collect()
 }
 
-fn fastq(name: &str, letters: &str) -> String {
+pub fn fastq(name: &str, letters: &str) -> String {
     format!("@{name}\n{letters}\n+\n{}\n", "I".repeat(letters.len()))
 }
 
@@ -58,7 +58,7 @@ fn a_table_is_a_kff_file_or_anything_that_can_be_counted() {
         );
     }
     folder.says("superk filter runs.kff reads.fq", 0, &["2 reads, 80 bases"]);
-    assert_eq!(folder.out("superk filter t.kff reads.fq --min-count 2"), "");
+    folder.says("superk filter t.kff reads.fq --min-count 2", 1, &["t.kff", "no 25-mer"]);
     folder.says("superk filter t.kff reads.fq -k 31", 2, &["t.kff holds 25-mers"]);
     folder.says("superk filter t.kff reads.fq --forward", 2, &["canonical"]);
     folder.says("superk filter t.kff reads.fq --memory 1M", 2, &["needs 49 MiB"]);
@@ -86,13 +86,14 @@ fn filter_writes_no_file_unless_all_mates_match() {
 }
 
 #[test]
-fn trio_weighs_hits_by_the_number_of_markers() {
+fn trio_wants_a_lead_in_hits_and_in_hits_per_marker() {
     let folder = Folder::new();
     let shared = dna(1, 200);
     let [maternal, paternal] = [dna(2, 400), dna(3, 100)];
     folder.write("mother.fa", format!(">s\n{shared}\n>m\n{maternal}\n").repeat(2));
     folder.write("father.fa", format!(">s\n{shared}\n>p\n{paternal}\n").repeat(2));
-    let reads = [&maternal[..30], &[&maternal[..40], "N", &paternal[..30]].concat(), &shared];
+    let both = |length: usize| [&maternal[..length], "N", &paternal[..30]].concat();
+    let reads = [&maternal[..30], &both(25), &both(40)];
     let records = reads.map(|letters| format!(">r\n{letters}\n"));
     folder.write("child.fa", records.concat());
     let trio = "superk trio mother.fa father.fa child.fa --solid 2";

@@ -6,6 +6,7 @@ mod devices;
 mod dumps;
 mod files;
 mod numbers;
+mod picking;
 mod released;
 mod samples;
 mod split;
