@@ -7,6 +7,7 @@ mod devices;
 mod dumps;
 mod files;
 mod numbers;
+mod picking;
 mod refusals;
 mod released;
 mod samples;
