@@ -1,6 +1,5 @@
-//! The command line: flags to validated settings, progress and the exit status.
+//! The command line: flags to the library's jobs, their results to text and plots, and the exit status.
 
-mod allocator;
 mod bench;
 mod combine;
 mod compare;
@@ -9,7 +8,6 @@ mod context;
 mod count;
 mod devices;
 mod ecdf;
-mod fallback;
 mod filter;
 mod flags;
 mod hint;
@@ -32,21 +30,21 @@ mod split;
 mod stats;
 mod survey;
 mod tables;
+mod terminal;
 mod trio;
 mod unitigs;
 mod values;
 
+use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
-use std::{env, fmt};
+use std::io::{self, IsTerminal};
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
+use superk::Error;
+use superk::command::remove_unfinished_on_signals;
 
-pub use allocator::Allocator;
-
-use crate::error::{Error, InFile, Result};
-use crate::output;
+use terminal::{Result, print, say, with_flags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -217,14 +215,15 @@ pub unsafe fn run(arguments: &[OsString]) -> u8 {
         let message = format!("the command comes first: superk {} [OPTIONS]", named.get_name());
         definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
-    if cli.into_command().lacks_input() && io::stdin().is_terminal() {
+    let command = cli.into_command();
+    if command.lacks_input() && io::stdin().is_terminal() {
         let name = arguments.get(1).filter(|_| is_named).cloned();
         let help = ["superk".into()].into_iter().chain(name).chain(["--help".into()]);
         definition.get_matches_from(help);
     }
-    let run = || fallback::run(|| Cli::parse_from(arguments).into_command().run());
-    let Err(error) = output::remove_on_signals().in_file("signal handler").and_then(|()| run())
-    else {
+    let handled =
+        remove_unfinished_on_signals().map_err(|cause| Error::io("signal handler", cause));
+    let Err(error) = handled.and_then(|()| command.run()) else {
         return 0;
     };
     if error.is_closed_pipe() {
@@ -236,20 +235,6 @@ pub unsafe fn run(arguments: &[OsString]) -> u8 {
         }
         return 128 + libc::SIGPIPE as u8;
     }
-    say(format_args!("error: {error}"));
-    if matches!(error, Error::Usage(_)) { 2 } else { 1 }
-}
-
-/// Prints a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
-fn say(message: impl fmt::Display) {
-    _ = io::stderr().write_all(format!("superk: {message}\n").as_bytes());
-}
-
-fn warn(message: impl fmt::Display) {
-    say(format_args!("warning: {message}"));
-}
-
-/// Prints the whole result of a command that has no `-o`.
-fn print(text: &[u8]) -> Result<()> {
-    io::stdout().write_all(text).and_then(|()| io::stdout().flush()).in_file("standard output")
+    say(format_args!("error: {}", with_flags(&error, error.settings())));
+    if matches!(error, Error::Usage(_) | Error::NeedsChoice { .. }) { 2 } else { 1 }
 }

@@ -13,11 +13,11 @@
 
 mod api;
 mod bins;
+mod counting;
 mod cpu;
 mod gpu;
 mod memory;
 mod options;
-mod policy;
 mod read_ahead;
 mod record;
 #[cfg(test)]
@@ -30,14 +30,14 @@ use std::time::Instant;
 use rayon::ThreadPool;
 
 pub use api::{count, count_sequences, histogram};
+pub(crate) use counting::{Counting, least_memory, open_input};
 pub use options::CountOptions;
-pub(crate) use policy::{Counting, least_memory};
 
 use crate::dna::{Order, Packed, Params, Shape, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
 use crate::input::{Card, CardBatch, CardUse, Reads};
-use crate::resources::{Observer, Runtime, Stage};
+use crate::resources::{Monitor, Runtime, Stage};
 use crate::spill::SpillPolicy;
 use crate::table::{Block, Histogram, Origin, Table};
 use memory::Memory;
@@ -68,6 +68,8 @@ pub(crate) struct Counted {
     /// Those that were read, with their weights.
     pub kmers: u64,
     pub device: Device,
+    /// The lowest count that the table keeps.
+    pub min_count: u32,
     /// The name and the seconds of each stage.
     pub stages: Vec<(&'static str, f64)>,
 }
@@ -82,7 +84,7 @@ struct Task<'a, const W: usize> {
     memory: Memory,
     spill: &'a Arc<SpillPolicy>,
     pool: &'a ThreadPool,
-    observer: &'a dyn Observer,
+    monitor: &'a Monitor,
 }
 
 /// What an engine has found.
@@ -114,7 +116,7 @@ impl<const W: usize> Task<'_, W> {
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
         let visit = |batch: Packed, weights: Option<&[u32]>| {
-            self.observer.check()?;
+            self.monitor.check()?;
             visit(batch, weights)
         };
         // A card takes longer to set up for more threads than they would save.
@@ -130,7 +132,7 @@ impl<const W: usize> Task<'_, W> {
             .until(|| failure.get().is_some())
             .parallel(|item| {
                 if let Some((on_card, batch)) = on_card.zip(item.take_on_card()) {
-                    self.observer.check()?;
+                    self.monitor.check()?;
                     return (on_card.visit)(&batch);
                 }
                 self.read_ahead.pass(&item.batch, item.weights())?;
@@ -144,7 +146,7 @@ impl<const W: usize> Task<'_, W> {
             .on_at_most(threads)
             .run(self.pool)?;
         failure.into_inner().map_or(Ok(()), Err)?;
-        self.observer.begin(Stage::Counting);
+        self.monitor.begin(Stage::Counting);
         Ok(())
     }
 }
@@ -181,7 +183,14 @@ impl Job<'_> {
         };
         let stages =
             vec![("read", (read - started).as_secs_f64()), ("count", read.elapsed().as_secs_f64())];
-        Ok(Counted { table, histogram, kmers, device: self.device, stages })
+        Ok(Counted {
+            table,
+            histogram,
+            kmers,
+            device: self.device,
+            min_count: *self.kept.start(),
+            stages,
+        })
     }
 
     fn find<const W: usize>(&self, spill: &Arc<SpillPolicy>) -> Result<Found> {
@@ -194,7 +203,7 @@ impl Job<'_> {
             memory: self.memory,
             spill,
             pool: self.runtime.pool,
-            observer: self.runtime.observer,
+            monitor: self.runtime.monitor,
         };
         match self.device {
             Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, gpu),

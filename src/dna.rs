@@ -10,7 +10,8 @@ pub use batch::{Batch, Packed};
 pub(crate) use batch::{LEAD, PADDING, PairFlag, Tail, first_word};
 pub(crate) use kmer::{Kmer, LANES, Shape, drop_bases, load_bases, spell_word, with_words};
 pub(crate) use pack::is_sequence_byte;
-pub(crate) use params::{HASH_32, HASH_64, MAX_K};
+pub use params::MAX_K;
+pub(crate) use params::{HASH_32, HASH_64};
 pub use params::{Order, Params};
 #[cfg(test)]
 pub(crate) use simple::is_plainly_simple;

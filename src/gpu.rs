@@ -227,6 +227,14 @@ pub(crate) enum Device {
 }
 
 impl Device {
+    /// The choice that names just this device.
+    pub fn choice(self) -> Choice {
+        match self {
+            Self::Cpu => Choice::Cpu,
+            Self::Gpu(gpu) => Choice::Gpu(Some(gpu.card.number)),
+        }
+    }
+
     /// As `--device` spells it.
     pub fn id(self) -> String {
         match self {

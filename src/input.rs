@@ -16,6 +16,7 @@ mod estimate;
 mod gzip;
 mod head;
 pub(crate) mod histogram;
+mod makeup;
 pub(crate) mod numbers;
 mod open;
 mod parsing;
@@ -49,10 +50,11 @@ pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use dump::{Dump, DumpPart, Purpose};
 pub(crate) use estimate::Estimate;
 pub(crate) use head::{Container, Head};
-pub(crate) use parsing::Parsing;
+pub use parsing::Parsing;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
 pub(crate) use table_head::{InputCounts, Strands};
+pub use totals::InputTotals;
 pub(crate) use totals::Totals;
 
 use crate::dna::Batch;
@@ -186,6 +188,7 @@ impl<T> Item<T> {
 /// The records of a list of inputs, to be read once.
 pub(crate) struct Reads {
     pub name: Arc<str>,
+    pub sources: Vec<Source>,
     reader: Mutex<Reader>,
     parsing: Parsing,
     cutter: Mutex<Cutter>,
@@ -196,13 +199,15 @@ pub(crate) struct Reads {
 impl Reads {
     /// Opens the first input, and each of the others when its turn comes.
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        let (name, parsing) = (Source::names(&sources), options.parsing);
-        Ok(Self::of(name, Reader::open(sources, options)?, parsing))
+        let parsing = options.parsing;
+        parsing.check()?;
+        Ok(Self::of(Reader::open(sources.clone(), options)?, sources, parsing))
     }
 
-    fn of(name: Arc<str>, reader: Reader, parsing: Parsing) -> Self {
+    fn of(reader: Reader, sources: Vec<Source>, parsing: Parsing) -> Self {
         Self {
-            name,
+            name: Source::names(&sources),
+            sources,
             parsing,
             reader: Mutex::new(reader),
             cutter: Mutex::default(),
@@ -228,14 +233,9 @@ impl Reads {
     }
 
     /// The same inputs from their start. Those that have had their turn can be read again.
-    pub fn reopen(&self, sources: Vec<Source>) -> Result<Self> {
-        let reader = lock(&self.reader).reopen(sources)?;
-        Ok(Self::of(self.name.clone(), reader, self.parsing))
-    }
-
-    /// Whether the first input is FASTQ or BAM, or may be so since it is blank. Call it before reading.
-    pub fn has_qualities(&self) -> bool {
-        !matches!(self.container(), Some(Container::Fasta | Container::Kmers))
+    pub fn reopen(&self) -> Result<Self> {
+        let reader = lock(&self.reader).reopen(self.sources.clone())?;
+        Ok(Self::of(reader, self.sources.clone(), self.parsing))
     }
 
     /// The container of the first input, unless that is blank. Call it before reading.
@@ -243,9 +243,9 @@ impl Reads {
         lock(&self.reader).container()
     }
 
-    /// A guess at the work in these, which are the inputs. Call it before reading.
-    pub fn estimate(&self, sources: &[Source]) -> Estimate {
-        Estimate::of(sources, self.is_at_gzip())
+    /// A guess at the work in the inputs. Call it before reading.
+    pub fn estimate(&self) -> Estimate {
+        Estimate::of(&self.sources, self.is_at_gzip())
     }
 
     /// Whether the current input is gzip that is still unread.

@@ -40,21 +40,26 @@
 //! ```
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
-// Much serves only the command. The default build finds what is really unused.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod analysis;
+// The command names the library as any other program does.
 #[cfg(feature = "cli")]
+extern crate self as superk;
+
+#[cfg(feature = "cli")]
+mod allocator;
+mod analysis;
 mod bench;
 mod buckets;
 #[cfg(feature = "cli")]
 mod cli;
 mod count;
+mod devices;
 mod dna;
 mod error;
 #[allow(missing_docs, reason = "only `internal` exports it")]
 mod gpu;
 mod input;
+mod jobs;
 mod kff;
 mod kind;
 #[allow(missing_docs, reason = "only `internal` exports it")]
@@ -71,26 +76,54 @@ mod table;
 #[cfg(test)]
 mod testing;
 
-pub use analysis::survey::{Reading, Survey, SurveyOptions, survey};
+pub use analysis::compare::{Comparison, Overlap, compare};
+pub use analysis::filter::{FilterOptions, FilterSummary, PairSummary, Pairing, filter};
+pub use analysis::matrix::{Matrix, MatrixFormat, MatrixOptions, MatrixShape, matrix, matrix_into};
+pub use analysis::qv::{
+    AssemblyQuality, Occurrences, Qv, QvDetails, QvOptions, qv, qv_with_details,
+};
+pub use analysis::survey::{Heights, Reading, Survey, SurveyOptions, survey};
+pub use analysis::trio::{TrioOptions, TrioSummary, trio};
+pub use analysis::unitigs::{Format as UnitigFormat, UnitigSummary, unitigs_into};
+pub use bench::{BenchEvent, Benchmark, SimulatedSet, Simulation};
 pub use count::{CountOptions, count, count_sequences, histogram};
-pub use dna::{Order, Params};
-pub use error::Error;
-pub use gpu::Choice as DeviceChoice;
-pub use kind::Kind;
-pub use resources::{Monitor, Progress, Resources, Stage};
-pub use split::{SuperKmer, SuperKmers, superkmers};
-pub use table::{Entries, Format, Histogram, Index, Peak, Table};
+pub use devices::{Devices, GpuDescription, devices};
+pub use dna::{MAX_K, Order, Params};
+pub use error::{Error, Setting, Warning};
+pub use gpu::{Choice as DeviceChoice, Number, Sums};
+pub use input::{InputTotals, Parsing};
+pub use jobs::combine::{CombineOptions, CombineSummary, combine, combine_into};
+pub use jobs::count::{CountSummary, count_into, count_spectrum, import, import_into};
+pub use jobs::query::{QuerySummary, query_list_into, query_reads_into};
+pub use jobs::split::{
+    MinimizerLoad, MinimizerSummary, SplitOptions, SplitSummary, Stats, minimizers_into, partition,
+    split_into, stats,
+};
+pub use jobs::statistics::{
+    Ecdf, Likelihood, Reduction, ValueFormat, Values, ValuesRead, ecdf, loglik, reduce, scan_into,
+};
+pub use jobs::survey::SurveyInput;
+pub use kind::{Kind, Verdict};
+pub use numeric::{Distribution, Measure};
+pub use output::{Destinations, Output, Sink, check_extension, format_of};
+pub use resources::{Account, Event, Monitor, Progress, Resources, Stage};
+pub use sample::{Operands, Sample};
+pub use split::partition::Bins;
+pub use split::{Format as SplitFormat, SuperKmer, SuperKmers, superkmers};
+pub use table::{CountRule, Entries, Format, Histogram, Index, Operation, Peak, Table};
 
-/// The `superk` command, for a program that is to be it: the binary, and the Python package's script.
+/// The `superk` command, and what a program that is to be it needs: the binary, and the Python
+/// package's script.
 #[cfg(feature = "cli")]
 pub mod command {
-    pub use crate::cli::{Allocator, run};
+    pub use crate::allocator::Allocator;
+    pub use crate::cli::run;
+    pub use crate::output::remove_unfinished_on_signals;
 }
 
 /// What this package's benchmarks and fuzzers need. It is not part of the API.
 #[doc(hidden)]
 pub mod internal {
-    #[cfg(feature = "cli")]
     pub use crate::bench::{median, seconds};
     pub use crate::dna::Batch;
     pub use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Sort, Stream, Sums};

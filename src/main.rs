@@ -1,7 +1,12 @@
+//! The `superk` binary. It compiles the command as a module of its own, so the command can use only
+//! the library's public API.
+
+mod cli;
+
 use std::env;
 use std::process::ExitCode;
 
-use superk::command::{self, Allocator};
+use superk::command::Allocator;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
@@ -14,5 +19,5 @@ static BEFORE_MAIN: unsafe extern "C" fn() = Allocator::fit_address_space;
 
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
-    unsafe { command::run(&Vec::from_iter(env::args_os())) }.into()
+    unsafe { cli::run(&Vec::from_iter(env::args_os())) }.into()
 }

@@ -17,7 +17,8 @@ use rayon::ThreadPool;
 pub use normal::Normal;
 pub use random::{Distribution, Draw, Random};
 pub(crate) use summary::Summary;
-pub(crate) use values::{Measure, Values};
+pub use values::Measure;
+pub(crate) use values::Values;
 pub(crate) use writer::Writer;
 
 use crate::error::Result;

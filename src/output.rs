@@ -7,28 +7,31 @@ mod extension;
 mod folder;
 mod replacement;
 mod scratch;
+mod sink;
 mod text;
 mod unfinished;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) use card::Downloader;
 pub(crate) use codec::Codec;
 pub(crate) use destination::Destination;
-pub(crate) use extension::{check_extension, format_of};
+pub use destination::Destinations;
+pub use extension::{check_extension, format_of};
 pub(crate) use folder::Folder;
-pub(crate) use scratch::{ScratchIn, scratch_file};
+pub(crate) use scratch::{InScratch, ScratchIn, scratch_file};
+pub use sink::Sink;
 pub(crate) use text::{DIGITS, Line, SLACK, Text};
+#[cfg(feature = "cli")]
 pub(crate) use unfinished::remove_all;
 #[cfg(feature = "cli")]
-pub(crate) use unfinished::remove_on_signals;
+pub use unfinished::remove_unfinished_on_signals;
 
 use crate::error::{InFile, Result};
+use crate::pipeline::{self, Pipeline};
 use crate::system;
 use replacement::Replacement;
 use unfinished::Unfinished;
@@ -55,8 +58,21 @@ impl Piece {
     }
 }
 
-/// An open destination. Unless it is finished, a regular file keeps what it held.
-pub(crate) struct Output {
+/// A file, a pipe or standard output that results are written to.
+///
+/// A regular file appears only when it is [finished](Self::finish). Until then, and if the output is
+/// dropped, the path keeps what it held.
+///
+/// ```
+/// let folder = tempfile::tempdir()?;
+/// let mut output = superk::Output::create(folder.path().join("notes.txt.gz"))?;
+/// output.write(b"compressed by its name\n")?;
+/// superk::Output::finish([output])?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Output {
+    /// Where it leads, unless it was made from an open file.
+    destination: Option<Destination>,
     name: String,
     file: File,
     codec: Codec,
@@ -66,15 +82,83 @@ pub(crate) struct Output {
     waiting: Option<File>,
     pending: Piece,
     /// Set once bytes have gone where others can see them before the output is finished.
-    pub is_shown: Arc<AtomicBool>,
+    is_shown: bool,
     /// The bytes that have been written, and those that have disk space.
     length: u64,
     reserved: u64,
 }
 
+impl Sink for Output {
+    fn start_over(&mut self) -> bool {
+        if self.is_shown {
+            return false;
+        }
+        self.pending.text.clear();
+        (self.length, self.reserved) = (0, 0);
+        if let Some(real) = self.waiting.take() {
+            self.file = real;
+        }
+        self.renaming.is_none() || self.file.set_len(0).and_then(|()| self.file.rewind()).is_ok()
+    }
+
+    fn spare(&self, input: &Metadata) -> Result<()> {
+        self.destination.as_ref().map_or(Ok(()), |destination| destination.spare(input))
+    }
+}
+
 impl Output {
+    /// Opens a path. `-` is standard output, and `.gz`, `.bgz`, `.bz2`, `.xz` or `.zst` compresses.
+    ///
+    /// # Errors
+    /// [`Io`](crate::Error::Io) if the path cannot be written.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Destination::new(Some(path.as_ref()))?.create()
+    }
+
+    /// Refuses an output whose extension names none of these formats.
+    pub(crate) fn expect_format(&self, formats: &[&str]) -> Result<()> {
+        match self.destination {
+            Some(_) => check_extension(self.name.as_ref(), formats),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the parts with the numbers up to `count` in order. They are made and compressed on so
+    /// many threads.
+    ///
+    /// # Errors
+    /// As for [`write`](Self::write).
+    pub fn write_parts(
+        &mut self,
+        count: usize,
+        part: impl Fn(usize) -> Vec<u8> + Sync,
+        threads: usize,
+    ) -> Result<()> {
+        let codec = self.codec;
+        let mut numbers = 0..count;
+        Pipeline::new(|(number, _): &mut (usize, Piece)| {
+            Ok(numbers.next().map(|next| *number = next).is_some())
+        })
+        .parallel(|(number, piece)| {
+            piece.text.clear();
+            piece.text.push(&part(*number));
+            piece.compress(codec)
+        })
+        .ordered(|(_, piece)| self.write_piece(piece))
+        .run(&pipeline::pool(threads.max(1))?)
+    }
+
+    /// Writes a line of tab-separated floats, each in the fewest digits that give it back.
+    ///
+    /// # Errors
+    /// As for [`write`](Self::write).
+    pub fn write_floats(&mut self, floats: &[f64]) -> Result<()> {
+        self.pending.text.floats(floats);
+        self.write(b"")
+    }
+
     /// Writes to an open file, uncompressed.
-    pub fn to(file: File, name: impl ToString) -> Self {
+    pub(crate) fn to(file: File, name: impl ToString) -> Self {
         system::enlarge_pipe(&file);
         let (name, pending) = (name.to_string(), Piece::default());
         Self {
@@ -84,26 +168,31 @@ impl Output {
             renaming: None,
             waiting: None,
             pending,
-            is_shown: Arc::default(),
+            is_shown: false,
+            destination: None,
             length: 0,
             reserved: 0,
         }
     }
 
     /// The same output, which nothing has been written to yet, with this compression.
-    pub fn compressed(self, codec: Codec) -> Self {
+    pub(crate) fn compressed(self, codec: Codec) -> Self {
         Self { codec, ..self }
     }
 
+    /// What messages call it: its path as it was given, or `standard output`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    pub fn codec(&self) -> Codec {
+    pub(crate) fn codec(&self) -> Codec {
         self.codec
     }
 
     /// Writes bytes that are not yet compressed.
+    ///
+    /// # Errors
+    /// [`Io`](crate::Error::Io) if they cannot be written.
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.pending.text.push(bytes);
         match self.pending.text.len() < 1 << 20 {
@@ -112,7 +201,7 @@ impl Output {
         }
     }
 
-    pub fn write_piece(&mut self, piece: &Piece) -> Result<()> {
+    pub(crate) fn write_piece(&mut self, piece: &Piece) -> Result<()> {
         self.flush()?;
         self.grow(piece.text.len());
         self.file.write_all(piece.text.bytes()).in_file(&self.name)
@@ -136,7 +225,7 @@ impl Output {
     fn grow(&mut self, bytes: usize) {
         self.length += bytes as u64;
         if bytes > 0 && self.renaming.is_none() && self.waiting.is_none() {
-            self.is_shown.store(true, Relaxed);
+            self.is_shown = true;
         }
         if self.is_own_file() && self.length > self.reserved.max(AHEAD) {
             let end = self.length + AHEAD;
@@ -147,7 +236,7 @@ impl Output {
 
     /// Leaves room for a start that is only known at the end. A pipe or a compressed file cannot be
     /// patched, so what follows then waits in a scratch file in `folder`.
-    pub fn defer_start(&mut self, length: usize, folder: &Path) -> Result<()> {
+    pub(crate) fn defer_start(&mut self, length: usize, folder: &Path) -> Result<()> {
         if self.renaming.is_some() && self.codec == Codec::None {
             return self.write(&vec![0; length]);
         }
@@ -156,7 +245,7 @@ impl Output {
         Ok(())
     }
 
-    pub fn write_start(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(crate) fn write_start(&mut self, bytes: &[u8]) -> Result<()> {
         self.flush()?;
         let Some(file) = self.waiting.take() else {
             return self.file.write_all_at(bytes, 0).in_file(&self.name);
@@ -172,6 +261,9 @@ impl Output {
     }
 
     /// Completes all outputs of a run. None is renamed unless every one could be written.
+    ///
+    /// # Errors
+    /// [`Io`](crate::Error::Io) if one cannot be written, closed or renamed.
     pub fn finish(outputs: impl IntoIterator<Item = Self>) -> Result<()> {
         let mut complete = Vec::new();
         for mut output in outputs {

@@ -1,14 +1,20 @@
-//! What a run may use of the machine, and how it is watched and stopped.
+//! What a job may use of the machine, and how it is watched and stopped.
+
+mod monitor;
+mod policy;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
 
-use crate::error::{Error, Result};
-use crate::gpu::Choice;
-use crate::pipeline::{self, available_threads, lock};
+pub use monitor::{Account, Event, Monitor, Progress, Stage};
+
+use crate::error::Result;
+use crate::gpu::{Choice, Device};
+use crate::input::{Options, Parsing, Source};
+use crate::output::{Sink, scratch_file};
+use crate::pipeline::{self, available_threads};
 use crate::system;
 
 /// The device, threads, memory and scratch folder of a call. No result depends on them.
@@ -26,6 +32,7 @@ pub struct Resources {
     memory: Option<usize>,
     gpu_memory: Option<usize>,
     folder: PathBuf,
+    chunk_size: usize,
     pub(crate) monitor: Monitor,
 }
 
@@ -45,11 +52,12 @@ impl Resources {
             memory: None,
             gpu_memory: None,
             folder: std::env::temp_dir(),
+            chunk_size: Options::default().chunk_size,
             monitor: Monitor::new(),
         }
     }
 
-    /// Where to count.
+    /// Where to compute.
     pub fn device(self, device: Choice) -> Self {
         Self { device, ..self }
     }
@@ -74,35 +82,90 @@ impl Resources {
         Self { folder: folder.into(), ..self }
     }
 
-    /// What is told of progress and warnings, and can cancel.
+    /// The bytes of FASTQ that a thread parses at a time. The default, 512 KiB, suits a core's cache.
+    pub fn chunk_size(self, bytes: usize) -> Self {
+        Self { chunk_size: bytes.max(1), ..self }
+    }
+
+    /// The monitor that is told of progress and warnings, and can cancel.
     pub fn monitor(self, monitor: &Monitor) -> Self {
         Self { monitor: monitor.clone(), ..self }
+    }
+
+    /// The number of threads that a call starts.
+    pub fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(available_threads)
+    }
+
+    /// The bytes of host memory that a call keeps within.
+    ///
+    /// # Errors
+    /// [`OutOfMemory`](crate::Error::OutOfMemory) if there is no bound, and the system tells no size.
+    pub fn memory_bound(&self) -> Result<usize> {
+        bound_or_default(self.memory)
+    }
+
+    /// Tries the scratch folder now, and not hours into a job.
+    ///
+    /// # Errors
+    /// [`Io`](crate::Error::Io) if no file can be made there.
+    pub fn check_scratch_folder(&self) -> Result<()> {
+        scratch_file(&self.folder).map(drop)
     }
 
     /// Starts the threads, which end with the work.
     pub(crate) fn run<R>(&self, work: impl FnOnce(Runtime) -> Result<R>) -> Result<R> {
         self.monitor.check()?;
         work(Runtime {
-            pool: &pipeline::pool(self.threads.unwrap_or_else(available_threads))?,
+            pool: &pipeline::pool(self.thread_count())?,
             device: self.device,
             memory: self.memory,
             gpu_memory: self.gpu_memory,
             folder: &self.folder,
-            observer: &self.monitor,
+            chunk_size: self.chunk_size,
+            monitor: &self.monitor,
+            started_gpu: &OnceLock::new(),
+            has_fallen_back: false,
+        })
+    }
+
+    /// Runs a job that reads `inputs` and feeds `sink`. If a card fails under `Choice::Auto`, the job
+    /// starts over on the CPU, provided that its inputs are files and its sink can start over too.
+    pub(crate) fn run_job<'a, S: Sink + ?Sized, R>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a Source>,
+        sink: &mut S,
+        job: impl Fn(&mut S, Runtime) -> Result<R>,
+    ) -> Result<R> {
+        let inputs = Vec::from_iter(inputs);
+        Source::check_pipes(inputs.iter().copied())?;
+        inputs.iter().try_for_each(|input| sink.spare(&input.metadata))?;
+        let attempt = |sink: &mut S, runtime: Runtime| {
+            self.monitor.begin_job(inputs.iter().map(|input| input.size()).sum());
+            job(sink, runtime)
+        };
+        let are_files = inputs.iter().all(|input| input.can_be_read_again());
+        self.run(|runtime| {
+            runtime.with_fallback(sink, attempt, |sink| Ok(are_files && sink.start_over()))
         })
     }
 }
 
-/// The resources of a run that has begun.
+/// The resources of a call that has begun.
 #[derive(Clone, Copy)]
 pub(crate) struct Runtime<'a> {
     pub pool: &'a ThreadPool,
     pub device: Choice,
     pub memory: Option<usize>,
     pub gpu_memory: Option<usize>,
-    /// For scratch files.
+    /// The folder for scratch files.
     pub folder: &'a Path,
-    pub observer: &'a dyn Observer,
+    pub chunk_size: usize,
+    pub monitor: &'a Monitor,
+    /// The card that the call has taken, if any.
+    pub started_gpu: &'a OnceLock<Device>,
+    /// Whether this work is being done again, after a card has failed.
+    pub has_fallen_back: bool,
 }
 
 impl Runtime<'_> {
@@ -112,121 +175,22 @@ impl Runtime<'_> {
 
     /// The bytes of host memory to keep within.
     pub fn host_memory(&self) -> Result<usize> {
-        match self.memory {
-            Some(bytes) => Ok(bytes),
-            None => Ok(system::memory()? / 2),
+        bound_or_default(self.memory)
+    }
+
+    /// The options for reading an input, whose bytes then count as the call's progress.
+    pub fn input(&self, parsing: Parsing) -> Options {
+        let monitor = self.monitor.clone();
+        Options {
+            parsing,
+            chunk_size: self.chunk_size,
+            threads: self.threads(),
+            progress: Arc::new(move |bytes| monitor.advance(bytes)),
+            ..Options::default()
         }
     }
 }
 
-/// Whoever waits for a run: the command line, or a `Monitor`.
-pub(crate) trait Observer: Sync {
-    fn warn(&self, message: &str);
-
-    fn begin(&self, _: Stage) {}
-
-    /// Fails if the run is to stop. Every long loop asks.
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// What a call is busy with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stage {
-    /// Reading the input.
-    #[default]
-    Reading,
-    /// Counting and sorting what was read.
-    Counting,
-    /// Writing a table.
-    Writing,
-}
-
-/// How far a call has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// What it is busy with.
-    pub stage: Stage,
-    /// The bytes read so far, as they are on disk.
-    pub bytes_read: u64,
-    /// The bytes to read in all, unless an input is a pipe.
-    pub bytes_to_read: Option<u64>,
-}
-
-/// Lets another thread follow a call and cancel it. Clones share their state.
-///
-/// ```
-/// use superk::{CountOptions, Error, Monitor, Resources};
-///
-/// let monitor = Monitor::new();
-/// let resources = Resources::new().monitor(&monitor);
-/// let count = || superk::count(["data/SRR059298_20k.fq.gz"], &CountOptions::new(), &resources);
-///
-/// count()?;
-/// let progress = monitor.progress();
-/// assert_eq!(Some(progress.bytes_read), progress.bytes_to_read);
-///
-/// monitor.cancel();
-/// assert!(matches!(count(), Err(Error::Cancelled)));
-/// # Ok::<(), Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Monitor(Arc<MonitorState>);
-
-#[derive(Debug, Default)]
-struct MonitorState {
-    is_cancelled: AtomicBool,
-    progress: Mutex<Progress>,
-    warnings: Mutex<Vec<String>>,
-}
-
-impl Monitor {
-    /// One that has seen nothing yet.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Makes the calls that have this monitor, now or later, end soon with [`Error::Cancelled`]. A
-    /// call that waits for a pipe ends when that yields more or closes.
-    pub fn cancel(&self) {
-        self.0.is_cancelled.store(true, Relaxed);
-    }
-
-    /// How far the latest call has come.
-    pub fn progress(&self) -> Progress {
-        *lock(&self.0.progress)
-    }
-
-    /// The warnings since this was last called, as the `superk` command would print them.
-    pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.0.warnings))
-    }
-
-    pub(crate) fn expect_bytes(&self, bytes_to_read: Option<u64>) {
-        *lock(&self.0.progress) = Progress { bytes_to_read, ..Progress::default() };
-    }
-
-    pub(crate) fn advance(&self, bytes: u64) {
-        let mut progress = lock(&self.0.progress);
-        // Files are read a second time after a GPU has failed.
-        let most = progress.bytes_to_read.unwrap_or(u64::MAX);
-        progress.bytes_read = most.min(progress.bytes_read + bytes);
-    }
-}
-
-impl Observer for Monitor {
-    fn warn(&self, message: &str) {
-        lock(&self.0.warnings).push(message.into());
-    }
-
-    fn begin(&self, stage: Stage) {
-        lock(&self.0.progress).stage = stage;
-    }
-
-    fn check(&self) -> Result<()> {
-        if self.0.is_cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
-    }
+fn bound_or_default(memory: Option<usize>) -> Result<usize> {
+    memory.map_or_else(|| Ok(system::memory()? / 2), Ok)
 }

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use crate::error::{InFile, Result};
-use crate::output::{ScratchIn, scratch_file};
+use crate::error::Result;
+use crate::output::{InScratch, scratch_file};
 use crate::pipeline::lock;
 
 /// What is still free of some amount, such as bytes of memory.
@@ -68,13 +68,13 @@ impl ScratchFile {
     /// Returns where the bytes begin.
     fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.length.fetch_add(bytes.len() as u64, Relaxed);
-        self.file.write_all_at(bytes, offset).in_file(ScratchIn(&self.policy.folder))?;
+        self.file.write_all_at(bytes, offset).in_scratch(&self.policy.folder)?;
         self.policy.spilled.fetch_add(bytes.len() as u64, Relaxed);
         Ok(offset)
     }
 
     fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(bytes, offset).in_file(ScratchIn(&self.policy.folder))
+        self.file.read_exact_at(bytes, offset).in_scratch(&self.policy.folder)
     }
 }
 

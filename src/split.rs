@@ -22,7 +22,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::ThreadPool;
 
 pub use api::{SuperKmer, SuperKmers, superkmers};
-pub(crate) use format::Format;
+pub use format::Format;
 pub(crate) use seam::Seam;
 
 use crate::dna::{Batch, LEAD, Order, Params};

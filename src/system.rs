@@ -118,6 +118,20 @@ pub(crate) fn address_space() -> Option<u64> {
     limits.into_iter().filter(|&limit| limit != libc::RLIM_INFINITY).min()
 }
 
+/// Hands back to the system what this thread and those of the pool have freed. An idle thread would
+/// keep that, while later work on other threads takes its own. Only the command's allocator needs it.
+pub(crate) fn release_freed_memory(pool: &rayon::ThreadPool) {
+    let release = || {
+        #[cfg(feature = "cli")]
+        // SAFETY: any thread may call it at any time, and it touches only memory that is free.
+        unsafe {
+            libmimalloc_sys::mi_collect(true);
+        }
+    };
+    pool.broadcast(|_| release());
+    release();
+}
+
 /// The most files that this process may have open.
 pub(crate) fn open_file_limit() -> usize {
     // SAFETY: the call takes only a number.

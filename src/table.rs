@@ -7,11 +7,13 @@
 
 mod block;
 mod card;
+mod collect;
 mod combine;
 #[cfg(test)]
 mod damage_tests;
 mod entry;
 mod file;
+mod floor;
 mod format;
 mod histogram;
 mod index;
@@ -38,8 +40,11 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
-pub(crate) use combine::{Combination, CountRule, Operation, combine};
+pub(crate) use collect::Collector;
+pub(crate) use combine::Combination;
+pub use combine::{CountRule, Operation};
 pub(crate) use entry::{Entry, TaggedEntry, of_each_kmer};
+pub(crate) use floor::Floor;
 pub use format::Format;
 pub(crate) use format::put_letters;
 pub use histogram::Histogram;
@@ -61,7 +66,7 @@ use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::input::{Options, Source};
 use crate::kind::Kind;
-use crate::output::{Destination, Output, check_extension};
+use crate::output::{Output, check_extension};
 use crate::pipeline::lock;
 use crate::resources::{Resources, Runtime, Stage};
 use crate::spill::{SpillFile, SpillPolicy};
@@ -122,18 +127,7 @@ impl Table {
         Self::open_source(&Source::new(path.as_ref())?, &Options::default(), &copies)
     }
 
-    /// Opens any number of tables, within the limit on open files. Those that are compressed or
-    /// piped are copied to one scratch file in `folder`.
-    pub(crate) fn open_all(
-        sources: &[Source],
-        options: &Options,
-        folder: &Path,
-    ) -> Result<Vec<Self>> {
-        let copies = SpillFile::new(&SpillPolicy::new(0, folder));
-        sources.iter().map(|source| Self::open_source(source, options, &copies)).collect()
-    }
-
-    /// Opens one, and adds it to `copies` if it is compressed or piped.
+    /// Opens a table, and adds it to `copies` if it is compressed or piped.
     pub(crate) fn open_source(
         source: &Source,
         options: &Options,
@@ -194,6 +188,11 @@ impl Table {
         if let Origin::Counted(histogram) = &self.origin {
             return Ok(Histogram::clone(histogram));
         }
+        if let [only] = &self.blocks[..]
+            && let Some(section) = only.section()
+        {
+            return with_words!(self.k, W => section.histogram::<W>(runtime));
+        }
         let total = Mutex::new(Histogram::default());
         with_words!(self.k, W => self.merge::<W>(runtime)?
             .windows::<()>(runtime)
@@ -229,7 +228,7 @@ impl Table {
         resources: &Resources,
     ) -> Result<()> {
         check_extension(path.as_ref(), &[format.extension()])?;
-        let mut output = Destination::new(Some(path.as_ref()))?.create()?;
+        let mut output = Output::create(path)?;
         resources.run(|runtime| self.write(format, &mut output, runtime))?;
         Output::finish([output])
     }
@@ -247,12 +246,7 @@ impl Table {
     }
 
     /// One that fails unless it is given as many entries as the counts call for.
-    pub(crate) fn writer<'a>(
-        &self,
-        format: Format,
-        output: &'a mut Output,
-        folder: &'a Path,
-    ) -> Writer<'a> {
+    fn writer<'a>(&self, format: Format, output: &'a mut Output, folder: &'a Path) -> Writer<'a> {
         let promised = match &self.origin {
             Origin::Counted(histogram) => Some(histogram.distinct(..)),
             Origin::File { .. } => None,
@@ -260,8 +254,8 @@ impl Table {
         Writer::new(format, self, promised, output, folder)
     }
 
-    pub(crate) fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
-        runtime.observer.begin(Stage::Writing);
+    fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
+        runtime.monitor.begin(Stage::Writing);
         if with_words!(self.k, W => self.write_from_card::<W>(writer, runtime))? {
             return Ok(());
         }

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use crate::gpu::{Device, Gpu};
 pub(crate) use crate::input::probe::{chunks_of, file, reads};
 use crate::output::{Destination, Output};
+use crate::resources::Resources;
 
 /// Fails without a GPU, so that no test passes by skipping.
 pub fn gpu() -> &'static Gpu {
@@ -18,6 +19,11 @@ pub fn size(on_a_card: usize, on_the_stand_in: usize) -> usize {
 
 pub fn on_gpu() -> Device {
     Device::Gpu(gpu())
+}
+
+/// Three threads, and this device without a fallback.
+pub fn on(device: Device) -> Resources {
+    Resources::new().threads(3).device(device.choice())
 }
 
 pub fn dna(rng: &mut Rng, length: usize, letters: &[u8]) -> Vec<u8> {

@@ -10,9 +10,12 @@ properties:
   # Not `k`: --config takes no one-letter names.
   kmer_size: { type: integer, minimum: 1, maximum: 256, default: 31 }
   forward: { type: boolean, default: false }
-  min_count: { type: integer, minimum: 1, default: 1 }
+  # Without it, tables keep all k-mers, and `compare` the solid ones.
+  min_count: { anyOf: [{ type: integer, minimum: 1 }, { const: auto }] }
   max_count: { type: integer, minimum: 1, default: 4294967295 }
   min_quality: { type: integer, minimum: 0, default: 0 }
+  phred: { enum: [33, 64] }
+  allow_truncated: { type: boolean, default: false }
   ploidy: { enum: [1, 2], default: 2 }
   bins: { type: integer, minimum: 1, default: 64 }
   groups: { type: integer, minimum: 1, default: 8 }

@@ -14,6 +14,22 @@ LINKS = Path(".snakemake/links")
 WITHOUT_BRACES = str.maketrans("{}", "()")
 
 
+class Seen:
+    """The input files so far. Two paths may lead to one file."""
+
+    def __init__(self) -> None:
+        self._paths: dict[tuple[int, int], str] = {}
+
+    def add(self, path: str) -> str | None:
+        """Note a file, and say what is wrong if it is not new."""
+        status = os.stat(path)
+        identity = status.st_dev, status.st_ino
+        if earlier := self._paths.get(identity):
+            return f"{path} is given twice" + (f", first as {earlier}" if earlier != path else "")
+        self._paths[identity] = path
+        return None
+
+
 def for_input(path: str) -> str:
     absolute = os.path.abspath(path)
     return _link_to(absolute) if _has_braces(absolute) else absolute

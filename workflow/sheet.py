@@ -5,9 +5,12 @@ import os
 import re
 from pathlib import Path
 
+import paths
+
 HEADINGS = {"name", "sample", "sample_id", "sample_name"}
 # A name becomes that of a folder, and the value of a wildcard.
 NAME = re.compile(r"[^./{}\x00-\x1f][^/{}\x00-\x1f]*")
+SEQUENCE_FILE = re.compile(r"\S.*\.(f[an]?a|fasta|fq|fastq|bam|kff|gz|bz2|xz|zst)", re.IGNORECASE)
 
 
 class SheetError(Exception):
@@ -22,11 +25,11 @@ def read(path: str) -> dict[str, list[str]]:
     if not rows:
         raise SheetError(f"{path}: it lists no sample")
     samples: dict[str, list[str]] = {}
+    seen = paths.Seen()
     for line, (name, *cells) in rows:
         files = [os.path.abspath(cell) for cell in cells if cell]
-        known = samples.setdefault(name, [])
-        known += files
-        if cause := _fault(name, files, known):
+        samples.setdefault(name, []).extend(files)
+        if cause := _fault(name, files, seen):
             raise SheetError(f"{path}: line {line}: {cause}")
     return samples
 
@@ -41,16 +44,25 @@ def _rows(path: str) -> list[tuple[int, list[str]]]:
     rows = []
     for number, line in enumerate(lines, 1):
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
-        if any(cells) and not line.startswith("#"):
-            rows.append((number, cells))
+        if not line.startswith("#"):
+            rows += [(number, cells)] if any(cells) else []
+        elif _lists_files(cells):
+            raise SheetError(
+                f"{path}: line {number}: it starts with # like a comment, but lists files like a "
+                f'sample: write the name as "{cells[0]}" to keep it, or delete the line'
+            )
     return rows
 
 
 def _is_header(cells: list[str]) -> bool:
-    return cells[0].lower() in HEADINGS and not any(map(os.path.isfile, cells[1:]))
+    return cells[0].lower() in HEADINGS and not _lists_files(cells)
 
 
-def _fault(name: str, files: list[str], all_files: list[str]) -> str | None:
+def _lists_files(cells: list[str]) -> bool:
+    return any(os.path.isfile(cell) or SEQUENCE_FILE.fullmatch(cell) for cell in cells[1:])
+
+
+def _fault(name: str, files: list[str], seen: paths.Seen) -> str | None:
     if not files:
         return f"{name!r} has no file; cells are separated by tabs, or by commas in a .csv"
     if not NAME.fullmatch(name):
@@ -58,6 +70,6 @@ def _fault(name: str, files: list[str], all_files: list[str]) -> str | None:
     for file in files:
         if not os.path.exists(file):
             return f"{file} does not exist"
-        if all_files.count(file) > 1:
-            return f"{file} is given twice for {name!r}, and would be counted twice"
+        if repeat := seen.add(file):
+            return repeat
     return None

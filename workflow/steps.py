@@ -1,6 +1,7 @@
-"""The steps of the workflow that are not superk commands."""
+"""The steps of the workflow that are more than one superk command."""
 
 import json
+import subprocess
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,21 @@ def list_bins(partitions: Sequence[str], outputs: Sequence[str]) -> None:
             groups[index % len(groups)].append(str(folder / entry["file"]))
     for files, output in zip(groups, outputs, strict=True):
         write_list(files, output)
+
+
+def kind_flags(partitions: Sequence[str]) -> list[str]:
+    """Tell `count` that the bins are of reads, if every input's format has shown that."""
+    manifests = (json.loads(Path(folder, "manifest.json").read_text()) for folder in partitions)
+    return ["--kind", "reads"] if all(each.get("kind") == "reads" for each in manifests) else []
+
+
+def count_sample(command: Sequence[str], least: Sequence[str], log: str) -> None:
+    """Run `superk count`. The lowest count drops errors, so an assembly is counted without it."""
+    with open(log, "w") as messages:
+        report = subprocess.check_output([*command, *least, "--report", "-"], stderr=messages)
+        [sample] = json.loads(report)["parameters"]["samples"]
+        if sample["kind"] == "assembled" and sample["min_count"] > 1:
+            subprocess.check_call(command, stderr=messages)
 
 
 def read_histogram(path: str) -> dict[int, int]:

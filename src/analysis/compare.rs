@@ -4,76 +4,118 @@ mod tally;
 
 use std::sync::Mutex;
 
+use crate::count::CountOptions;
 use crate::dna::with_words;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::pipeline::{ScratchStates, lock};
-use crate::resources::Runtime;
-use crate::table::{Rounds, TableSet, of_each_kmer};
+use crate::resources::{Resources, Runtime};
+use crate::sample::{Sample, load_set};
+use crate::table::{Floor, Rounds, TableSet, of_each_kmer};
 use tally::{Rows, Tally};
 
-/// The k-mers of two samples.
+/// The distinct k-mers of two samples, a and b. A share of no k-mers is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Overlap {
+#[non_exhaustive]
+pub struct Overlap {
+    /// The k-mers that both have.
     pub shared: u64,
+    /// The k-mers of a.
     pub distinct_a: u64,
+    /// The k-mers of b.
     pub distinct_b: u64,
 }
 
-/// A share of no k-mers is NaN.
 impl Overlap {
+    /// The Jaccard index: the shared k-mers over those of either sample.
     pub fn jaccard(self) -> f64 {
         self.shared as f64 / (self.distinct_a + self.distinct_b - self.shared) as f64
     }
 
+    /// The share of a's k-mers that b has.
     pub fn a_in_b(self) -> f64 {
         self.shared as f64 / self.distinct_a as f64
     }
 
+    /// The share of b's k-mers that a has.
     pub fn b_in_a(self) -> f64 {
         self.shared as f64 / self.distinct_b as f64
     }
 }
 
-pub(crate) struct Comparison {
+/// The result of [`compare`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The samples' names, in their order.
+    pub names: Vec<String>,
+    /// The length of the k-mers.
+    pub k: usize,
+    /// Whether k-mers were taken as they are read, and not in their canonical form.
+    pub forward: bool,
     /// The distinct k-mers of all samples together.
     pub distinct: u64,
     /// For each sample, the k-mers that it shares with itself and with each later one.
     rows: Vec<Vec<u64>>,
 }
 
-impl Comparison {
-    /// Refuses so many samples that their pairs alone would take half of the memory.
-    pub fn check_room(samples: usize, runtime: Runtime) -> Result<()> {
-        let needed = 2 * Self::bytes(samples);
-        let memory = runtime.host_memory()?;
-        if needed <= memory {
-            return Ok(());
+/// The exact number of k-mers that each pair of samples shares.
+///
+/// Unless the options give a lowest count, reads with a coverage peak keep only their solid k-mers.
+/// Where samples are of both kinds, a lowest count thins only the reads. No table is loaded whole.
+///
+/// ```
+/// use superk::{CountOptions, Operands, Resources};
+///
+/// let samples = Operands::new(["data/SRR059298_20k.fq.gz", "data/vdv1dwv5.fasta.gz"])?.into_samples();
+/// let comparison = superk::compare(&samples, &CountOptions::new(), &Resources::new())?;
+/// assert!(comparison.overlap(0, 1).b_in_a() > 0.5);
+/// # Ok::<(), superk::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Usage`] if samples cannot be told apart or disagree in k, [`Error::DoesNotFit`] if their
+/// pairs would take half of the memory, and otherwise as for [`count`](crate::count()).
+pub fn compare(
+    samples: &[Sample],
+    options: &CountOptions,
+    resources: &Resources,
+) -> Result<Comparison> {
+    let names = Sample::names(samples)?;
+    resources.run_job(samples.iter().flat_map(Sample::files), &mut (), |(), runtime| {
+        check_room(samples.len(), runtime)?;
+        if samples.len() == 1 {
+            runtime.monitor.warn("there is only one sample, and so no pair");
         }
-        Err(Error::Usage(format!(
-            "comparing {samples} samples needs {} MiB of memory, but --memory allows {} MiB",
-            needed.div_ceil(1 << 20),
-            memory >> 20
-        )))
-    }
+        let set = load_set(samples, options, Floor::SOLID, runtime)?;
+        with_words!(set.k, W => Comparison::of::<W>(&set, names.clone(), runtime))
+    })
+}
 
-    fn bytes(samples: usize) -> usize {
-        samples * (samples + 1) / 2 * size_of::<u64>()
-    }
+fn bytes_of_pairs(samples: usize) -> usize {
+    samples * (samples + 1) / 2 * size_of::<u64>()
+}
 
-    /// `progress` is told of the set's bytes as they are read.
-    pub fn of(set: &TableSet, progress: &dyn Fn(u64), runtime: Runtime) -> Result<Self> {
-        with_words!(set.k, W => Self::with::<W>(set, progress, runtime))
+/// Refuses so many samples that their pairs alone would take half of the memory.
+fn check_room(samples: usize, runtime: Runtime) -> Result<()> {
+    let needed = 2 * bytes_of_pairs(samples);
+    let memory = runtime.host_memory()?;
+    if needed <= memory {
+        return Ok(());
     }
+    let cause = format!(
+        "comparing {samples} samples needs {} MiB of memory, but {} MiB are allowed",
+        needed.div_ceil(1 << 20),
+        memory >> 20
+    );
+    Err(Error::DoesNotFit { cause, on_gpu: false, settings: &[Setting::Memory] })
+}
 
-    fn with<const W: usize>(
-        set: &TableSet,
-        progress: &dyn Fn(u64),
-        runtime: Runtime,
-    ) -> Result<Self> {
+impl Comparison {
+    fn of<const W: usize>(set: &TableSet, names: Vec<String>, runtime: Runtime) -> Result<Self> {
         let samples = set.len();
         let rows: &Rows = &Vec::from_iter((0..samples).map(|a| Mutex::new(vec![0; samples - a])));
         let tallies = ScratchStates::new(|| Ok(Tally::new(rows)));
-        let mut rounds = Rounds::<W>::new(set, Self::bytes(samples), runtime)?;
+        let mut rounds = Rounds::<W>::new(set, bytes_of_pairs(samples), runtime)?;
         let tally_window = |entries: &_| {
             tallies.lend(|tally| {
                 for equal in of_each_kmer(entries) {
@@ -82,13 +124,16 @@ impl Comparison {
                 Ok(())
             })
         };
-        while rounds.next(progress, tally_window)?.is_some() {}
+        while rounds.next(tally_window)?.is_some() {}
         let distinct = tallies.each(&rounds.pool, |tally| Ok(tally.finish()))?.iter().sum();
         let rows = rows.iter().map(|row| std::mem::take(&mut *lock(row))).collect();
-        Ok(Self { distinct, rows })
+        Ok(Self { names, k: set.k, forward: set.forward, distinct, rows })
     }
 
-    /// That of two samples, in any order, or of one with itself.
+    /// The overlap of the samples with these numbers, in any order, or of one with itself.
+    ///
+    /// # Panics
+    /// If there is no such sample.
     pub fn overlap(&self, a: usize, b: usize) -> Overlap {
         Overlap {
             shared: self.rows[a.min(b)][a.abs_diff(b)],

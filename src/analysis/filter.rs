@@ -9,6 +9,7 @@
 
 mod card;
 mod fragments;
+mod job;
 mod names;
 mod orphans;
 mod pairer;
@@ -25,12 +26,15 @@ mod worker;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::{self, Scope};
 
-pub(crate) use read_set::{Pairing, ReadSet};
-pub(crate) use threshold::Threshold;
+pub use job::{FilterOptions, FilterSummary, filter};
+pub use read_set::Pairing;
+pub(crate) use read_set::ReadSet;
+#[cfg(test)]
+use threshold::Threshold;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::gpu::Device;
-use crate::input::{Card, CardUse, Item, Needs, Reads};
+use crate::input::{Card, CardUse, InputTotals, Item, Needs, Reads};
 use crate::output::{Codec, Output, Piece};
 use crate::pipeline::{self, Pipeline, ScratchStates};
 use crate::resources::Runtime;
@@ -78,16 +82,48 @@ impl Dealt {
         Self { reads: vec![0; bins], ..Self::default() }
     }
 
-    pub fn pairs(&self) -> u64 {
-        self.pairs_in_two_files + self.interleaved_pairs + self.flagged_pairs
-    }
-
     fn add(&mut self, other: &Self) {
         self.reads.iter_mut().zip(&other.reads).for_each(|(total, own)| *total += own);
         self.kmers += other.kmers;
         self.pairs_in_two_files += other.pairs_in_two_files;
         self.interleaved_pairs += other.interleaved_pairs;
         self.flagged_pairs += other.flagged_pairs;
+    }
+}
+
+/// The reads that a job has judged, and how they paired up.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PairSummary {
+    /// What was read of all files.
+    pub input: InputTotals,
+    /// The occurrences of k-mers in all reads.
+    pub kmers: u64,
+    /// The files that were read as mates.
+    pub mates: Vec<[String; 2]>,
+    /// The pairs whose reads lie in two files.
+    pub pairs_in_two_files: u64,
+    /// The pairs whose reads follow each other in FASTQ or FASTA.
+    pub interleaved_pairs: u64,
+    /// The pairs that BAM flags as such.
+    pub flagged_pairs: u64,
+}
+
+impl PairSummary {
+    /// Also gives the warnings about the reads.
+    pub(crate) fn new(reads: &ReadSet, dealt: &Dealt, runtime: Runtime) -> Self {
+        let mut input = InputTotals::default();
+        for file in reads.opened().flat_map(|(first, second)| [Some(first), second]).flatten() {
+            runtime.monitor.note_read(&file.totals());
+            input += file.totals().input();
+        }
+        runtime.monitor.expect_kmers(&reads.first().totals(), dealt.kmers);
+        let names = |(first, second): (&Reads, Option<&Reads>)| {
+            Some([first, second?].map(|file| file.name.to_string()))
+        };
+        let &Dealt { kmers, pairs_in_two_files, interleaved_pairs, flagged_pairs, .. } = dealt;
+        let mates = reads.opened().filter_map(names).collect();
+        Self { input, kmers, mates, pairs_in_two_files, interleaved_pairs, flagged_pairs }
     }
 }
 
@@ -206,7 +242,7 @@ impl<'a> Dealer<'a> {
         paired
             .parallel(|item| render(&mut item.work))
             .ordered(|Item { work, .. }| {
-                self.runtime.observer.check()?;
+                self.runtime.monitor.check()?;
                 writer.write(work)
             })
             .run(self.runtime.pool)
@@ -272,12 +308,18 @@ fn no_output_for(read: Row) -> Error {
     let file = &read.records.file;
     let cause = format!(
         "{} has no mate beside it, so it cannot go to either file of mates; give such reads a \
-         file with --singles-output",
+         file of their own",
         read.quoted_name()
     );
     match Orphan::of(read) {
-        Some(_) => Error::input(file, format!("{cause}, or sort the file with `samtools collate`")),
-        None => Error::Usage(format!("{file}: {cause}, or name the mates with --mates")),
+        Some(_) => {
+            let cause = format!("{cause}, or sort the file with `samtools collate`");
+            Error::refusal(file, cause, &[Setting::SinglesOutput])
+        }
+        None => Error::NeedsChoice {
+            cause: format!("{file}: {cause}, or name the file of mates"),
+            settings: &[Setting::SinglesOutput, Setting::Mates],
+        },
     }
 }
 

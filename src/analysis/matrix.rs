@@ -1,201 +1,180 @@
-//! The count of every k-mer in every sample, as text.
-//!
-//! A row may be thousands of times as long as its entries. So a round of the merge is kept as
-//! entries, and turned into text in pieces of a bounded size.
+//! The count of every k-mer in every sample.
 
-use serde_json::json;
+mod text;
 
+pub use text::MatrixFormat;
+
+use crate::count::CountOptions;
 use crate::dna::with_words;
-use crate::error::Result;
-use crate::output::{Line, Output, Piece, Text};
-use crate::pipeline::Pipeline;
-use crate::resources::Runtime;
-use crate::table::{Rounds, TableSet, TaggedEntry, of_each_kmer, put_letters};
+use crate::error::{Error, Result, Setting};
+use crate::output::{Output, Sink, Text};
+use crate::resources::{Resources, Runtime};
+use crate::sample::{Sample, load_set};
+use crate::table::{Floor, Rounds, TableSet, TaggedEntry, of_each_kmer, put_letters};
 
-/// The name of the first column.
-pub(crate) const KMER_COLUMN: &str = "kmer";
-/// About the bytes of a piece whose counts are small.
-const PIECE: usize = 1 << 19;
-/// The bytes of zeros that are copied at a fixed size.
-const SHORT: usize = 16;
-/// The most bytes that a count takes beyond those of a 0.
-const MORE_DIGITS: usize = 9;
-
-pub(crate) struct Matrix<'a> {
-    pub set: &'a TableSet,
-    /// One for each table.
-    pub names: &'a [String],
-    /// The fewest samples that have the k-mer of a row.
-    pub min_samples: usize,
-    pub is_json: bool,
+/// Which k-mers get a row of a matrix.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct MatrixOptions {
+    counting: CountOptions,
+    min_samples: usize,
 }
 
-/// The text around the k-mers and the counts.
-struct Layout {
-    k: usize,
-    header: String,
-    /// What comes before the k-mer of the first row, and before that of any other.
-    first_start: &'static str,
-    start: &'static str,
-    /// What follows the k-mer in a row of zeros, and then `SHORT` more bytes.
-    zeros: Vec<u8>,
-    /// Where each sample's 0 is in that.
-    places: Vec<usize>,
-    footer: &'static str,
+impl MatrixOptions {
+    /// Every 31-mer of any sample, or every k-mer of the length that a table has.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How samples are counted, and which of their k-mers are used. Where samples are of both kinds,
+    /// a lowest count thins only the reads.
+    pub fn counting(self, counting: CountOptions) -> Self {
+        Self { counting, ..self }
+    }
+
+    /// Keeps only the k-mers that at least this many samples have.
+    pub fn min_samples(self, min_samples: usize) -> Self {
+        Self { min_samples, ..self }
+    }
 }
 
-impl Layout {
-    fn tsv(k: usize, names: &[String]) -> Self {
-        let (zeros, places) = row_of_zeros("", names.iter().map(|_| "\t".into()), "\n");
-        let header = format!("{KMER_COLUMN}\t{}\n", names.join("\t"));
-        Self { k, header, first_start: "", start: "", zeros, places, footer: "" }
-    }
+/// The rows and columns of a matrix.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MatrixShape {
+    /// The samples' names, one for each column.
+    pub names: Vec<String>,
+    /// The length of the k-mers.
+    pub k: usize,
+    /// Whether k-mers were taken as they are read, and not in their canonical form.
+    pub forward: bool,
+    /// The number of k-mers.
+    pub rows: u64,
+}
 
-    /// A list with an object on each line.
-    fn json(k: usize, names: &[String]) -> Self {
-        let keys = names.iter().map(|name| format!(",{}:", json!(name)));
-        let (zeros, places) = row_of_zeros("\"", keys, "}");
-        let start = ",\n{\"kmer\":\"";
-        let first_start = &start[1..];
-        Self { k, header: "[".into(), first_start, start, zeros, places, footer: "\n]\n" }
-    }
+/// The result of [`matrix`]: a row for each k-mer, in sorted order.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Matrix {
+    /// The rows and the columns.
+    pub shape: MatrixShape,
+    /// The letters of the k-mers, back to back.
+    pub kmers: Vec<u8>,
+    /// The counts, row after row.
+    pub counts: Vec<u32>,
+}
 
-    /// The bytes of a row of zeros.
-    fn row_size(&self) -> usize {
-        self.start.len() + self.k + self.zeros.len() - SHORT
-    }
+/// The count of every k-mer in every sample, in memory. [`matrix_into`] writes one of any size.
+///
+/// ```
+/// use superk::{CountOptions, MatrixOptions, Resources, Sample};
+///
+/// let resources = Resources::new();
+/// let sample = |name, sequence| {
+///     let table = superk::count_sequences([sequence], &CountOptions::new().k(3), &resources)?;
+///     Ok(Sample::from(table).named(name))
+/// };
+/// let samples = [sample("a", "AAAAC")?, sample("b", "AACC")?];
+/// let matrix = superk::matrix(&samples, &MatrixOptions::new(), &resources)?;
+/// assert_eq!(matrix.kmers, b"AAAAACACC");
+/// assert_eq!(matrix.counts, [2, 0, 1, 1, 0, 1]);
+/// # Ok::<(), superk::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::DoesNotFit`] if it outgrows half of the memory, and otherwise as for
+/// [`compare`](crate::compare()).
+pub fn matrix(
+    samples: &[Sample],
+    options: &MatrixOptions,
+    resources: &Resources,
+) -> Result<Matrix> {
+    let names = Sample::names(samples)?;
+    with_set(samples, options, &mut (), resources, |set, (), runtime| {
+        let mut matrix =
+            Matrix { shape: shape(set, &names, 0), kmers: Vec::new(), counts: Vec::new() };
+        with_words!(set.k, W => matrix.fill::<W>(set, options.min_samples, runtime))?;
+        Ok(matrix)
+    })
+}
 
-    fn render<const W: usize>(&self, entries: &[TaggedEntry<W>], is_first: bool, text: &mut Text) {
-        let mut start = if is_first { self.first_start } else { self.start };
-        for row in of_each_kmer(entries) {
-            text.line(self.row_size() + MORE_DIGITS * row.len(), |line| {
-                line.put(start.as_bytes());
-                put_letters(row[0].kmer, self.k, line);
-                let mut done = 0;
-                for entry in row {
-                    let place = self.places[entry.table as usize];
-                    self.put_zeros(done, place, line);
-                    line.number(entry.count.into());
-                    done = place + 1;
-                }
-                self.put_zeros(done, self.zeros.len() - SHORT, line);
-            });
-            start = self.start;
+/// Writes the count of every k-mer in every sample, within the bound on memory.
+///
+/// # Errors
+/// As for [`compare`](crate::compare()), and any error of the output.
+pub fn matrix_into(
+    samples: &[Sample],
+    options: &MatrixOptions,
+    format: MatrixFormat,
+    output: &mut Output,
+    resources: &Resources,
+) -> Result<MatrixShape> {
+    let names = Sample::names(samples)?;
+    format.check(&names)?;
+    with_set(samples, options, output, resources, |set, output, runtime| {
+        let rows = text::write(set, &names, options.min_samples, format, output, runtime)?;
+        Ok(shape(set, &names, rows))
+    })
+}
+
+fn with_set<S: Sink, T>(
+    samples: &[Sample],
+    options: &MatrixOptions,
+    sink: &mut S,
+    resources: &Resources,
+    merge: impl Fn(&TableSet, &mut S, Runtime) -> Result<T>,
+) -> Result<T> {
+    resources.run_job(samples.iter().flat_map(Sample::files), sink, |sink, runtime| {
+        if options.min_samples > samples.len() {
+            runtime.monitor.warn("a row needs more samples than there are, so there are no rows");
         }
-    }
-
-    #[inline(always)]
-    fn put_zeros(&self, start: usize, end: usize, line: &mut Line) {
-        match self.zeros[start..].first_chunk::<SHORT>() {
-            Some(short) if end - start <= SHORT => *line.advance(end - start) = *short,
-            _ => line.put(&self.zeros[start..end]),
-        }
-    }
+        merge(&load_set(samples, &options.counting, Floor::NONE, runtime)?, sink, runtime)
+    })
 }
 
-/// A 0 after each prefix, between `start` and `end`, and the place of each 0.
-fn row_of_zeros(
-    start: &str,
-    prefixes: impl Iterator<Item = String>,
-    end: &str,
-) -> (Vec<u8>, Vec<usize>) {
-    let mut text = Vec::from(start);
-    let mut places = Vec::new();
-    for prefix in prefixes {
-        text.extend(prefix.bytes());
-        places.push(text.len());
-        text.push(b'0');
-    }
-    text.extend(end.bytes().chain([0; SHORT]));
-    (text, places)
+fn shape(set: &TableSet, names: &[String], rows: u64) -> MatrixShape {
+    MatrixShape { names: names.into(), k: set.k, forward: set.forward, rows }
 }
 
-/// The rows of one window.
-#[derive(Default)]
-struct Rows<const W: usize> {
-    count: usize,
-    entries: Vec<TaggedEntry<W>>,
-    /// The entry at which each piece of text begins.
-    piece_starts: Vec<usize>,
-}
-
-impl<const W: usize> Rows<W> {
-    fn of(window: &[TaggedEntry<W>], min_samples: usize, rows_a_piece: usize) -> Self {
-        let mut rows = Self { entries: Vec::with_capacity(window.len()), ..Self::default() };
-        let mut next_piece = 0;
-        for row in of_each_kmer(window).filter(|row| row.len() >= min_samples) {
-            if rows.count == next_piece {
-                rows.piece_starts.push(rows.entries.len());
-                next_piece += rows_a_piece;
-            }
-            rows.entries.extend_from_slice(row);
-            rows.count += 1;
-        }
-        rows
-    }
-
-    fn pieces(&self) -> impl Iterator<Item = &[TaggedEntry<W>]> {
-        let ends = self.piece_starts.iter().copied().skip(1).chain([self.entries.len()]);
-        self.piece_starts.iter().zip(ends).map(|(&start, end)| &self.entries[start..end])
-    }
-}
-
-/// Some rows on their way to the output.
-#[derive(Default)]
-struct Part<'a, const W: usize> {
-    entries: &'a [TaggedEntry<W>],
-    is_first: bool,
-    piece: Piece,
-}
-
-impl Matrix<'_> {
-    /// Returns the number of rows. `progress` is told of the set's bytes as they are read.
-    pub fn write(
-        &self,
-        output: &mut Output,
-        progress: &dyn Fn(u64),
+impl Matrix {
+    fn fill<const W: usize>(
+        &mut self,
+        set: &TableSet,
+        min_samples: usize,
         runtime: Runtime,
-    ) -> Result<u64> {
-        let layout = match self.is_json {
-            true => Layout::json(self.set.k, self.names),
-            false => Layout::tsv(self.set.k, self.names),
+    ) -> Result<()> {
+        let columns = set.len();
+        let room = runtime.host_memory()? / 2;
+        let kept = |window: &[TaggedEntry<W>]| {
+            let rows = of_each_kmer(window).filter(|row| row.len() >= min_samples);
+            Ok(Vec::from_iter(rows.flatten().copied()))
         };
-        output.write(layout.header.as_bytes())?;
-        let rows =
-            with_words!(layout.k, W => self.write_rows::<W>(&layout, output, progress, runtime))?;
-        output.write(layout.footer.as_bytes())?;
-        Ok(rows)
-    }
-
-    fn write_rows<const W: usize>(
-        &self,
-        layout: &Layout,
-        output: &mut Output,
-        progress: &dyn Fn(u64),
-        runtime: Runtime,
-    ) -> Result<u64> {
-        let codec = output.codec();
-        let rows_a_piece = PIECE.div_ceil(layout.row_size());
-        let rows_of = |window: &_| Ok(Rows::of(window, self.min_samples, rows_a_piece));
-        let mut rounds = Rounds::<W>::new(self.set, 0, runtime)?;
-        let mut written = 0;
-        while let Some(windows) = rounds.next(progress, rows_of)? {
-            let mut pieces = windows.iter().flat_map(Rows::pieces);
-            let mut is_first = written == 0;
-            Pipeline::new(|part: &mut Part<W>| {
-                runtime.observer.check()?;
-                part.is_first = std::mem::take(&mut is_first);
-                Ok(pieces.next().map(|entries| part.entries = entries).is_some())
-            })
-            .parallel(|Part { entries, is_first, piece }| {
-                piece.text.clear();
-                layout.render(entries, *is_first, &mut piece.text);
-                piece.compress(codec)
-            })
-            .ordered(|part| output.write_piece(&part.piece))
-            .run(&rounds.pool)?;
-            written += windows.iter().map(|rows| rows.count as u64).sum::<u64>();
+        let mut rounds = Rounds::<W>::new(set, 0, runtime)?;
+        let mut letters = Text::default();
+        while let Some(windows) = rounds.next(kept)? {
+            for row in windows.iter().flat_map(|window| of_each_kmer(window)) {
+                let start = self.counts.len();
+                let fits = self.kmers.len() + size_of::<u32>() * start <= room;
+                if !fits
+                    || self.counts.try_reserve(columns).and(self.kmers.try_reserve(set.k)).is_err()
+                {
+                    return Err(too_large(room));
+                }
+                self.counts.resize(start + columns, 0);
+                row.iter()
+                    .for_each(|entry| self.counts[start + entry.table as usize] = entry.count);
+                letters.clear();
+                letters.line(set.k, |line| put_letters(row[0].kmer, set.k, line));
+                self.kmers.extend_from_slice(letters.bytes());
+                self.shape.rows += 1;
+            }
         }
-        Ok(written)
+        Ok(())
     }
+}
+
+fn too_large(room: usize) -> Error {
+    let cause =
+        format!("the matrix outgrows {} MiB of memory; write it to a file instead", room >> 20);
+    Error::DoesNotFit { cause, on_gpu: false, settings: &[Setting::Memory, Setting::MinCount] }
 }

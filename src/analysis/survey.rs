@@ -15,7 +15,7 @@ mod spectrum;
 mod tests;
 
 use crate::dna::MAX_K;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting, Warning};
 use crate::input::histogram::Ending;
 use crate::table::Histogram;
 use limit::{Limit, UNCAP};
@@ -36,7 +36,7 @@ pub struct SurveyOptions {
     max_count: u32,
     coverage: Option<f64>,
     /// What a histogram's file says about the counts past its last row.
-    pub(crate) ending: Ending,
+    ending: Ending,
 }
 
 impl SurveyOptions {
@@ -58,6 +58,10 @@ impl SurveyOptions {
     /// A guess at one haplotype's k-mer coverage, which decides between peaks and their readings.
     pub fn coverage(self, coverage: f64) -> Self {
         Self { coverage: Some(coverage), ..self }
+    }
+
+    pub(crate) fn ending(self, ending: Ending) -> Self {
+        Self { ending, ..self }
     }
 
     fn check(&self) -> Result<()> {
@@ -102,9 +106,12 @@ pub struct Survey {
     pub alternative: Option<Reading>,
     /// Reasons to doubt the estimates, to be shown with them.
     pub warnings: Vec<String>,
-    pub(crate) curves: Vec<Heights>,
+    /// The same reasons, each with the settings that may settle it.
+    pub doubts: Vec<Warning>,
+    /// The spectrum and the model at the counts of the peaks, for a plot.
+    pub curves: Vec<Heights>,
     /// The number of copies and the count of each peak that is large enough to see.
-    pub(crate) peaks: Vec<(usize, f64)>,
+    pub peaks: Vec<(usize, f64)>,
 }
 
 /// The figures of one way to read a spectrum.
@@ -130,10 +137,15 @@ pub struct Reading {
 
 /// The distinct k-mers at one count.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Heights {
+#[non_exhaustive]
+pub struct Heights {
+    /// The count.
     pub count: f64,
+    /// The k-mers in the spectrum.
     pub observed: f64,
+    /// The k-mers that the model gives.
     pub model: f64,
+    /// The k-mers that are taken for errors.
     pub errors: f64,
 }
 
@@ -160,8 +172,9 @@ pub(crate) fn survey_of(
     options: &SurveyOptions,
 ) -> Result<Survey> {
     options.check()?;
-    let fitted = Fitted::new(histogram, options).map_err(|cause| Error::input(name, cause))?;
-    fitted.estimates(histogram.solid()).map_err(|cause| Error::input(name, cause))
+    let survey =
+        Fitted::new(histogram, options).and_then(|fitted| fitted.estimates(histogram.solid()));
+    survey.map_err(|doubt| Error::refusal(name, doubt.message, doubt.settings))
 }
 
 struct Fitted<'a> {
@@ -181,10 +194,10 @@ struct Fitted<'a> {
 }
 
 impl<'a> Fitted<'a> {
-    fn new(histogram: &Histogram, options: &'a SurveyOptions) -> Result<Self, String> {
+    fn new(histogram: &Histogram, options: &'a SurveyOptions) -> Result<Self, Warning> {
         let whole = Spectrum::new(histogram.rows().filter(|&(count, _)| count > 0).collect());
         if causes::has_too_many_doubles(&whole) {
-            return Err(causes::like_an_assembly());
+            return Err(causes::like_an_assembly().into());
         }
         let end = match (whole.cap(), whole.cut_end()) {
             (Some(cap), _) => cap.count - 1.0,
@@ -196,11 +209,14 @@ impl<'a> Fitted<'a> {
         let most = if whole.last_count() < options.max_count.into() { f64::INFINITY } else { end };
         let spectrum = whole.up_to(most);
         let cut = || {
-            let way_on = match end == f64::from(options.max_count) {
-                true => "raise --max-count",
-                false => UNCAP,
+            let (way_on, settings): (_, &[_]) = match end == f64::from(options.max_count) {
+                true => ("raise the highest count", &[Setting::MaxCount]),
+                false => (UNCAP, &[]),
             };
-            format!("the spectrum is cut at count {end}, before the genome's peaks end; {way_on}")
+            let cause = format!(
+                "the spectrum is cut at count {end}, before the genome's peaks end; {way_on}"
+            );
+            Warning::new(cause, settings)
         };
         let Some(peak) = reading::main_peak(&spectrum, end, options) else {
             let is_mostly_beyond = histogram.kmers() as f64 > 2.0 * spectrum.occurrences(0.0..=end);
@@ -229,7 +245,7 @@ impl<'a> Fitted<'a> {
         Ok(Self { options, spectrum, total, end, peak, valley, points, model, alternative, limit })
     }
 
-    fn estimates(&self, solid: u64) -> Result<Survey, String> {
+    fn estimates(&self, solid: u64) -> Result<Survey, Warning> {
         let errors = self.errors(&self.model);
         let lost_repeats = match self.limit {
             Some(limit) => limit.judge(self.total - errors.occurrences, self.options.max_count)?,
@@ -242,8 +258,8 @@ impl<'a> Fitted<'a> {
         let hidden_errors = self.why_errors_are_hidden();
         let error_rate = per_base(self.error_share(&self.model), self.options.k);
         let error_rate = hidden_errors.is_none().then_some(rounded(error_rate));
-        let mut warnings = self.doubts(fit, alternative.as_ref());
-        warnings.extend(lost_repeats.into_iter().chain(hidden_errors));
+        let mut doubts = self.doubts(fit, alternative.as_ref());
+        doubts.extend(lost_repeats.into_iter().chain(hidden_errors).map(Warning::from));
         let peaks = self.peaks();
         Ok(Survey {
             genome_size,
@@ -257,7 +273,8 @@ impl<'a> Fitted<'a> {
             ploidy: self.options.ploidy,
             total_coverage,
             alternative,
-            warnings,
+            warnings: doubts.iter().map(Warning::to_string).collect(),
+            doubts,
             curves: self.curves(errors.last_count, peaks.last().map_or(0.0, |peak| peak.1)),
             peaks,
         })

@@ -1,90 +1,168 @@
-//! Tells which parent a read comes from.
-//!
-//! A parent's *markers* are its solid k-mers that the other lacks. One merge of the parents' tables
-//! gives a small table of both kinds, in which a k-mer's count says whose it is.
+//! Tells which parent a read comes from, as trio binning does (Koren et al. 2018).
 
+mod markers;
 mod rule;
 
-use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use crate::dna::with_words;
-use crate::error::Result;
-use crate::resources::Runtime;
-use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
-use crate::table::{Block, Entry, Histogram, Merge, Origin, Table, TaggedEntry};
+use super::filter::{Dealer, PairSummary, Pairing, ReadSet};
+use crate::count::CountOptions;
+use crate::error::{InFile, Result};
+use crate::output::{Folder, Output};
+use crate::resources::{Resources, Runtime};
+use crate::sample::{Loader, Sample};
+use crate::table::{Floor, Index, IndexPlan};
+use markers::Markers;
+use rule::BINS;
 
-/// In the order of the bins.
-pub(crate) const BINS: [&str; 3] = ["maternal", "paternal", "unknown"];
+const DEFAULT_K: usize = 21;
 
-/// Each array has the mother first.
-pub(crate) struct Markers {
-    /// The least count of a solid k-mer.
-    pub solid: [u64; 2],
-    pub kmers: [u64; 2],
+/// How [`trio`] takes the parents and the child.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct TrioOptions {
+    counting: CountOptions,
+    pairing: Pairing,
+    solid: Option<u32>,
 }
 
-impl Markers {
-    /// Also returns their table, in which the mother's have a count of 1 and the father's of 2. A
-    /// parent has only the k-mers whose counts are `kept`.
-    pub fn find(
-        parents: &[Table; 2],
-        kept: RangeInclusive<u32>,
-        solid: Option<u64>,
-        runtime: Runtime,
-    ) -> Result<(Self, Table)> {
-        let solid_of = |parent: &Table| -> Result<u64> {
-            let mut histogram = Histogram::default();
-            let all = parent.histogram_in(runtime)?;
-            histogram.add_all(all.rows().filter(|(count, _)| kept.contains(count)));
-            Ok(histogram.solid())
-        };
-        let solid = match solid {
-            Some(solid) => [solid; 2],
-            None => [solid_of(&parents[0])?, solid_of(&parents[1])?],
-        };
-        let spill = SpillPolicy::new(runtime.host_memory()? / 8, runtime.folder);
-        let spill_file = SpillFile::new(&spill);
-        let (block, histogram) = with_words!(parents[0].k, W => merge::<W>(parents, &kept, solid, &spill_file, runtime))?;
-        let kmers = [1, 2].map(|count| histogram.distinct(count..=count));
-        let table = Table {
-            name: "the markers".into(),
-            blocks: Some(Arc::new(block)).into_iter().filter(|block| block.len() > 0).collect(),
-            spill,
-            origin: Origin::Counted(Arc::new(histogram)),
-            ..parents[0].clone()
-        };
-        Ok((Self { solid, kmers }, table))
+impl TrioOptions {
+    /// 21-mers, or those of a table, with each parent's solid count taken from its spectrum.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How the parents are counted, which of their k-mers are used, and how all reads are parsed.
+    pub fn counting(self, counting: CountOptions) -> Self {
+        Self { counting, ..self }
+    }
+
+    /// How the child's reads make pairs.
+    pub fn pairing(self, pairing: Pairing) -> Self {
+        Self { pairing, ..self }
+    }
+
+    /// The lowest count of a marker, in both parents.
+    pub fn solid(self, solid: u32) -> Self {
+        Self { solid: Some(solid), ..self }
     }
 }
 
-fn merge<const W: usize>(
-    parents: &[Table; 2],
-    kept: &RangeInclusive<u32>,
-    solid: [u64; 2],
-    spill_file: &SpillFile,
-    runtime: Runtime,
-) -> Result<(Block, Histogram)> {
-    let mut chain = SpillableChain::default();
-    let mut histogram = Histogram::default();
-    Merge::<W, TaggedEntry<W>>::new(parents, runtime)?
-        .windows::<Vec<Entry<W>>>(runtime)
-        .parallel(|window| {
-            window.work.clear();
-            window.entries.retain(|&TaggedEntry { count, .. }| kept.contains(&count));
-            for equal in window.entries.chunk_by(|left, right| { left.kmer } == { right.kmer }) {
-                if let [TaggedEntry { kmer, count, table }] = *equal
-                    && u64::from(count) >= solid[table as usize]
-                {
-                    window.work.push(Entry { kmer, count: table + 1 });
-                }
+/// The result of [`trio`]. Each array has the mother first, and then the father.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TrioSummary {
+    /// The length of the k-mers.
+    pub k: usize,
+    /// Whether k-mers were taken as they are read, and not in their canonical form.
+    pub forward: bool,
+    /// The lowest count of a solid k-mer in each parent.
+    pub solid: [u32; 2],
+    /// The number of each parent's markers.
+    pub markers: [u64; 2],
+    /// What was read of the child, and how it paired up.
+    pub reads: PairSummary,
+    /// The maternal, the paternal and the unknown reads.
+    pub binned: [u64; 3],
+}
+
+/// Sorts a child's reads into `maternal`, `paternal` and `unknown` files in a folder.
+///
+/// A parent's *markers* are its solid k-mers that the other lacks. A read or a pair goes to a parent
+/// that leads both in hits and in hits per marker. The folder must be new or empty, and a new one
+/// appears only when it is complete.
+///
+/// # Errors
+/// [`Input`](crate::Error::Input) for a parent without a coverage peak or without markers,
+/// [`Usage`](crate::Error::Usage) for a folder that is not empty, and otherwise as for
+/// [`filter`](crate::filter()).
+pub fn trio(
+    mother: &Sample,
+    father: &Sample,
+    child: &Sample,
+    options: &TrioOptions,
+    folder: &Path,
+    resources: &Resources,
+) -> Result<TrioSummary> {
+    let parents = [mother.clone(), father.clone()];
+    let reads = child.files().iter().chain(options.pairing.files());
+    resources.run_job(
+        reads.chain(parents.iter().flat_map(Sample::files)),
+        &mut (),
+        |(), runtime| {
+            let input = runtime.input(options.counting.parsing);
+            let mut reads =
+                ReadSet::open(child.sequences()?, &options.pairing, input, runtime.folder)?;
+            let filled = folder_to_fill(folder);
+            let bins = Folder::create(&filled)?;
+            let mut outputs = create_outputs(&bins, &reads)?;
+            let summary = sort(&parents, &mut reads, options, &mut outputs, runtime)?;
+            Output::finish(outputs)?;
+            bins.keep();
+            if filled != folder {
+                fs::rename(&filled, folder).in_file(folder.display())?;
             }
-            Ok(())
-        })
-        .ordered(|window| {
-            window.work.iter().for_each(|entry| histogram.add(entry.count, 1));
-            if window.work.is_empty() { Ok(()) } else { chain.push(&mut window.work, spill_file) }
-        })
-        .run(runtime.pool)?;
-    Ok((Block::on_host::<W>(chain), histogram))
+            Ok(summary)
+        },
+    )
+}
+
+fn sort(
+    parents: &[Sample; 2],
+    reads: &mut ReadSet,
+    options: &TrioOptions,
+    outputs: &mut [Output],
+    runtime: Runtime,
+) -> Result<TrioSummary> {
+    let counting = options.counting.clone().default_k(DEFAULT_K);
+    let mut solid = Vec::new();
+    let parents = Loader::new(parents, &counting, runtime)?.load_all(Floor::NONE, |parent| {
+        parent.solid(options.solid, runtime).map(|count| solid.push(count))
+    })?;
+    parents.iter().for_each(|parent| runtime.monitor.note_sample(parent.verdict()));
+    let solid = [solid[0], solid[1]];
+    let (markers, table) = Markers::find(parents, solid, runtime)?;
+
+    let plan = IndexPlan::on(runtime.device_for(reads.first(), Index::GPU_SAVING)?);
+    let index = Index::build(table, &plan, runtime)?;
+    let dealt = Dealer { index: &index, rule: &markers, runtime }.run(reads, outputs)?;
+    Ok(TrioSummary {
+        k: index.k,
+        forward: index.forward,
+        solid,
+        markers: markers.kmers,
+        reads: PairSummary::new(reads, &dealt, runtime),
+        binned: std::array::from_fn(|bin| dealt.reads[bin]),
+    })
+}
+
+/// A folder that does not exist is filled under a hidden name, which the next run clears if this
+/// one is killed.
+fn folder_to_fill(path: &Path) -> PathBuf {
+    match path.file_name() {
+        Some(name) if path.symlink_metadata().is_err() => {
+            path.with_file_name([OsStr::new(".superk-"), name].join(OsStr::new("")))
+        }
+        _ => path.into(),
+    }
+}
+
+fn create_outputs(folder: &Folder, reads: &ReadSet) -> Result<Vec<Output>> {
+    let [first, second] = reads.formats();
+    let sides: &[_] = match reads.outputs_a_bin() {
+        1 => &[("", first)],
+        count => &[("_1", first), ("_2", second), ("", first)][..count],
+    };
+    let mut outputs = Vec::new();
+    for bin in BINS {
+        for &(suffix, formats) in sides {
+            let extension = if formats.contains(&"fastq") { "fq" } else { "fa" };
+            let name = format!("{bin}{suffix}.{extension}.gz");
+            folder.add(&name)?;
+            outputs.push(Output::create(folder.join(&name))?);
+        }
+    }
+    Ok(outputs)
 }

@@ -1,27 +1,32 @@
-//! Times the commands within this process, so without a GPU's start-up.
+//! Times the jobs within this process, so without a GPU's start-up.
+//!
+//! Each answer takes the k-mers that occur twice or more. `qv` and `filter` look the reads up in those.
 
 use std::io::{self, BufReader};
 use std::os::fd::OwnedFd;
-use std::path::Path;
-use std::thread;
+use std::{slice, thread};
 
-use rayon::ThreadPool;
-
-use super::{answers, median, seconds};
-use crate::count::{CountOptions, Counting};
+use super::clock::{median, seconds};
+use crate::analysis::filter::{FilterOptions, filter};
+use crate::analysis::qv::{QvOptions, qv};
+use crate::analysis::unitigs::{self, unitigs_into};
+use crate::count::CountOptions;
 use crate::dna::{Order, Params};
 use crate::error::{InFile, Result};
-use crate::gpu::{Choice, Device};
-use crate::input::{Options, Reads, Source};
-use crate::output::{Destination, Output};
-use crate::resources::{Monitor, Runtime};
+use crate::gpu::Device;
+use crate::input::{Parsing, Reads};
+use crate::jobs::count::count_into;
+use crate::jobs::survey::SurveyInput;
+use crate::output::Output;
+use crate::resources::{Monitor, Resources, Runtime};
+use crate::sample::Sample;
 use crate::split::{self, Counts};
 use crate::table;
 
-pub(super) const K: usize = 31;
+const K: usize = 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Command {
+pub(super) enum Command {
     /// `split -k 31 -m 4`
     Split,
     /// `count -k 31 --min-count 2 --format kff`
@@ -33,9 +38,9 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    /// Those that suit any input.
+    /// The commands that suit any input.
     pub const BASIC: [(Self, &str); 2] = [(Self::Split, "split"), (Self::Count, "count")];
-    /// Those that may refuse an input, for its coverage or for the memory that its table takes.
+    /// The commands that may refuse an input, for its coverage or for the memory that its table takes.
     pub const ANSWERS: [(Self, &str); 4] = [
         (Self::Survey, "survey"),
         (Self::Qv, "qv"),
@@ -44,108 +49,108 @@ impl Command {
     ];
 }
 
-pub(crate) struct Run {
+pub(super) struct TimedRun {
     pub bases: u64,
     /// The seconds of reading, of computing and of making the output.
     pub stages: [f64; 3],
 }
 
-pub(crate) struct Timing {
-    /// The median one.
-    pub run: Run,
-    /// The CRC-32 and the length of the output.
-    pub digest: (u32, u64),
-}
+/// The CRC-32 and the length of an output.
+type Digest = (u32, u64);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Trial<'a> {
+pub(super) struct Trial<'a> {
     /// Regular files, since they are read many times.
-    pub sources: &'a [Source],
-    pub options: &'a Options,
+    pub sample: &'a Sample,
     pub device: Device,
-    pub pool: &'a ThreadPool,
-    /// Bytes for counting, and for tables.
-    pub memory: usize,
-    pub folder: &'a Path,
     pub runs: usize,
+    pub resources: &'a Resources,
 }
 
 impl Trial<'_> {
-    pub fn time(&self, command: Command) -> Result<Timing> {
-        let runtime = Runtime {
-            pool: self.pool,
-            device: match self.device {
-                Device::Cpu => Choice::Cpu,
-                Device::Gpu(gpu) => Choice::Gpu(Some(gpu.card.number)),
-            },
-            memory: Some(self.memory),
-            gpu_memory: None,
-            folder: self.folder,
-            observer: &Monitor::new(),
+    /// The median run, and the digest of the output.
+    pub fn time(&self, command: Command) -> Result<(TimedRun, Digest)> {
+        let monitor = Monitor::new();
+        let resources = self.resources.clone().device(self.device.choice()).monitor(&monitor);
+        if command == Command::Split {
+            return resources.run(|runtime| self.time_split(runtime));
+        }
+        let timed_run = |output: &mut Output| {
+            let mut bases = 0;
+            let total = seconds(|| self.run(command, output, &resources).map(|read| bases = read))?;
+            // All that follows counting is the last stage.
+            let [read, count] = [0, 1].map(|stage| monitor.account().stages[stage].1);
+            Ok(TimedRun { bases, stages: [read, count, total - read - count] })
         };
-        let run_once = match command {
-            Command::Split => return self.time_split(),
-            Command::Count => count,
-            Command::Survey => answers::survey_genome,
-            Command::Qv => answers::assess,
-            Command::Filter => answers::filter,
-            Command::Unitigs => answers::compact,
-        };
-        let digest = digest(|output| run_once(self, runtime, output).map(drop))?;
-        let runs = (0..self.runs).map(|_| run_once(self, runtime, &mut discard()?));
-        let mut runs: Vec<Run> = runs.collect::<Result<_>>()?;
+        let digest = digest(|output| timed_run(output).map(drop))?;
+        let runs = (0..self.runs.max(1)).map(|_| timed_run(&mut discard()?));
+        let mut runs: Vec<TimedRun> = runs.collect::<Result<_>>()?;
         runs.sort_by(|a, b| a.stages.iter().sum::<f64>().total_cmp(&b.stages.iter().sum()));
-        Ok(Timing { run: runs.swap_remove(self.runs / 2), digest })
+        Ok((runs.swap_remove(runs.len() / 2), digest))
+    }
+
+    /// Writes what the devices must agree on, and returns the bases read.
+    fn run(&self, command: Command, output: &mut Output, resources: &Resources) -> Result<u64> {
+        let (sample, counting) = (self.sample, CountOptions::new().k(K).min_count(2));
+        let input = match command {
+            Command::Split => unreachable!("its stages overlap, so it is timed in another way"),
+            Command::Count => {
+                count_into(sample, &counting, table::Format::Kff, output, resources)?.input
+            }
+            Command::Survey => {
+                let spectrum = SurveyInput::count(sample, &counting, resources)?;
+                output.write(
+                    spectrum.survey(&spectrum.options())?.genome_size.to_string().as_bytes(),
+                )?;
+                spectrum.input.unwrap_or_default()
+            }
+            Command::Qv => {
+                let options = QvOptions::new().counting(counting).solid(2);
+                let found = qv(sample, slice::from_ref(sample), &options, resources)?;
+                output.write(format!("{:?}", found.total).as_bytes())?;
+                found.input
+            }
+            Command::Filter => {
+                // This keeps the reads that have a k-mer of their own, as most with an error do.
+                let options = FilterOptions::new().counting(counting).min_share(1.0).invert(true);
+                filter(sample, sample, &options, slice::from_mut(output), resources)?.reads.input
+            }
+            Command::Unitigs => {
+                unitigs_into(sample, &counting, unitigs::Format::Fasta, output, resources)?.input
+            }
+        };
+        Ok(input.bases)
     }
 
     /// The stages overlap, so each is timed by what it adds to those before.
-    fn time_split(&self) -> Result<Timing> {
-        let reads = self.open()?;
-        let digest =
-            digest(|output| self.split(&reads)?.write(split::Format::Fasta, output).map(drop))?;
-        let time = |work: &dyn Fn(split::Job) -> Result<()>| {
-            median(self.runs, || seconds(|| work(self.split(&self.open()?)?)))
+    fn time_split(&self, runtime: Runtime) -> Result<(TimedRun, Digest)> {
+        let params = Params::new(K, 4, Order::Lex)?;
+        let run = |work: &mut dyn FnMut(split::Job) -> Result<()>| {
+            let reads = Reads::open(self.sample.sequences()?, runtime.input(Parsing::default()))?;
+            work(split::Job { reads: &reads, params, device: self.device, pool: runtime.pool })?;
+            Ok(reads.totals().bases)
         };
-        let read = time(&|job| job.batches::<()>(1).run(job.pool))?;
-        let all = time(&|job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
-        let split = time(&|job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);
+        let mut bases = 0;
+        let digest = digest(|output| {
+            run(&mut |job| job.write(split::Format::Fasta, output).map(drop))
+                .map(|read| bases = read)
+        })?;
+        let time = |work: &mut dyn FnMut(split::Job) -> Result<()>| {
+            median(self.runs, || seconds(|| run(work)))
+        };
+        let read = time(&mut |job| job.batches::<()>(1).run(job.pool))?;
+        let all = time(&mut |job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
+        let split = time(&mut |job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);
         let stages = [read.min(split), (split - read).max(0.0), all - split];
-        Ok(Timing { run: Run { bases: reads.totals().bases, stages }, digest })
+        Ok((TimedRun { bases, stages }, digest))
     }
-
-    pub(super) fn open(&self) -> Result<Reads> {
-        Reads::open(self.sources.to_vec(), self.options.clone())
-    }
-
-    fn split<'a>(&'a self, reads: &'a Reads) -> Result<split::Job<'a>> {
-        Ok(split::Job {
-            reads,
-            params: Params::new(K, 4, Order::Lex)?,
-            device: self.device,
-            pool: self.pool,
-        })
-    }
-
-    pub(super) fn counting<'a>(&self, runtime: Runtime<'a>) -> Result<Counting<'a>> {
-        let options =
-            CountOptions { parsing: self.options.parsing, ..CountOptions::new().k(K).min_count(2) };
-        Counting::open(self.sources.to_vec(), self.options.clone(), &options, runtime)
-    }
-}
-
-fn count(trial: &Trial, runtime: Runtime, output: &mut Output) -> Result<Run> {
-    let mut counting = trial.counting(runtime)?;
-    let stages = counting.write(table::Format::Kff, output)?.stages;
-    let stages = std::array::from_fn(|stage| stages[stage].1);
-    Ok(Run { bases: counting.reads.totals().bases, stages })
 }
 
 fn discard() -> Result<Output> {
-    Destination::new(Some("/dev/null".as_ref()))?.create()
+    Output::create("/dev/null")
 }
 
-/// The CRC-32 and the length of what `write` puts in an output.
-fn digest(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<(u32, u64)> {
+/// The digest of what `write` puts in an output.
+fn digest(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<Digest> {
     const NAME: &str = "the pipe to the checksum";
     let (reader, writer) = io::pipe().in_file(NAME)?;
     let summing = thread::spawn(move || {

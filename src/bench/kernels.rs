@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{median, seconds};
+use super::clock::{median, seconds};
 use crate::error::Result;
 use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Stream, Sums};
 use crate::numeric::ecdf::{Card, Sample};

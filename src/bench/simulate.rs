@@ -6,6 +6,7 @@ use crate::dna::{LETTERS, complement, mix, spell_word};
 use crate::error::Result;
 use crate::output::{Output, Piece, Text};
 use crate::pipeline::Pipeline;
+use crate::resources::Resources;
 
 const COVERAGE: u64 = 30;
 /// One base in this many is substituted.
@@ -18,8 +19,11 @@ const LINE: usize = 60;
 /// Binned qualities, about as hard to compress as a NovaSeq's.
 const QUALITIES: &[u8; 16] = b"FFFFFFFFFFFFFF:,";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Set {
+/// What a [`Simulation`] generates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum SimulatedSet {
     /// FASTQ reads of 150 bases: both strands of a random genome 30 times, 0.5% substituted
     Short,
     /// The same with reads of 10,000 bases
@@ -34,16 +38,20 @@ pub(crate) enum Set {
     Amplicon,
 }
 
-impl Set {
+impl SimulatedSet {
     fn has_reads(self) -> bool {
         !matches!(self, Self::Genome | Self::Assembly)
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct Simulation {
-    pub set: Set,
+/// Generated reads or a genome, which are the same on every machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Simulation {
+    /// What is generated.
+    pub set: SimulatedSet,
+    /// The bases in all.
     pub bases: u64,
+    /// The seed of the genome and of the reads.
     pub seed: u64,
 }
 
@@ -58,7 +66,17 @@ impl Dice {
 }
 
 impl Simulation {
-    pub fn write(self, pool: &ThreadPool, output: &mut Output) -> Result<()> {
+    /// Writes reads as FASTQ, and a genome as FASTA.
+    ///
+    /// # Errors
+    /// [`Usage`](crate::Error::Usage) if the output's extension names another format, and any error
+    /// of the output.
+    pub fn write(self, output: &mut Output, resources: &Resources) -> Result<()> {
+        output.expect_format(if self.set.has_reads() { &["fastq"] } else { &["fasta"] })?;
+        resources.run(|runtime| self.write_on(runtime.pool, output))
+    }
+
+    fn write_on(self, pool: &ThreadPool, output: &mut Output) -> Result<()> {
         let (codec, mut firsts) = (output.codec(), (0..self.bases).step_by(SHARE as usize));
         if !self.set.has_reads() {
             output.write(b">genome\n")?;
@@ -76,13 +94,14 @@ impl Simulation {
     }
 
     fn render(self, first: u64, end: u64, text: &mut Text) {
-        let (length, mut letters) = (if self.set == Set::Long { 10_000 } else { 150 }, Vec::new());
+        let (length, mut letters) =
+            (if self.set == SimulatedSet::Long { 10_000 } else { 150 }, Vec::new());
         if self.set.has_reads() {
             return (first / length..end.div_ceil(length))
                 .for_each(|read| self.read(read, length, &mut letters, text));
         }
         self.genome(first, end - first, &mut letters);
-        if self.set == Set::Assembly {
+        if self.set == SimulatedSet::Assembly {
             let mut dice = Dice(mix(self.seed) ^ first);
             for stretch in letters.chunks_exact_mut(ASSEMBLY_ERROR) {
                 let letter = &mut stretch[dice.roll() as usize % ASSEMBLY_ERROR];
@@ -107,7 +126,7 @@ impl Simulation {
 
     fn read(self, number: u64, length: u64, letters: &mut Vec<u8>, text: &mut Text) {
         let mut dice = Dice(mix(mix(!self.seed) ^ number));
-        let genome = if self.set == Set::Amplicon { 0 } else { self.bases / COVERAGE };
+        let genome = if self.set == SimulatedSet::Amplicon { 0 } else { self.bases / COVERAGE };
         self.genome(dice.roll() % (genome.saturating_sub(length) + 1), length, letters);
         if dice.roll() % 2 == 1 {
             letters.reverse();
@@ -124,7 +143,7 @@ impl Simulation {
             *letter = if other == *letter { LETTERS[3] } else { other };
             at += 1 + gap(&mut dice);
         }
-        if self.set == Set::PolyG && number % 2 == 1 {
+        if self.set == SimulatedSet::PolyG && number % 2 == 1 {
             letters.fill(b'G');
         }
         text.line(64 + 2 * letters.len(), |line| {

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use superk::{CombineOptions, CountOptions, CountRule, Operation};
 
 use super::context::{Context, Summary};
 use super::flags::{self, Common, KeptCounts, Scratch, TableOutput};
-use crate::error::Result;
-use crate::system;
-use crate::table::{Combination, CountRule, Operation, Table, combine, saturation_warning};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -34,27 +33,27 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let operation = self.operation;
         let counts = self.counts.unwrap_or(operation.default_counts());
-        let combination = Combination { operation, counts, kept: self.kept.range()? };
-        let mut context = Context::new(&self.common, Some(&self.tables))?;
-        let folder = self.scratch.folder()?;
+        let mut context = Context::new(&self.common, &self.scratch.bounds())?;
+        let tables = context.operands(&self.tables)?.unpaired(true).into_samples();
         let mut output = context.output(self.table.output.as_deref(), self.table.content())?;
-        let device = context.cpu_only("combine");
-        system::allow_open_files();
-        let tables = Table::open_all(&context.sources, &context.options, &folder)?;
-        let runtime = context.runtime(&folder);
-        let combined = combine(&combination, &tables, self.table.format(), &mut output, runtime)?;
-        if let Some(warning) = saturation_warning(combined.saturated) {
-            context.warn(warning);
-        }
+        context.note_cpu_only("combine");
+        let options = CombineOptions::new(operation)
+            .counts(counts)
+            .kept(self.kept.apply(CountOptions::new()));
+        let format = self.table.format();
+        let combined =
+            superk::combine_into(&tables, &options, format, &mut output, &context.resources)?;
+
+        let (min_count, max_count) = self.kept.describe(&context.account());
         let parameters = json!({
             "operation": flags::name(operation),
             "counts": flags::name(counts),
-            "min_count": combination.kept.start(),
-            "max_count": combination.kept.end(),
-            "k": tables[0].k,
-            "forward": tables[0].forward,
+            "min_count": min_count,
+            "max_count": max_count,
+            "k": combined.k,
+            "forward": combined.forward,
         });
-        let totals = vec![("tables", tables.len() as u64), ("kmers_written", combined.written)];
-        context.finish([output], Summary { command: "combine", parameters, device, totals })
+        let totals = vec![("tables", tables.len() as u64), ("kmers_written", combined.kmers_kept)];
+        context.finish([output], Summary { command: "combine", parameters, input: None, totals })
     }
 }

@@ -7,53 +7,49 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
+use superk::{Comparison, Output, Overlap, Resources};
 
 use super::content::Content;
 use super::context::Summary;
-use super::samples::{SampleOptions, Samples};
-use crate::analysis::compare::{Comparison, Overlap};
-use crate::error::Result;
-use crate::output::{Output, Piece};
-use crate::pipeline::Pipeline;
-use crate::resources::Runtime;
+use super::samples::SampleFlags;
+use super::terminal::Result;
 
 const COLUMNS: [&str; 8] =
     ["a", "b", "shared", "distinct_a", "distinct_b", "jaccard", "a_in_b", "b_in_a"];
 
+const MIN_COUNT_HELP: &str = "Use only the k-mers that occur at least this often; among reads, an \
+    assembly keeps all [default: auto, which drops the errors of reads with a coverage peak]";
+
 #[derive(Args)]
+#[command(mut_arg("min_count", |argument| argument.help(MIN_COUNT_HELP)))]
 pub(super) struct Arguments {
     /// Draw a heat map of the Jaccard indices
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    samples: SampleOptions,
+    flags: SampleFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let Self { plot, samples } = self;
-        let (mut context, names, mut output) = samples.begin()?;
+        let Self { plot, flags } = self;
+        let (mut context, samples, mut output) = flags.begin()?;
         let mut chart = context.optional_output(plot.as_deref(), Content::Plot)?;
-        if names.len() == 1 {
-            context.warn("there is only one sample, and so no pair");
-        }
-        let folder = samples.tables.folder()?;
-        let runtime = samples.tables.runtime(&context, &folder);
-        Comparison::check_room(names.len(), runtime)?;
-        let Samples { set, device, parameters } = samples.load(&context, runtime)?;
-        let comparison = Comparison::of(&set, &*context.options.progress, runtime)?;
+        let comparison = superk::compare(&samples, &flags.tables.options(), &context.resources)?;
 
-        Pairs::new(&comparison, &names, samples.is_json()).write(&mut output, runtime)?;
+        context.note_cpu_only("the merge of tables");
+        Pairs::new(&comparison, flags.is_json()).write(&mut output, &context.resources)?;
         if let Some(output) = &mut chart {
-            heat_map::draw(&comparison, &names, set.k, output)?;
+            heat_map::draw(&comparison, &comparison.names, comparison.k, output)?;
         }
-        let count = names.len() as u64;
+        let count = samples.len() as u64;
         let totals = vec![
             ("samples", count),
             ("pairs", count * (count - 1) / 2),
             ("distinct_kmers", comparison.distinct),
         ];
-        let summary = Summary { command: "compare", parameters, device, totals };
+        let parameters = flags.tables.parameters(comparison.k, comparison.forward, &context);
+        let summary = Summary { command: "compare", parameters, input: None, totals };
         context.finish([Some(output), chart].into_iter().flatten(), summary)
     }
 }
@@ -72,7 +68,7 @@ impl<'a> Pairs<'a> {
     /// The most threads that format rows, which bounds their memory.
     const THREADS: usize = 8;
 
-    fn new(comparison: &'a Comparison, names: &[String], is_json: bool) -> Self {
+    fn new(comparison: &'a Comparison, is_json: bool) -> Self {
         let spell = |name: &String| if is_json { json!(name).to_string() } else { name.clone() };
         let prefixes = std::array::from_fn(|column| match (is_json, column) {
             (false, 0) => String::new(),
@@ -80,35 +76,30 @@ impl<'a> Pairs<'a> {
             (true, 0) => format!("\n{{\"{}\":", COLUMNS[column]),
             (true, _) => format!(",\"{}\":", COLUMNS[column]),
         });
-        Self { comparison, names: names.iter().map(spell).collect(), prefixes, is_json }
+        Self { comparison, names: comparison.names.iter().map(spell).collect(), prefixes, is_json }
     }
 
-    fn write(&self, output: &mut Output, runtime: Runtime) -> Result<()> {
+    fn write(&self, output: &mut Output, resources: &Resources) -> Result<()> {
         let header = if self.is_json { "[".into() } else { COLUMNS.join("\t") + "\n" };
         output.write(header.as_bytes())?;
-        let codec = output.codec();
-        let mut samples = 0..self.names.len();
-        Pipeline::new(|(a, _): &mut (usize, Piece)| {
-            Ok(samples.next().map(|next| *a = next).is_some())
-        })
-        .parallel(|(a, piece)| {
-            piece.text.clear();
-            let mut row = String::new();
-            for b in *a + 1..self.names.len() {
-                row.clear();
-                self.render(*a, b, &mut row).expect("a string takes any text");
-                piece.text.push(row.as_bytes());
+        let rows_of = |a: usize| {
+            let mut rows = String::new();
+            for b in a + 1..self.names.len() {
+                self.render(a, b, &mut rows).expect("a string takes any text");
             }
-            piece.compress(codec)
-        })
-        .ordered(|(_, piece)| output.write_piece(piece))
-        .on_at_most(Self::THREADS)
-        .run(runtime.pool)?;
+            rows.into_bytes()
+        };
+        output.write_parts(
+            self.names.len(),
+            rows_of,
+            Self::THREADS.min(resources.thread_count()),
+        )?;
         output.write(if self.is_json { b"\n]\n" } else { b"" })
     }
 
     fn render(&self, a: usize, b: usize, row: &mut String) -> std::fmt::Result {
-        let overlap @ Overlap { shared, distinct_a, distinct_b } = self.comparison.overlap(a, b);
+        let overlap @ Overlap { shared, distinct_a, distinct_b, .. } =
+            self.comparison.overlap(a, b);
         if self.is_json && (a, b) != (0, 1) {
             row.push(',');
         }

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::slice;
 
 use clap::ValueEnum;
+use superk::check_extension;
 
-use crate::error::Result;
-use crate::input::Reads;
-use crate::output::check_extension;
+use super::terminal::Result;
 
 #[derive(Clone, Copy)]
 pub(super) enum Content {
@@ -16,8 +15,8 @@ pub(super) enum Content {
     Table,
     Unitigs,
     Bed,
-    Fasta,
-    Fastq,
+    /// FASTQ or FASTA, which the job checks once it has seen its input.
+    Records,
     /// Any other rows of text.
     Rows,
     /// Rows of text, or JSON if the extension asks for it.
@@ -34,15 +33,6 @@ impl Content {
     /// The results of a command that has the flag `--json`.
     pub fn results(json: bool) -> Self {
         if json { Self::Json } else { Self::Results }
-    }
-
-    /// Records of these reads, as they were read.
-    pub fn records_of(reads: &Reads) -> Self {
-        match reads.container() {
-            None => Self::Among(&["fastq", "fasta"]),
-            Some(_) if reads.has_qualities() => Self::Fastq,
-            Some(_) => Self::Fasta,
-        }
     }
 
     /// The same content in the format that `--format` names, if that is given.
@@ -64,8 +54,7 @@ impl Content {
             Self::Table => &["tsv", "fasta", "kff"],
             Self::Unitigs => &["fasta", "gfa"],
             Self::Bed => &["bed", "tsv"],
-            Self::Fasta => &["fasta"],
-            Self::Fastq => &["fastq"],
+            Self::Records => &["fastq", "fasta"],
             Self::Rows => &["tsv"],
             Self::Results => &["tsv", "json"],
             Self::Values => &["tsv", "npy"],

@@ -3,25 +3,26 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::{Value, json};
+use superk::{CountOptions, CountSummary, Histogram, Kind, Output, format_of};
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Bounds, Common, Inputs, KeptCounts, Kmers, TableOutput};
 use super::plot::{self, Chart, Mark, Scale};
-use crate::count::{self, CountOptions};
-use crate::error::Result;
-use crate::output::{Output, format_of};
-use crate::table::Histogram;
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    pub counting: Counting,
+    pub counting: CountFlags,
     #[command(flatten)]
     table: TableOutput,
     #[command(flatten)]
     kept: KeptCounts,
+    #[command(flatten)]
+    kind: KindFlag,
     /// Also write the histogram of all counts
     #[arg(long, value_name = "FILE")]
     histogram: Option<PathBuf>,
@@ -32,7 +33,7 @@ pub(super) struct Arguments {
 #[derive(Args)]
 pub(super) struct HistogramArguments {
     #[command(flatten)]
-    pub counting: Counting,
+    pub counting: CountFlags,
     /// Write here, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -41,7 +42,7 @@ pub(super) struct HistogramArguments {
 }
 
 #[derive(Args)]
-pub(super) struct Counting {
+pub(super) struct CountFlags {
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
@@ -56,87 +57,130 @@ pub(super) struct Counting {
     bounds: Bounds,
 }
 
+/// The flag of the commands that make a table.
+#[derive(Args)]
+pub(super) struct KindFlag {
+    /// What the input is, which the table records [default: by its format, else by its spectrum]
+    #[arg(long, value_parser = kind())]
+    kind: Option<Kind>,
+}
+
+fn kind() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new([Kind::Reads, Kind::Assembled].map(Kind::name))
+        .map(|name| if name == Kind::Reads.name() { Kind::Reads } else { Kind::Assembled })
+}
+
+impl KindFlag {
+    pub fn apply(&self, options: CountOptions) -> CountOptions {
+        self.kind.into_iter().fold(options, CountOptions::kind)
+    }
+}
+
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (min_count, max_count) = self.kept.range()?.into_inner();
-        let options = CountOptions { min_count, max_count, ..self.counting.options() };
-        self.counting.run(&self.common, &options, Some(&self.table), self.histogram.map(Some))
+        let mut context = Context::new(&self.common, &self.counting.bounds)?;
+        let sample = context.sample(&self.counting.inputs.paths)?;
+        let mut output = context.output(self.table.output.as_deref(), self.table.content())?;
+        let mut spectrum =
+            self.counting.spectrum_outputs(self.histogram.as_ref().map(Some), &mut context)?;
+        let options = self.kind.apply(self.kept.apply(self.counting.options()));
+        let format = self.table.format();
+        let counted =
+            superk::count_into(&sample, &options, format, &mut output, &context.resources)?;
+
+        spectrum.write(&counted)?;
+        let parameters = parameters(&counted, self.kept.describe(&context.account()), &context)?;
+        let summary = summarize("count", parameters, &counted, Some(counted.kmers_kept));
+        context.finish([Some(output), spectrum.rows, spectrum.chart].into_iter().flatten(), summary)
     }
 }
 
 impl HistogramArguments {
     pub fn run(self) -> Result<()> {
-        self.counting.run(&self.common, &self.counting.options(), None, Some(self.output))
+        let mut context = Context::new(&self.common, &self.counting.bounds)?;
+        let sample = context.sample(&self.counting.inputs.paths)?;
+        let mut spectrum =
+            self.counting.spectrum_outputs(Some(self.output.as_ref()), &mut context)?;
+        let counted =
+            superk::count_spectrum(&sample, &self.counting.options(), &context.resources)?;
+
+        spectrum.write(&counted)?;
+        let summary = summarize(
+            "histogram",
+            parameters(&counted, (json!(1), u32::MAX), &context)?,
+            &counted,
+            None,
+        );
+        context.finish([spectrum.rows, spectrum.chart].into_iter().flatten(), summary)
     }
 }
 
-impl Counting {
+impl CountFlags {
     fn options(&self) -> CountOptions {
-        CountOptions {
-            k: self.kmers.k,
-            forward: self.kmers.forward,
-            canonical: self.canonical,
-            parsing: self.inputs.parsing.resolve(),
-            ..CountOptions::new()
-        }
+        let options = self.kmers.k.into_iter().fold(CountOptions::new(), CountOptions::k);
+        options
+            .forward(self.kmers.forward)
+            .canonical(self.canonical)
+            .parsing(self.inputs.parsing.resolve())
     }
 
-    /// A histogram with no path goes to standard output.
-    fn run(
+    /// A histogram that is wanted, but has no path, goes to standard output.
+    fn spectrum_outputs(
         &self,
-        common: &Common,
-        options: &CountOptions,
-        table: Option<&TableOutput>,
-        histogram: Option<Option<PathBuf>>,
-    ) -> Result<()> {
-        let mut context = Context::new(common, Some(&self.inputs.paths))?;
-        let folder = self.bounds.scratch.folder()?;
-        let mut entries = table
-            .map(|table| context.output(table.output.as_deref(), table.content()))
-            .transpose()?;
-        let is_tsv = histogram.iter().flatten().any(|path| format_of(path) == "tsv");
-        let separator = if is_tsv { '\t' } else { ' ' };
-        let mut rows =
-            histogram.map(|path| context.output(path.as_deref(), Content::Rows)).transpose()?;
-        let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
+        histogram: Option<Option<&PathBuf>>,
+        context: &mut Context,
+    ) -> Result<SpectrumOutputs> {
+        let is_tsv = histogram.flatten().is_some_and(|path| format_of(path) == "tsv");
+        let rows = histogram.map(|path| context.output(path.map(|path| &**path), Content::Rows));
+        Ok(SpectrumOutputs {
+            rows: rows.transpose()?,
+            separator: if is_tsv { '\t' } else { ' ' },
+            chart: context.optional_output(self.plot.as_deref(), Content::Plot)?,
+        })
+    }
+}
 
-        let runtime = self.bounds.on(context.runtime(&folder));
-        let mut counting = count::Counting::open(
-            context.sources.clone(),
-            context.options.clone(),
-            options,
-            runtime,
-        )?;
-        let counted = match table.zip(entries.as_mut()) {
-            Some((table, output)) => counting.write(table.format(), output)?,
-            None => counting.histogram()?,
-        };
-        if let Some(output) = &mut rows {
+struct SpectrumOutputs {
+    rows: Option<Output>,
+    separator: char,
+    chart: Option<Output>,
+}
+
+impl SpectrumOutputs {
+    fn write(&mut self, counted: &CountSummary) -> Result<()> {
+        if let Some(output) = &mut self.rows {
             for (count, kmers) in counted.histogram.rows() {
-                output.write(format!("{count}{separator}{kmers}\n").as_bytes())?;
+                output.write(format!("{count}{}{kmers}\n", self.separator).as_bytes())?;
             }
         }
-        if let Some(output) = &mut chart {
-            draw(&counted.histogram, counting.params.k, output)?;
-        }
-
-        let mut totals = context.read_totals(&counting.reads, Some(counted.kmers));
-        totals.push(("distinct_kmers", counted.histogram.distinct(..)));
-        totals.extend(table.map(|_| ("kmers_written", counted.table.len())));
-        let spilled = counted.table.spill.spilled();
-        totals.extend((spilled > 0).then_some(("bytes_spilled", spilled)));
-        let parameters = json!({
-            "k": counting.params.k,
-            "forward": counting.params.forward,
-            "min_count": options.min_count,
-            "max_count": options.max_count,
-            "memory": counting.memory,
-        });
-        let command = if table.is_some() { "count" } else { "histogram" };
-        let summary = Summary { command, parameters, device: counted.device, totals };
-        context.stages = counted.stages;
-        context.finish([entries, rows, chart].into_iter().flatten(), summary)
+        self.chart.as_mut().map_or(Ok(()), |output| draw(&counted.histogram, counted.k, output))
     }
+}
+
+/// The parameters of a count as a report gives them.
+pub(super) fn parameters(
+    counted: &CountSummary,
+    (min_count, max_count): (Value, u32),
+    context: &Context,
+) -> Result<Value> {
+    let CountSummary { k, forward, .. } = counted;
+    let memory = context.resources.memory_bound()?;
+    Ok(
+        json!({"k": k, "forward": forward, "min_count": min_count, "max_count": max_count, "memory": memory}),
+    )
+}
+
+fn summarize(
+    command: &'static str,
+    parameters: Value,
+    counted: &CountSummary,
+    written: Option<u64>,
+) -> Summary {
+    let mut totals =
+        vec![("kmers", counted.kmers), ("distinct_kmers", counted.histogram.distinct(..))];
+    totals.extend(written.map(|written| ("kmers_written", written)));
+    totals.extend((counted.bytes_spilled > 0).then_some(("bytes_spilled", counted.bytes_spilled)));
+    Summary { command, parameters, input: Some(counted.input), totals }
 }
 
 fn draw(histogram: &Histogram, k: usize, output: &mut Output) -> Result<()> {

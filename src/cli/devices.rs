@@ -1,28 +1,26 @@
 //! `superk devices`.
 
-use crate::error::Result;
-use crate::gpu::Card;
-use crate::pipeline::available_threads;
-use crate::simd::Level;
+use superk::{Devices, GpuDescription};
+
+use super::terminal::{Result, print};
 
 pub(super) fn run() -> Result<()> {
-    let mut text = format!("cpu\t{}, {} threads\n", Level::best(), available_threads());
-    match Card::all() {
-        Ok(cards) => text.extend(cards.iter().map(describe)),
+    let Devices { vector_level, threads, gpus, .. } = superk::devices();
+    let mut text = format!("cpu\t{vector_level}, {threads} threads\n");
+    match gpus {
+        Ok(gpus) => text.extend(gpus.iter().map(describe)),
         Err(reason) => text += &format!("gpu\tnone: {reason}\n"),
     }
-    super::print(text.as_bytes())
+    print(text.as_bytes())
 }
 
-fn describe(card: &Card) -> String {
-    let (major, minor) = card.capability;
-    match card.check() {
+fn describe(gpu: &GpuDescription) -> String {
+    let GpuDescription { number, name, memory, capability: (major, minor), usable, .. } = gpu;
+    match usable {
         Ok(()) => format!(
-            "gpu:{}\t{}, {} MiB, compute capability {major}.{minor}\n",
-            card.number,
-            card.name,
-            card.memory >> 20
+            "gpu:{number}\t{name}, {} MiB, compute capability {major}.{minor}\n",
+            memory >> 20
         ),
-        Err(reason) => format!("gpu:{}\tunusable: {reason}\n", card.number),
+        Err(reason) => format!("gpu:{number}\tunusable: {reason}\n"),
     }
 }

@@ -9,9 +9,8 @@ use serde_json::json;
 use super::content::Content;
 use super::flags::{Common, between, float_in};
 use super::plot::{self, Chart, Mark, Scale};
-use super::values::Source;
-use crate::error::Result;
-use crate::output::Text;
+use super::terminal::Result;
+use super::values::ValueFlags;
 
 /// The points of a plot, whatever is printed.
 const DRAWN: usize = 2000;
@@ -19,7 +18,7 @@ const DRAWN: usize = 2000;
 #[derive(Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    pub source: Source,
+    pub source: ValueFlags,
     /// How many evenly spaced X, from the minimum to the maximum
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = between(2, 100_000_000))]
     points: usize,
@@ -35,32 +34,29 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common, Content::Rows)?;
-        let mut plot = opened.context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        let (job, output) = opened.job(if self.quantiles.is_empty() { 12.0 } else { 60.0 })?;
-        let mut sample = job.sample()?;
-        let rows = job.pool.install(|| match self.quantiles.is_empty() {
-            true => sample.curve(self.points),
-            false => sample.quantiles(&self.quantiles),
-        })?;
-        let mut text = Text::default();
-        for (first, second) in rows {
-            text.clear();
-            text.floats(&[first, second]);
-            output.write(text.bytes())?;
-        }
-        let count = sample.count() as u64;
-        if let Some(output) = &mut plot {
+        let (mut context, values, mut output) = self.source.begin(&self.common, Content::Rows)?;
+        let mut plot = context.optional_output(self.plot.as_deref(), Content::Plot)?;
+        let printed = self.quantiles.is_empty().then_some(self.points);
+        let points = Vec::from_iter(printed.into_iter().chain(plot.is_some().then_some(DRAWN)));
+        let mut found = superk::ecdf(&values, &points, &self.quantiles, &context.resources)?;
+
+        let rows = if printed.is_some() { &found.curves[0] } else { &found.quantiles };
+        rows.iter().try_for_each(|&(first, second)| output.write_floats(&[first, second]))?;
+        if let Some((output, curve)) = plot.as_mut().zip(found.curves.pop()) {
             let chart = Chart {
-                title: format!("Cumulative distribution of {} values", HumanCount(count)),
+                title: format!(
+                    "Cumulative distribution of {} values",
+                    HumanCount(found.values.count)
+                ),
                 x: (self.source.label().into(), Scale::Linear),
                 y: ("Share at or below".into(), Scale::Linear),
                 mark: Mark::Steps,
-                series: vec![(String::new(), job.pool.install(|| sample.curve(DRAWN))?)],
+                series: vec![(String::new(), curve)],
             };
             plot::write(&[chart], output)?;
         }
         let parameters = json!({"points": self.points, "quantiles": self.quantiles});
-        opened.finish("ecdf", parameters, count, plot)
+        let summary = self.source.summarize("ecdf", parameters, found.values);
+        context.finish([output].into_iter().chain(plot), summary)
     }
 }

@@ -1,25 +1,22 @@
 //! `superk filter`.
 
 use std::path::PathBuf;
-use std::slice;
 
 use clap::Args;
 use serde_json::json;
+use superk::FilterOptions;
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{Common, float_in};
-use super::pairs::{self, Pairs};
-use super::tables::{self, TableOptions};
-use crate::analysis::filter::{Dealer, Threshold};
-use crate::error::Result;
-
-const DEFAULT_K: usize = 31;
+use super::pairs::{self, PairFlags};
+use super::tables::{self, TableFlags};
+use super::terminal::Result;
 
 #[derive(Args)]
-#[command(mut_arg("k", tables::with_default_k(DEFAULT_K)))]
+#[command(mut_arg("k", tables::with_default_k(31)))]
 pub(super) struct Arguments {
-    /// Sequences, counted on the spot (@FILE for several files), or a KFF table
+    /// Sequences, counted on the spot (A,B or @FILE for several files), or a KFF table
     table: PathBuf,
     /// FASTA, FASTQ or BAM, plain or compressed; `-` or nothing for standard input; @FILE for a list
     /// of paths
@@ -39,7 +36,7 @@ pub(super) struct Arguments {
     #[arg(long)]
     invert: bool,
     #[command(flatten)]
-    pairs: Pairs,
+    pairs: PairFlags,
     /// Write here, not to standard output; .gz or .zst compresses
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -50,49 +47,43 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "FILE", requires = "mates_output")]
     singles_output: Option<PathBuf>,
     #[command(flatten)]
-    tables: TableOptions,
+    tables: TableFlags,
     #[command(flatten)]
     common: Common,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut context = Context::new(&self.common, Some(&self.reads))?;
-        context.options.parsing = self.tables.parsing.resolve();
-        let table = context.add_inputs(slice::from_ref(&self.table))?;
-        let folder = self.tables.folder()?;
-        let mut reads = self.pairs.open(&mut context, self.tables.unpaired, &folder)?;
-        let [first, second] =
-            reads.have_qualities().map(|has| if has { Content::Fastq } else { Content::Fasta });
-        let mut outputs = vec![context.output(self.output.as_deref(), first)?];
-        outputs.extend(context.optional_output(self.mates_output.as_deref(), second)?);
-        outputs.extend(context.optional_output(self.singles_output.as_deref(), first)?);
+        let mut context = Context::new(&self.common, &self.tables.bounds)?;
+        let reads = context.sample(&self.reads)?;
+        let table = context.sample([&self.table])?;
+        let pairing = self.pairs.pairing(self.tables.unpaired, &mut context)?;
+        let mut outputs = vec![context.output(self.output.as_deref(), Content::Records)?];
+        for path in [&self.mates_output, &self.singles_output] {
+            outputs.extend(context.optional_output(path.as_deref(), Content::Records)?);
+        }
+        let options = FilterOptions::new()
+            .counting(self.tables.options())
+            .pairing(pairing)
+            .min_hits(self.min_hits)
+            .min_share(self.min_share)
+            .invert(self.invert)
+            .keep_simple(self.keep_simple);
+        let found = superk::filter(&table, &reads, &options, &mut outputs, &context.resources)?;
 
-        let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
-        let table = tables.next()?;
-        let Self { min_hits, min_share, invert, keep_simple, .. } = self;
-        let rule = Threshold { min_hits, min_share, invert, keep_simple };
-        let saving = rule.gpu_saving(&table, &context.sources[0], tables.runtime);
-        let index = tables.index(table, tables.device_for(reads.first(), saving)?, 0)?;
-        let rule = rule.suited_to(&index, tables.runtime)?;
-        let dealer = Dealer { index: &index, rule: &rule, runtime: tables.runtime };
-        let dealt = dealer.run(&mut reads, &mut outputs)?;
-
-        let mut parameters = tables.parameters();
-        parameters["min_hits"] = json!(min_hits);
-        parameters["min_share"] = json!(min_share);
-        parameters["invert"] = json!(invert);
-        parameters["keep_simple"] = json!(rule.keep_simple);
-        context.inform(match (rule.keep_simple, keep_simple) {
+        let mut parameters = self.tables.parameters(found.k, found.forward, &context);
+        parameters["min_hits"] = json!(self.min_hits);
+        parameters["min_share"] = json!(self.min_share);
+        parameters["invert"] = json!(self.invert);
+        parameters["keep_simple"] = json!(found.kept_simple);
+        context.inform(match (found.kept_simple, self.keep_simple) {
             (false, _) => "simple k-mers are set aside",
             (true, true) => "simple k-mers count",
             (true, false) => "simple k-mers count, since over half of the table's are simple",
         });
-        let mut totals = pairs::report(&reads, &dealt, &mut parameters, &context);
-        totals.push(("reads_kept", dealt.reads[0]));
-        context.finish(
-            outputs,
-            Summary { command: "filter", parameters, device: index.device(), totals },
-        )
+        pairs::report(&found.reads, &mut parameters, &context);
+        let totals = vec![("kmers", found.reads.kmers), ("reads_kept", found.reads_kept)];
+        let input = Some(found.reads.input);
+        context.finish(outputs, Summary { command: "filter", parameters, input, totals })
     }
 }

@@ -6,18 +6,13 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
+use superk::{
+    Account, CountOptions, DeviceChoice, MAX_K, Order, Params, Resources, SplitOptions, format_of,
+};
 
 use super::content::Content;
 use super::parsing::ParsingFlags;
-use crate::count::CountOptions;
-use crate::dna::{MAX_K, Order, Params};
-use crate::error::{Error, Result};
-use crate::gpu::Choice;
-use crate::output::{format_of, scratch_file};
-use crate::resources::Runtime;
-use crate::table;
-
-const DEFAULT_K: usize = 31;
+use super::terminal::Result;
 
 /// Parses a number within these bounds.
 pub(super) fn between(lowest: usize, highest: usize) -> RangedU64ValueParser<usize> {
@@ -29,7 +24,7 @@ pub(super) fn between(lowest: usize, highest: usize) -> RangedU64ValueParser<usi
 pub(super) struct Common {
     /// Where to compute: auto, cpu, gpu or gpu:N
     #[arg(long, env = "SUPERK_DEVICE", default_value = "auto")]
-    pub device: Choice,
+    pub device: DeviceChoice,
     /// Threads [default: the cores this process may use]
     #[arg(short, long, value_name = "N", value_parser = between(1, 4096))]
     pub threads: Option<usize>,
@@ -42,6 +37,13 @@ pub(super) struct Common {
     /// Bytes of FASTQ in a batch. No result depends on it, which tests use this to show.
     #[arg(long, hide = true, value_parser = between(1, 1 << 28))]
     pub chunk_size: Option<usize>,
+}
+
+impl Common {
+    pub fn resources(&self) -> Resources {
+        let resources = self.threads.into_iter().fold(Resources::new(), Resources::threads);
+        self.chunk_size.into_iter().fold(resources, Resources::chunk_size).device(self.device)
+    }
 }
 
 #[derive(Args)]
@@ -64,13 +66,6 @@ pub(super) struct Kmers {
     pub forward: bool,
 }
 
-impl Kmers {
-    /// `brought` is the k of a KFF input.
-    pub fn k(&self, brought: Option<usize>) -> usize {
-        self.k.or(brought).unwrap_or(DEFAULT_K)
-    }
-}
-
 #[derive(Args)]
 pub(super) struct Minimizers {
     #[command(flatten)]
@@ -84,11 +79,10 @@ pub(super) struct Minimizers {
 }
 
 impl Minimizers {
-    pub const DEFAULT_M: usize = 4;
-
-    pub fn params(&self, k: usize, default_m: usize) -> Result<Params> {
-        Ok(Params::new(k, self.m.unwrap_or(default_m.min(k)), self.order)?
-            .forward(self.kmers.forward))
+    pub fn options(&self, inputs: &Inputs) -> SplitOptions {
+        let options = SplitOptions::new().order(self.order).forward(self.kmers.forward);
+        let options = self.kmers.k.into_iter().fold(options, SplitOptions::k);
+        self.m.into_iter().fold(options, SplitOptions::m).parsing(inputs.parsing.resolve())
     }
 }
 
@@ -99,7 +93,7 @@ fn order() -> impl TypedValueParser<Value = Order> {
 
 /// The parameters as a report gives them.
 pub(super) fn describe(params: Params) -> Value {
-    json!({"k": params.k, "m": params.m, "order": params.order.name(), "forward": params.forward})
+    json!({"k": params.k(), "m": params.m(), "order": params.order().name(), "forward": params.is_forward()})
 }
 
 /// A flag's value as it is typed, for a report.
@@ -149,11 +143,11 @@ pub(super) struct TableOutput {
     pub output: Option<PathBuf>,
     /// The output format [default: by the extension, else tsv]
     #[arg(long)]
-    format: Option<table::Format>,
+    format: Option<superk::Format>,
 }
 
 impl TableOutput {
-    pub fn format(&self) -> table::Format {
+    pub fn format(&self) -> superk::Format {
         format(self.format, self.output.as_deref())
     }
 
@@ -162,28 +156,76 @@ impl TableOutput {
     }
 }
 
-/// The counts of the k-mers that are written.
+/// A lowest count as a flag gives it.
+#[derive(Clone, Copy)]
+pub(super) enum Least {
+    /// The solid count.
+    Auto,
+    Count(u32),
+}
+
+pub(super) fn least(text: &str) -> Result<Least, String> {
+    match text {
+        "auto" => Ok(Least::Auto),
+        _ => text
+            .parse()
+            .map(Least::Count)
+            .map_err(|_| format!("expected auto, or up to {}", u32::MAX)),
+    }
+}
+
+pub(super) fn solid(text: &str) -> Result<Least, String> {
+    match least(text)? {
+        Least::Count(0) => Err("expected auto, or 1 or more".into()),
+        least => Ok(least),
+    }
+}
+
+/// The counts of the k-mers that are kept.
 #[derive(Args)]
 pub(super) struct KeptCounts {
-    /// Write only the k-mers that occur at least this often
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    min_count: u64,
-    /// Write only the k-mers that occur at most this often
+    /// Keep only the k-mers that occur at least this often; auto drops the errors of reads with a
+    /// coverage peak [default: 1]
+    #[arg(long, value_name = "N|auto", value_parser = least)]
+    min_count: Option<Least>,
+    /// Keep only the k-mers that occur at most this often
     #[arg(long, value_name = "N")]
     max_count: Option<u64>,
 }
 
 impl KeptCounts {
-    pub fn range(&self) -> Result<RangeInclusive<u32>> {
-        let too_high = |_| Error::Usage(format!("--min-count must not be above {}", u32::MAX));
-        let options = CountOptions::new()
-            .min_count(self.min_count.try_into().map_err(too_high)?)
-            .max_count(self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX));
-        options.check().map(|()| options.kept())
+    pub fn apply(&self, options: CountOptions) -> CountOptions {
+        Least::apply(self.min_count, options.max_count(self.max_count()))
+    }
+
+    fn max_count(&self) -> u32 {
+        self.max_count.and_then(|count| count.try_into().ok()).unwrap_or(u32::MAX)
+    }
+
+    /// The lowest and the highest count for a report. Where samples differ in the lowest, it is `auto`.
+    pub fn describe(&self, account: &Account) -> (Value, u32) {
+        let mut decided = account.samples.iter().map(|sample| sample.min_count);
+        let first = decided.next().unwrap_or(1);
+        let min_count = match self.min_count {
+            Some(Least::Count(count)) => json!(count),
+            _ if decided.all(|count| count == first) => json!(first),
+            _ => json!("auto"),
+        };
+        (min_count, self.max_count())
     }
 }
 
-#[derive(Args)]
+impl Least {
+    pub fn apply(least: Option<Self>, options: CountOptions) -> CountOptions {
+        match least {
+            None => options,
+            Some(Self::Auto) => options.solid_only(),
+            Some(Self::Count(count)) => options.min_count(count),
+        }
+    }
+}
+
+#[derive(Args, Clone, Default)]
 pub(super) struct Scratch {
     /// The folder for scratch files [default: $TMPDIR, else /tmp]
     #[arg(long, value_name = "DIR")]
@@ -191,16 +233,14 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    /// A folder that was named is tried at once, not hours into a run.
-    pub fn folder(&self) -> Result<PathBuf> {
-        self.tmp_dir
-            .clone()
-            .map_or(Ok(std::env::temp_dir()), |folder| scratch_file(&folder).map(|_| folder))
+    /// The bounds of a command that has no flags for memory.
+    pub fn bounds(&self) -> Bounds {
+        Bounds { scratch: self.clone(), ..Bounds::default() }
     }
 }
 
-/// The memory that counting may take, and where the rest goes.
-#[derive(Args)]
+/// The memory that a job may take, and where the rest goes.
+#[derive(Args, Default)]
 pub(super) struct Bounds {
     /// The most host memory to use, such as 500M or 8G [default: half of what is allowed]
     #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -209,12 +249,17 @@ pub(super) struct Bounds {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     gpu_memory: Option<usize>,
     #[command(flatten)]
-    pub scratch: Scratch,
+    scratch: Scratch,
 }
 
 impl Bounds {
-    pub fn on<'a>(&self, runtime: Runtime<'a>) -> Runtime<'a> {
-        Runtime { memory: self.memory, gpu_memory: self.gpu_memory, ..runtime }
+    /// A folder that was named is tried at once, not hours into a run.
+    pub fn apply(&self, resources: Resources) -> Result<Resources> {
+        let resources = self.memory.into_iter().fold(resources, Resources::memory);
+        let resources = self.gpu_memory.into_iter().fold(resources, Resources::gpu_memory);
+        let Some(folder) = &self.scratch.tmp_dir else { return Ok(resources) };
+        let resources = resources.scratch_folder(folder);
+        resources.check_scratch_folder().map(|()| resources)
     }
 }
 

@@ -3,16 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
+use superk::{CountOptions, MAX_K};
 
 use super::context::{Context, Summary};
+use super::count::{self, KindFlag};
 use super::flags::{Bounds, Common, KeptCounts, TableOutput, between};
-use crate::count::{CountOptions, Counting};
-use crate::dna::MAX_K;
-use crate::error::{Error, Result};
-use crate::gpu::Choice;
-use crate::input::Options;
-use crate::resources::Runtime;
+use super::terminal::Result;
 
 #[derive(Args)]
 #[command(mut_arg("gpu_memory", |argument| argument.hide(true)))]
@@ -32,6 +28,8 @@ pub(super) struct Arguments {
     #[command(flatten)]
     kept: KeptCounts,
     #[command(flatten)]
+    kind: KindFlag,
+    #[command(flatten)]
     bounds: Bounds,
     #[command(flatten)]
     common: Common,
@@ -39,43 +37,25 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (min_count, max_count) = self.kept.range()?.into_inner();
-        let options = CountOptions {
-            k: self.k,
-            forward: self.forward,
-            min_count,
-            max_count,
-            ..CountOptions::new()
-        };
-        let mut context = Context::new(&self.common, Some(&self.dumps))?;
-        let folder = self.bounds.scratch.folder()?;
+        let mut context = Context::new(&self.common, &self.bounds)?;
+        let dumps = context.sample(&self.dumps)?;
         let mut output = context.output(self.table.output.as_deref(), self.table.content())?;
-        let device = context.cpu_only("import");
-        let runtime = Runtime { device: Choice::Cpu, ..self.bounds.on(context.runtime(&folder)) };
-        let input = Options { are_dumps: true, ..context.options.clone() };
-        let mut counting = Counting::open(context.sources.clone(), input, &options, runtime)?;
-        let k = counting.params.k;
-        if let Some(own) = counting.reads.k().filter(|&own| own != k) {
-            let name = &counting.reads.name;
-            return Err(Error::Usage(format!("{name} holds {own}-mers, but -k is {k}")));
-        }
-        let counted = counting.write(self.table.format(), &mut output)?;
+        context.note_cpu_only("import");
+        let options =
+            self.k.into_iter().fold(CountOptions::new().forward(self.forward), CountOptions::k);
+        let options = self.kind.apply(self.kept.apply(options));
+        let format = self.table.format();
+        let counted =
+            superk::import_into(&dumps, &options, format, &mut output, &context.resources)?;
 
-        let read = counting.reads.totals();
-        read.warnings.iter().for_each(|warning| context.warn(warning));
         let totals = vec![
-            ("entries", read.reads),
+            ("entries", counted.input.reads),
             ("kmers", counted.kmers),
             ("distinct_kmers", counted.histogram.distinct(..)),
-            ("kmers_written", counted.table.len()),
+            ("kmers_written", counted.kmers_kept),
         ];
-        let parameters = json!({
-            "k": k,
-            "forward": self.forward,
-            "min_count": min_count,
-            "max_count": max_count,
-            "memory": counting.memory,
-        });
-        context.finish([output], Summary { command: "import", parameters, device, totals })
+        let parameters =
+            count::parameters(&counted, self.kept.describe(&context.account()), &context)?;
+        context.finish([output], Summary { command: "import", parameters, input: None, totals })
     }
 }

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
+use superk::Kind;
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Common, Scratch};
-use crate::error::Result;
-use crate::input::Source;
-use crate::kind::Kind;
-use crate::table::Table;
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -31,18 +29,16 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let source = Source::new(&self.table)?;
-        let mut context = Context::new(&self.common, None)?;
-        context.protect(&source)?;
+        let mut context = Context::new(&self.common, &self.scratch.bounds())?;
+        let sample = context.sample([&self.table])?;
         let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
-        let folder = self.scratch.folder()?;
-        let device = context.cpu_only("info");
-        let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
-        let histogram = table.histogram_in(context.runtime(&folder))?;
+        context.note_cpu_only("info");
+        let table = sample.open_table(&context.resources)?;
+        let histogram = table.histogram(&context.resources)?;
 
         let totals = vec![("distinct_kmers", histogram.distinct(..)), ("kmers", histogram.kmers())];
         let max_count = histogram.rows().last().map_or(0, |(count, _)| count);
-        let mut results = vec![("k", json!(table.k)), ("forward", json!(table.forward))];
+        let mut results = vec![("k", json!(table.k())), ("forward", json!(table.is_forward()))];
         results.extend(totals.iter().map(|&(key, total)| (key, json!(total))));
         results.push(("max_count", json!(max_count)));
         results.push(("kind", json!(table.kind().map(Kind::name))));
@@ -53,8 +49,8 @@ impl Arguments {
             }
         };
         output.write(text.as_bytes())?;
-        let parameters = json!({"k": table.k, "forward": table.forward});
-        context.finish([output], Summary { command: "info", parameters, device, totals })
+        let parameters = json!({"k": table.k(), "forward": table.is_forward()});
+        context.finish([output], Summary { command: "info", parameters, input: None, totals })
     }
 }
 

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use serde_json::json;
+use superk::{MatrixFormat, MatrixOptions};
 
 use super::context::Summary;
 use super::flags::between;
-use super::samples::{SampleOptions, Samples};
-use crate::analysis::matrix::{KMER_COLUMN, Matrix};
-use crate::error::{Error, Result};
+use super::samples::SampleFlags;
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -15,30 +15,23 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = between(0, u32::MAX as usize))]
     min_samples: usize,
     #[command(flatten)]
-    samples: SampleOptions,
+    flags: SampleFlags,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let Self { min_samples, samples } = self;
-        let (context, names, mut output) = samples.begin()?;
-        let is_json = samples.is_json();
-        if is_json && names.iter().any(|name| name == KMER_COLUMN) {
-            return Err(Error::Usage(format!(
-                "in JSON, no sample can have the name '{KMER_COLUMN}' of the first column"
-            )));
-        }
-        if min_samples > names.len() {
-            context.warn("--min-samples is above the number of samples, so there are no rows");
-        }
-        let folder = samples.tables.folder()?;
-        let runtime = samples.tables.runtime(&context, &folder);
-        let Samples { set, device, mut parameters } = samples.load(&context, runtime)?;
-        let matrix = Matrix { set: &set, names: &names, min_samples, is_json };
-        let rows = matrix.write(&mut output, &*context.options.progress, runtime)?;
+        let Self { min_samples, flags } = self;
+        let (context, samples, mut output) = flags.begin()?;
+        let options =
+            MatrixOptions::new().counting(flags.tables.options()).min_samples(min_samples);
+        let format = if flags.is_json() { MatrixFormat::Json } else { MatrixFormat::Tsv };
+        let shape =
+            superk::matrix_into(&samples, &options, format, &mut output, &context.resources)?;
 
+        context.note_cpu_only("the merge of tables");
+        let mut parameters = flags.tables.parameters(shape.k, shape.forward, &context);
         parameters["min_samples"] = json!(min_samples);
-        let totals = vec![("samples", names.len() as u64), ("kmers_written", rows)];
-        context.finish([output], Summary { command: "matrix", parameters, device, totals })
+        let totals = vec![("samples", samples.len() as u64), ("kmers_written", shape.rows)];
+        context.finish([output], Summary { command: "matrix", parameters, input: None, totals })
     }
 }

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use superk::{MAX_K, SplitOptions};
 
 use super::content::Content;
 use super::context::{Context, Summary};
-use super::flags::{self, Common, Inputs, Minimizers, between};
-use super::split::on_strands_of;
-use crate::dna::MAX_K;
-use crate::error::Result;
+use super::flags::{self, Bounds, Common, Inputs, Minimizers, between};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -29,21 +28,18 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
-        let m = self.minimizers.m.unwrap_or(Minimizers::DEFAULT_M);
-        let k = self
-            .w
-            .map_or(self.minimizers.kmers.k(reads.k()), |window| m.saturating_add(window - 1));
-        let params = on_strands_of(&reads, self.minimizers.params(k, Minimizers::DEFAULT_M)?);
+        let mut context = Context::new(&self.common, &Bounds::default())?;
+        let sample = context.sample(&self.inputs.paths)?;
         let mut output = context.output(self.output.as_deref(), Content::Bed)?;
-        let job = context.job(&reads, params)?;
-        let (picks, device) = (job.write_minimizers(&mut output)?, job.device);
-        let mut totals = context.read_totals(&reads, None);
-        context.expect_kmers(&reads, picks);
-        totals.push(("minimizers", picks));
-        context.finish(
-            [output],
-            Summary { command: "minimizers", parameters: flags::describe(params), device, totals },
-        )
+        let options =
+            self.w.into_iter().fold(self.minimizers.options(&self.inputs), SplitOptions::window);
+        let found = superk::minimizers_into(&sample, &options, &mut output, &context.resources)?;
+        let summary = Summary {
+            command: "minimizers",
+            parameters: flags::describe(found.params),
+            input: Some(found.input),
+            totals: vec![("minimizers", found.minimizers)],
+        };
+        context.finish([output], summary)
     }
 }

@@ -2,8 +2,7 @@
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-
-use crate::input::Parsing;
+use superk::Parsing;
 
 #[derive(Args)]
 pub(super) struct ParsingFlags {
@@ -22,7 +21,10 @@ pub(super) struct ParsingFlags {
 
 impl ParsingFlags {
     pub fn resolve(&self) -> Parsing {
-        let Self { min_quality, phred, allow_truncated } = *self;
-        Parsing { min_quality, phred, allow_truncated }
+        let mut parsing = Parsing::default();
+        parsing.min_quality = self.min_quality;
+        parsing.phred = self.phred;
+        parsing.allow_truncated = self.allow_truncated;
+        parsing
     }
 }

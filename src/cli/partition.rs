@@ -3,16 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use superk::{Bins, SplitFormat};
 
-use super::flags::{Common, Inputs, Minimizers, between};
-use super::split::{DropCounts, on_strands_of};
-use crate::error::{Error, Result};
-use crate::split::Format;
-use crate::split::partition::{Bins, Partition};
-
-const DEFAULT_M: usize = 11;
-/// The largest m with a file for each minimizer.
-const FILES_M: usize = 8;
+use super::context::Context;
+use super::flags::{Bounds, Common, Inputs, Minimizers, between};
+use super::split::{DropCounts, summarize};
+use super::terminal::Result;
 
 #[derive(Args)]
 #[command(mut_arg("order", |order| order.default_value("hash")))]
@@ -48,34 +44,21 @@ enum FormatName {
 
 impl Arguments {
     pub fn run(mut self) -> Result<()> {
-        // The report may go into the folder, so it is made after it and removed before it.
-        let (report, partition);
-        report = self.common.report.take();
-        let (mut context, reads) = self.counts.reading(&self.common, &self.inputs)?;
-        let params = self.minimizers.params(self.minimizers.kmers.k(reads.k()), DEFAULT_M)?;
-        let params = on_strands_of(&reads, params);
-        if self.by_minimizer && params.m > FILES_M {
-            return Err(Error::Usage(format!(
-                "--by-minimizer needs -m {FILES_M} or less, not {}",
-                params.m
-            )));
-        }
+        // A report that goes into the folder can be made only once that is there.
+        let report = self.common.report.take_if(|report| report.starts_with(&self.output));
+        let mut context = Context::new(&self.common, &Bounds::default())?;
+        let sample = context.sample(&self.inputs.paths)?;
+        let options = self.minimizers.options(&self.inputs).drop_counts(self.counts.drop_counts);
         let bins = if self.by_minimizer { Bins::ByMinimizer } else { Bins::Even(self.bins) };
         let format = match self.format {
-            FormatName::Kff => Format::Kff,
-            FormatName::Fasta => Format::Fasta,
+            FormatName::Kff => SplitFormat::Kff,
+            FormatName::Fasta => SplitFormat::Fasta,
         };
-        partition = Partition::create(&self.output, params, bins, format)?;
-        context.report_to(report.as_deref())?;
-        if bins.are_unbalanced(params) {
-            context.warn(format_args!(
-                "m={} has too few minimizers to balance {} bins; use a larger -m",
-                params.m, self.bins
-            ));
+        let found =
+            superk::partition(&sample, &options, bins, format, &self.output, &context.resources)?;
+        if let Some(path) = report {
+            context.report_to(Some(&path))?;
         }
-        let job = context.job(&reads, params)?;
-        let (counts, manifest) = partition.fill(job)?;
-        let summary = context.split_summary("partition", job, counts);
-        context.finish([manifest], summary).map(|()| partition.keep())
+        context.finish([], summarize("partition", found))
     }
 }

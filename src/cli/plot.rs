@@ -6,9 +6,9 @@ use indicatif::HumanCount;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
+use superk::{Error, Output};
 
-use crate::error::{Error, Result};
-use crate::output::Output;
+use super::terminal::Result;
 
 const PANEL: (u32, u32) = (820, 460);
 /// Told apart by readers with any common colour blindness.

@@ -7,14 +7,9 @@ use serde_json::json;
 
 use super::content::Content;
 use super::context::{Context, Summary};
-use super::flags::{Common, Scratch};
+use super::flags::{Bounds, Common};
 use super::parsing::ParsingFlags;
-use super::tables::Memory;
-use crate::error::{Error, Result};
-use crate::input::{Reads, Source};
-use crate::output::{Output, Text};
-use crate::resources::Runtime;
-use crate::table::{Index, IndexPlan, Table};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -35,57 +30,42 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    memory: Memory,
-    #[command(flatten)]
-    scratch: Scratch,
+    bounds: Bounds,
     #[command(flatten)]
     common: Common,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let source = Source::new(&self.table)?;
-        let input = self.reads.as_ref().or(self.list.as_ref());
-        let mut context = Context::new(&self.common, input.map(std::slice::from_ref))?;
-        if source.is_standard_input() && context.sources.iter().any(Source::is_standard_input) {
-            return Err(Error::Usage("standard input can be read only once".into()));
-        }
-        context.protect(&source)?;
+        let mut context = Context::new(&self.common, &self.bounds)?;
+        let file = self.reads.as_ref().or(self.list.as_ref());
+        let asked = file.map(|path| context.sample([path])).transpose()?;
+        let table = context.sample([&self.table])?;
         let mut output = context.output(self.output.as_deref(), Content::Rows)?;
-        let folder = self.scratch.folder()?;
-        let table = Table::open_all(&[source], &Default::default(), &folder)?.remove(0);
-        let parameters = json!({"k": table.k, "forward": table.forward});
-        let (device, totals) = if self.reads.is_some() {
-            context.options.parsing = self.parsing.resolve();
-            let reads = Reads::open(context.sources.clone(), context.options.clone())?;
-            let runtime = self.memory.runtime(&context, &folder);
-            let plan = IndexPlan::on(context.reading_device(&reads, Index::GPU_SAVING)?);
-            let index = Index::build(table, &plan, runtime)?;
-            index.profile(&reads, &mut output, runtime)?;
-            (index.device(), context.read_totals(&reads, None))
-        } else {
-            let runtime = self.memory.runtime(&context, &folder);
-            let mut kmers = self.kmers.len() as u64;
-            if self.list.is_none() {
-                look_up(&table, &self.kmers, &mut output, runtime)?;
+        let resources = &context.resources;
+        let (k, forward, input, kmers) = match &asked {
+            Some(reads) if self.reads.is_some() => {
+                let parsing = self.parsing.resolve();
+                let found =
+                    superk::query_reads_into(&table, reads, parsing, &mut output, resources)?;
+                (found.k, found.forward, Some(found.input), None)
             }
-            for list in &context.sources {
-                match table.look_up_list(list, &context.options, &mut output, runtime)? {
-                    0 => context.warn(format_args!("{} has no k-mers", list.name)),
-                    listed => kmers += listed,
+            Some(lists) => {
+                let found = superk::query_list_into(&table, lists, &mut output, resources)?;
+                (found.k, found.forward, None, Some(found.input.reads))
+            }
+            None => {
+                let table = table.open_table(resources)?;
+                for (kmer, count) in self.kmers.iter().zip(table.get_many(&self.kmers, resources)?)
+                {
+                    output.write(format!("{kmer}\t{count}\n").as_bytes())?;
                 }
+                (table.k(), table.is_forward(), None, Some(self.kmers.len() as u64))
             }
-            (context.cpu_only("a query of k-mers"), vec![("kmers", kmers)])
         };
-        context.finish([output], Summary { command: "query", parameters, device, totals })
+        context.note_cpu_only("a query of k-mers");
+        let totals = Vec::from_iter(kmers.map(|kmers| ("kmers", kmers)));
+        let parameters = json!({"k": k, "forward": forward});
+        context.finish([output], Summary { command: "query", parameters, input, totals })
     }
-}
-
-fn look_up(table: &Table, kmers: &[String], output: &mut Output, runtime: Runtime) -> Result<()> {
-    let kmers = Vec::from_iter(kmers.iter().map(String::as_bytes));
-    let mut text = Text::default();
-    for (kmer, count) in kmers.iter().zip(table.look_up(&kmers, runtime)?) {
-        text.row(kmer, &[count.into()]);
-    }
-    output.write(text.bytes())
 }

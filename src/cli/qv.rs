@@ -1,36 +1,36 @@
 //! `superk qv`.
 
+mod plot;
+
+use std::ops::Range;
 use std::path::PathBuf;
-use std::slice;
 
 use clap::Args;
 use serde_json::{Map, Value, json};
+use superk::{AssemblyQuality, Histogram, Occurrences, Output, Qv, QvDetails, QvOptions, Sink};
 
 use super::content::Content;
 use super::context::{Context, Summary};
-use super::flags::{self, Common};
-use super::plot::{self, Chart, Mark, Scale};
-use super::tables::{self, TableOptions};
-use crate::analysis::qv::{Assessment, Details, Quality, Spectrum, spell};
-use crate::error::Result;
-use crate::input::Reads;
-use crate::output::Output;
-use crate::table::{Copies, Histogram, Index};
+use super::flags::{self, Common, Least};
+use super::tables::{self, TableFlags};
+use super::terminal::Result;
 
-const DEFAULT_K: usize = 21;
+const COLUMNS: [&str; 8] =
+    ["assembly", "missing", "kmers", "qv", "error_rate", "solid_found", "solid", "completeness"];
 
 #[derive(Args)]
-#[command(mut_arg("k", tables::with_default_k(DEFAULT_K)))]
+#[command(mut_arg("k", tables::with_default_k(21)))]
 pub(super) struct Arguments {
-    /// The reads, counted on the spot (@FILE for several files), or a KFF table of their counts
+    /// The reads, counted on the spot, or a KFF table of their counts. Mates go together, and
+    /// A,B or @FILE joins further files
     table: PathBuf,
     /// An assembly's sequences; each file gets a row
     #[arg(value_name = "ASSEMBLY", required = true)]
     assemblies: Vec<PathBuf>,
-    /// The least count of a k-mer that a complete assembly has [default: where the spectrum first
-    /// stops falling]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    solid: Option<u64>,
+    /// The least count of a k-mer that a complete assembly has; auto is the bottom of the valley
+    /// before the reads' coverage peak, or 1 for a genome
+    #[arg(long, value_name = "N|auto", default_value = "auto", value_parser = flags::solid)]
+    solid: Least,
     /// Write here, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -50,186 +50,146 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     #[command(flatten)]
-    tables: TableOptions,
+    tables: TableFlags,
     #[command(flatten)]
     common: Common,
 }
 
-/// What the assemblies come to.
-struct Answer {
-    rows: Vec<(String, Quality)>,
-    solid_kmers: u64,
-    spectrum: Option<Spectrum>,
-}
-
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut context = Context::new(&self.common, Some(&self.assemblies))?;
-        let table = context.add_inputs(slice::from_ref(&self.table))?;
-        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
+        let mut context = Context::new(&self.common, &self.tables.bounds)?;
+        let operands = context.operands([&self.table].into_iter().chain(&self.assemblies))?;
+        let mut operands = operands.unpaired(self.tables.unpaired);
+        let reads = operands.take_sample().expect("the argument is required");
+        let assemblies = operands.into_samples();
+        let is_json = flags::is_json(self.json, self.output.as_deref());
+        let mut output = context.output(self.output.as_deref(), Content::results(is_json))?;
         let mut details = Details {
             per_sequence: context.optional_output(self.per_sequence.as_deref(), Content::Rows)?,
             errors: context.optional_output(self.errors.as_deref(), Content::Bed)?,
         };
+        details.write_header()?;
         let mut spectrum = context.optional_output(self.spectrum.as_deref(), Content::Rows)?;
         let mut chart = context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        context.options.parsing = self.tables.parsing.resolve();
-        let folder = self.tables.folder()?;
 
-        let first = Reads::open(context.sources[..1].to_vec(), context.options.clone())?;
-        let mut tables = self.tables.open(vec![table], DEFAULT_K, &context, &folder)?;
-        let table = tables.next()?;
-        let device = tables.device_for(&first, Index::GPU_SAVING)?;
-        let index = tables.index(table, device, Copies::BYTES)?;
-        let solid = self.solid.unwrap_or_else(|| index.histogram.solid());
-        let wants_spectrum = spectrum.is_some() || chart.is_some();
-        let assessment = Assessment::new(&index, solid, wants_spectrum, tables.runtime)?;
-        let answer = assess(assessment, first, &mut details, &context)?;
+        let mut options = QvOptions::new()
+            .counting(self.tables.options())
+            .spectrum(spectrum.is_some() || chart.is_some());
+        if let Least::Count(solid) = self.solid {
+            options = options.solid(solid);
+        }
+        let found = superk::qv_with_details(
+            &reads,
+            &assemblies,
+            &options,
+            &mut details,
+            &context.resources,
+        )?;
 
-        let is_json = flags::is_json(self.json, self.output.as_deref());
-        output.write(answer.render(index.k, is_json).as_bytes())?;
-        if let Some((output, found)) = spectrum.as_mut().zip(answer.spectrum.as_ref()) {
-            write_spectrum(found, output)?;
+        output.write(render(&found, is_json).as_bytes())?;
+        if let Some((output, by_copies)) = spectrum.as_mut().zip(found.spectrum.as_ref()) {
+            write_spectrum(by_copies, output)?;
         }
-        if let Some((output, found)) = chart.as_mut().zip(answer.spectrum.as_ref()) {
-            draw(found, &index, solid, output)?;
+        if let Some((output, by_copies)) = chart.as_mut().zip(found.spectrum.as_ref()) {
+            plot::draw(&found, by_copies, output)?;
         }
-        if answer.solid_kmers == 0 {
-            context.warn(format_args!(
-                "no k-mer of {} has a count of {solid} or more, so completeness is NA; see --solid",
-                index.name
-            ));
-        }
-
-        let (_, total) = answer.rows.last().expect("there is an assembly");
+        let AssemblyQuality { occurrences, solid_kmers, .. } = found.total;
         let totals = vec![
-            ("kmers", total.tally.kmers),
-            ("missing", total.tally.missing),
-            ("solid_kmers", answer.solid_kmers),
+            ("kmers", occurrences.kmers),
+            ("missing", occurrences.missing),
+            ("solid_kmers", solid_kmers),
         ];
-        let mut parameters = tables.parameters();
-        parameters["solid"] = json!(solid);
-        context.inform(format_args!("k-mers are solid from a count of {solid}"));
-        let summary = Summary { command: "qv", parameters, device: index.device(), totals };
+        let mut parameters = self.tables.parameters(found.k, found.forward, &context);
+        parameters["solid"] = json!(found.solid);
         let outputs = [Some(output), details.per_sequence, details.errors, spectrum, chart];
+        let summary = Summary { command: "qv", parameters, input: None, totals };
         context.finish(outputs.into_iter().flatten(), summary)
     }
 }
 
-/// The context's sources are the assemblies, the first of which is open.
-fn assess(
-    mut assessment: Assessment,
-    first: Reads,
-    details: &mut Details,
-    context: &Context,
-) -> Result<Answer> {
-    details.write_headers()?;
-    let later = context.sources[1..].iter();
-    let later = later.map(|source| Reads::open(vec![source.clone()], context.options.clone()));
-    let mut rows = Vec::new();
-    for assembly in [Ok(first)].into_iter().chain(later) {
-        let assembly = assembly?;
-        let quality = assessment.add(&assembly, details)?;
-        context.note_read(&assembly, Some(quality.tally.kmers));
-        rows.push((assembly.name.to_string(), quality));
-    }
-    if rows.len() > 1 {
-        rows.push(("all".into(), assessment.total()));
-    }
-    Ok(Answer { rows, solid_kmers: assessment.solid_kmers(), spectrum: assessment.spectrum()? })
+/// The files that follow all assemblies.
+struct Details {
+    per_sequence: Option<Output>,
+    errors: Option<Output>,
 }
 
-impl Answer {
-    fn render(&self, k: usize, is_json: bool) -> String {
-        const COLUMNS: [&str; 8] = [
-            "assembly",
-            "missing",
-            "kmers",
-            "qv",
-            "error_rate",
-            "solid_found",
-            "solid",
-            "completeness",
-        ];
-        // Each cell as text, and as JSON, in which a float that is not finite becomes null.
-        let whole = |number: u64| (number.to_string(), json!(number));
-        let float = |number: f64| (spell(number), json!(number));
-        let rows = self.rows.iter().map(|&(ref name, Quality { tally, solid_found })| {
-            [
-                (name.clone(), json!(name)),
-                whole(tally.missing),
-                whole(tally.kmers),
-                float(tally.qv(k)),
-                float(tally.error_rate(k)),
-                whole(solid_found),
-                whole(self.solid_kmers),
-                float(solid_found as f64 / self.solid_kmers as f64),
-            ]
-        });
-        if is_json {
-            let keys = || COLUMNS.into_iter().map(String::from);
-            let objects = rows.map(|row| Map::from_iter(keys().zip(row.map(|(_, value)| value))));
-            return format!("{:#}\n", Value::from_iter(objects));
-        }
-        let lines = rows.map(|row| row.map(|(text, _)| text).join("\t") + "\n");
-        COLUMNS.join("\t") + "\n" + &String::from_iter(lines)
+impl Details {
+    fn write_header(&mut self) -> Result<()> {
+        let header = b"name\tmissing\tkmers\tqv\terror_rate\n";
+        self.per_sequence.as_mut().map_or(Ok(()), |output| output.write(header))
     }
 }
 
-fn write_spectrum(spectrum: &Spectrum, output: &mut Output) -> Result<()> {
+impl Sink for Details {
+    fn start_over(&mut self) -> bool {
+        [self.per_sequence.as_mut(), self.errors.as_mut()].start_over()
+            && self.write_header().is_ok()
+    }
+}
+
+impl QvDetails for Details {
+    fn error(&mut self, sequence: &[u8], bases: Range<u64>) -> Result<()> {
+        let Some(output) = &mut self.errors else { return Ok(()) };
+        output.write(sequence)?;
+        output.write(format!("\t{}\t{}\n", bases.start, bases.end).as_bytes())
+    }
+
+    fn sequence(&mut self, name: &[u8], occurrences: Occurrences, k: usize) -> Result<()> {
+        let Some(output) = &mut self.per_sequence else { return Ok(()) };
+        let Occurrences { missing, kmers, .. } = occurrences;
+        let qv = spell(occurrences.qv(k));
+        let error_rate = spell(occurrences.error_rate(k));
+        output.write(name)?;
+        output.write(format!("\t{missing}\t{kmers}\t{qv}\t{error_rate}\n").as_bytes())
+    }
+}
+
+/// A number as a column has it.
+fn spell(number: f64) -> String {
+    if number.is_nan() { "NA".into() } else { number.to_string() }
+}
+
+/// A name as a column has it: a tab, a line's end or another control character is escaped.
+fn escape(name: &str) -> String {
+    let escaped = |letter: char| match letter.is_control() {
+        true => letter.escape_default().to_string(),
+        false => letter.into(),
+    };
+    name.chars().map(escaped).collect()
+}
+
+fn render(found: &Qv, is_json: bool) -> String {
+    // Each cell as text, and as JSON, in which a float that is not finite becomes null.
+    let whole = |number: u64| (number.to_string(), json!(number));
+    let float = |number: f64| (spell(number), json!(number));
+    let total = Some(&found.total).filter(|_| found.assemblies.len() > 1);
+    let rows = found.assemblies.iter().chain(total).map(|row| {
+        [
+            (escape(&row.name), json!(row.name)),
+            whole(row.occurrences.missing),
+            whole(row.occurrences.kmers),
+            float(row.occurrences.qv(found.k)),
+            float(row.occurrences.error_rate(found.k)),
+            whole(row.solid_found),
+            whole(row.solid_kmers),
+            float(row.completeness()),
+        ]
+    });
+    if is_json {
+        let keys = || COLUMNS.into_iter().map(String::from);
+        let objects = rows.map(|row| Map::from_iter(keys().zip(row.map(|(_, value)| value))));
+        return format!("{:#}\n", Value::from_iter(objects));
+    }
+    let lines = rows.map(|row| row.map(|(text, _)| text).join("\t") + "\n");
+    COLUMNS.join("\t") + "\n" + &String::from_iter(lines)
+}
+
+fn write_spectrum(by_copies: &[Histogram], output: &mut Output) -> Result<()> {
     output.write(b"copies\tcount\tkmers\n")?;
-    for (copies, histogram) in spectrum.iter().enumerate() {
+    for (copies, histogram) in by_copies.iter().enumerate() {
         for (count, kmers) in histogram.rows() {
             output.write(format!("{copies}\t{count}\t{kmers}\n").as_bytes())?;
         }
     }
     Ok(())
-}
-
-/// The axes hold the solid k-mers. The far more numerous errors of the reads are cut off.
-fn draw(spectrum: &Spectrum, index: &Index, solid: u64, output: &mut Output) -> Result<()> {
-    const NAMES: [&str; 6] =
-        ["not in the assembly", "1 copy", "2 copies", "3 copies", "4 copies", "more copies"];
-    /// The most points of a line.
-    const POINTS: u32 = 1000;
-    let has_solid = |least: &u32| index.histogram.distinct(*least..) > 0;
-    let least = u32::try_from(solid).ok().filter(has_solid).unwrap_or(1);
-    let width = quantile(&index.histogram, least, 0.95).saturating_mul(2).max(10);
-    let step = width.div_ceil(POINTS);
-    let heights = spectrum.each_ref().map(|histogram| {
-        let mut heights = vec![0.0; (width / step) as usize + 1];
-        for (count, kmers) in histogram.rows().take_while(|&(count, _)| count <= width) {
-            heights[(count / step) as usize] += kmers as f64 / f64::from(step);
-        }
-        heights
-    });
-    let shown = heights.iter().flat_map(|heights| heights.iter().skip((least / step) as usize));
-    let ceiling = 1.1 * shown.copied().fold(1.0, f64::max);
-    let line = |(name, heights): (&str, Vec<f64>)| {
-        let counts = (0..).map(|point| f64::from(point) * f64::from(step));
-        // A line that is cut off begins at the ceiling, so that the cut does not look like a peak.
-        let first = heights.iter().rposition(|&height| height > ceiling).unwrap_or(0);
-        let capped = heights.into_iter().map(|height| height.min(ceiling));
-        (name.into(), counts.zip(capped).skip(first).collect())
-    };
-    let most_copies = spectrum.iter().rposition(|kmers| kmers.distinct(..) > 0).unwrap_or(0);
-    let chart = Chart {
-        title: format!("K-mers by their copies in the assembly (k={})", index.k),
-        x: ("Count in the reads".into(), Scale::Whole),
-        y: ("Distinct k-mers".into(), Scale::Linear),
-        mark: Mark::Line,
-        series: NAMES.into_iter().zip(heights).take(most_copies + 1).map(line).collect(),
-    };
-    plot::write(&[chart], output)
-}
-
-/// The count that this share of the k-mers with a count of `least` or more do not exceed.
-fn quantile(histogram: &Histogram, least: u32, share: f64) -> u32 {
-    let mut left = share * histogram.distinct(least..) as f64;
-    let mut rows = histogram.rows().filter(|&(count, _)| count >= least);
-    let reached = rows.find(|&(_, kmers)| {
-        left -= kmers as f64;
-        left <= 0.0
-    });
-    reached.map_or(least, |(count, _)| count)
 }

@@ -2,20 +2,17 @@
 
 use clap::Args;
 use serde_json::json;
+use superk::Number;
 
 use super::content::Content;
 use super::flags::Common;
-use super::values::Source;
-use crate::error::{Error, Result};
-use crate::gpu::Number;
-
-/// The nanoseconds that the CPU takes to draw and reduce a value.
-pub(super) const SAVING: f64 = 3.0;
+use super::terminal::Result;
+use super::values::ValueFlags;
 
 #[derive(Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    pub source: Source,
+    pub source: ValueFlags,
     /// Print a JSON object
     #[arg(long)]
     json: bool,
@@ -25,18 +22,18 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let mut opened = self.source.open(&self.common, Content::results(self.json))?;
-        let (job, _) = opened.job(SAVING)?;
-        let found = job.summarize(false, None)?;
+        let (context, values, mut output) =
+            self.source.begin(&self.common, Content::results(self.json))?;
+        let found = superk::reduce(&values, &context.resources)?;
         let results = [
-            ("count", Number::Integer(found.count.into())),
-            ("sum", found.sum().map_err(|cause| Error::input(job.values.name(), cause))?),
+            ("count", Number::Integer(found.values.count.into())),
+            ("sum", found.sum),
             ("min", found.min),
             ("max", found.max),
-            ("mean", Number::Float(found.mean())),
-            ("sd", Number::Float(found.spread(None))),
+            ("mean", Number::Float(found.mean)),
+            ("sd", Number::Float(found.sd)),
         ];
-        opened.write_results(&results, self.json)?;
-        opened.finish("reduce", json!({}), found.count, None)
+        self.source.write(&results, self.json, &mut output)?;
+        context.finish([output], self.source.summarize("reduce", json!({}), found.values))
     }
 }

@@ -2,18 +2,17 @@
 
 use clap::Args;
 use serde_json::json;
+use superk::{Sums, ValueFormat};
 
 use super::content::Content;
 use super::flags::{self, Common};
-use super::values::{FormatName, Source};
-use crate::error::Result;
-use crate::gpu::Sums;
-use crate::numeric::Writer;
+use super::terminal::Result;
+use super::values::ValueFlags;
 
 #[derive(Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
-    pub source: Source,
+    pub source: ValueFlags,
     /// Leave each value out of its own sum, so that the first is 0
     #[arg(long)]
     exclusive: bool,
@@ -22,20 +21,20 @@ pub(super) struct Arguments {
     float: bool,
     /// The output format [default: by the extension, else text]
     #[arg(long)]
-    format: Option<FormatName>,
+    format: Option<ValueFormat>,
     #[command(flatten)]
     common: Common,
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let is_npy = flags::format(self.format, self.source.output.as_deref()) == FormatName::Npy;
-        let mut opened = self.source.open(&self.common, Content::Values.in_format(self.format))?;
-        // Writing the sums takes longer than making them, on either device.
-        let (job, output) = opened.job(0.0)?;
+        let format = flags::format(self.format, self.source.output.as_deref());
+        let (context, values, mut output) =
+            self.source.begin(&self.common, Content::Values.in_format(self.format))?;
         let sums = if self.exclusive { Sums::Exclusive } else { Sums::Inclusive };
-        let count = job.scan(sums, self.float, Writer::new(output, is_npy)?)?;
+        let read =
+            superk::scan_into(&values, sums, self.float, format, &mut output, &context.resources)?;
         let parameters = json!({"exclusive": self.exclusive, "float": self.float});
-        opened.finish("scan", parameters, count, None)
+        context.finish([output], self.source.summarize("scan", parameters, read))
     }
 }

@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use superk::{Destinations, Output, Resources, SimulatedSet, Simulation};
 
 use super::content::Content;
 use super::flags;
-use crate::bench::simulate::{Set, Simulation};
-use crate::error::Result;
-use crate::output::{Destination, Output};
-use crate::pipeline::{available_threads, pool};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
     #[arg(default_value = "short")]
-    set: Set,
+    set: SimulatedSet,
     /// The bases in all, such as 30M; the benchmark set has 3G
     #[arg(long, value_name = "N", default_value = "30M", value_parser = flags::amount)]
     bases: u64,
@@ -29,11 +27,9 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let Self { set, bases, seed, .. } = self;
-        let is_fasta = matches!(set, Set::Genome | Set::Assembly);
-        let content = if is_fasta { Content::Fasta } else { Content::Fastq };
-        content.check_name(self.output.as_deref())?;
-        let mut output = Destination::new(self.output.as_deref())?.create()?;
-        Simulation { set, bases, seed }.write(&pool(available_threads())?, &mut output)?;
+        Content::Records.check_name(self.output.as_deref())?;
+        let mut output = Destinations::new().create(self.output.as_deref())?;
+        Simulation { set, bases, seed }.write(&mut output, &Resources::new())?;
         Output::finish([output])
     }
 }

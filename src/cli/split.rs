@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use superk::{SplitFormat, SplitOptions, SplitSummary};
 
 use super::content::Content;
-use super::context::Context;
-use super::flags::{self, Common, Inputs, Minimizers};
-use crate::dna::{MAX_K, Params};
-use crate::error::{Error, Result};
-use crate::input::{InputCounts, Reads, Strands};
-use crate::split::{Format, Job};
+use super::context::{Context, Summary};
+use super::flags::{self, Bounds, Common, Inputs, Minimizers};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -48,25 +46,7 @@ pub(super) struct Splitting {
 pub(super) struct DropCounts {
     /// Take each k-mer of a table once, and lose its count
     #[arg(long)]
-    drop_counts: bool,
-}
-
-impl DropCounts {
-    /// A context and its sequence input. A table whose counts would be lost is refused.
-    pub fn reading(&self, common: &Common, inputs: &Inputs) -> Result<(Context, Reads)> {
-        let mut context = Context::new(common, Some(&inputs.paths))?;
-        context.options.parsing = inputs.parsing.resolve();
-        context.options.counts =
-            if self.drop_counts { InputCounts::Waived } else { InputCounts::Needed };
-        let reads = Reads::open(context.sources.clone(), context.options.clone())?;
-        reads.vet_tables(Strands::Any, false)?;
-        Ok((context, reads))
-    }
-}
-
-/// The parameters for these reads. A forward table among them stays forward.
-pub(super) fn on_strands_of(reads: &Reads, params: Params) -> Params {
-    params.forward(params.forward || reads.has_forward_table())
+    pub drop_counts: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -89,42 +69,31 @@ enum Tool {
 }
 
 impl Splitting {
-    pub fn params(&self, reads: &Reads) -> Result<Params> {
-        // These tools link k-mers by (k+1)-mers.
-        let links = matches!(self.tool, Some(Tool::Velvet | Tool::Megahit | Tool::Spades));
-        if links && reads.k().is_some() {
-            return Err(Error::Usage(
-                "this tool needs a split at k+1, which KFF input cannot give; split the reads"
-                    .into(),
-            ));
-        }
-        let k = self.minimizers.kmers.k(reads.k());
-        if links && k == MAX_K {
-            return Err(Error::Usage(format!(
-                "this tool needs a split at k+1, so k must be below {MAX_K}"
-            )));
-        }
-        let params = self.minimizers.params(k + usize::from(links), Minimizers::DEFAULT_M)?;
-        Ok(on_strands_of(reads, params))
+    pub fn options(&self, inputs: &Inputs) -> SplitOptions {
+        let needs_links = matches!(self.tool, Some(Tool::Velvet | Tool::Megahit | Tool::Spades));
+        self.minimizers.options(inputs).keep_links(needs_links)
     }
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let format = match flags::format(self.format, self.output.as_deref()) {
-            FormatName::Fasta if self.names => Format::NamedFasta,
-            FormatName::Fasta => Format::Fasta,
-            FormatName::Bed => Format::Bed,
-            FormatName::Kff => Format::Kff,
+            FormatName::Fasta if self.names => SplitFormat::NamedFasta,
+            FormatName::Fasta => SplitFormat::Fasta,
+            FormatName::Bed => SplitFormat::Bed,
+            FormatName::Kff => SplitFormat::Kff,
         };
-        let (mut context, reads) = self.counts.reading(&self.common, &self.inputs)?;
-        let params = self.splitting.params(&reads)?;
+        let mut context = Context::new(&self.common, &Bounds::default())?;
+        let sample = context.sample(&self.inputs.paths)?;
         let content = Content::SuperKmers.in_format(self.format);
         let mut output = context.output(self.output.as_deref(), content)?;
-        let device = context.reading_device(&reads, format.gpu_saving(params))?;
-        let job = Job { reads: &reads, params, device, pool: &context.pool };
-        let counts = job.write(format, &mut output)?;
-        let summary = context.split_summary("split", job, counts);
-        context.finish([output], summary)
+        let options = self.splitting.options(&self.inputs).drop_counts(self.counts.drop_counts);
+        let found = superk::split_into(&sample, &options, format, &mut output, &context.resources)?;
+        context.finish([output], summarize("split", found))
     }
+}
+
+pub(super) fn summarize(command: &'static str, found: SplitSummary) -> Summary {
+    let totals = vec![("kmers", found.kmers), ("superkmers", found.superkmers)];
+    Summary { command, parameters: flags::describe(found.params), input: Some(found.input), totals }
 }

@@ -6,21 +6,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
+use superk::{CountOptions, MAX_K, Reading, Survey, SurveyInput, SurveyOptions};
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Bounds, Common, Inputs, between, float_in};
 use super::plot::write_page;
-use crate::analysis::survey::{Reading, Survey, SurveyOptions, survey_of};
-use crate::count::{CountOptions, Counting};
-use crate::dna::MAX_K;
-use crate::error::{Error, Result};
-use crate::gpu::Device;
-use crate::input::histogram::{Ending, HistogramFile};
-use crate::input::{self, Source};
-use crate::table::Histogram;
-
-const DEFAULT_K: usize = 21;
+use super::terminal::{Result, with_flags};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -57,15 +49,6 @@ pub(super) struct Arguments {
     common: Common,
 }
 
-/// A histogram, and how it was got.
-struct Spectrum {
-    histogram: Histogram,
-    k: usize,
-    ending: Ending,
-    device: Device,
-    totals: Vec<(&'static str, u64)>,
-}
-
 impl Arguments {
     pub fn lacks_input(&self) -> bool {
         self.inputs.paths.is_empty() && self.from_histogram.is_none()
@@ -74,86 +57,44 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let paths =
             self.from_histogram.as_ref().map_or(&self.inputs.paths[..], std::slice::from_ref);
-        let mut context = Context::new(&self.common, Some(paths))?;
+        let mut context = Context::new(&self.common, &self.bounds)?;
+        let sample = context.sample(paths)?;
         let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let mut picture = context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        let Spectrum { histogram, k, ending, device, mut totals } = match self.from_histogram {
-            Some(_) => self.read(&context)?,
-            None => self.count(&mut context)?,
+        let spectrum = if self.from_histogram.is_some() {
+            context.note_cpu_only("survey --from-histogram");
+            SurveyInput::read(&sample, self.k, &context.resources)?
+        } else {
+            let options = CountOptions::new().parsing(self.inputs.parsing.resolve());
+            let options = self.k.into_iter().fold(options, CountOptions::k);
+            SurveyInput::count(&sample, &options, &context.resources)?
         };
-        let mut options =
-            SurveyOptions::new(k).ploidy(self.ploidy).max_count(self.max_count.unwrap_or(u32::MAX));
-        options.ending = ending;
-        if let Some(guess) = self.coverage {
-            options = options.coverage(guess);
+        if spectrum.has_whole_last_row() {
+            context.inform("the histogram is read as the output of `Histex -G`");
         }
-        let survey = survey_of(&Source::names(&context.sources), &histogram, &options)?;
-        survey.warnings.iter().for_each(|warning| context.warn(warning));
+        let options =
+            spectrum.options().ploidy(self.ploidy).max_count(self.max_count.unwrap_or(u32::MAX));
+        let survey =
+            spectrum.survey(&self.coverage.into_iter().fold(options, SurveyOptions::coverage))?;
+
+        survey.doubts.iter().for_each(|doubt| context.warn(doubt.clone()));
         output.write(
             results(&survey, flags::is_json(self.json, self.output.as_deref())).as_bytes(),
         )?;
         if let Some(output) = &mut picture {
             write_page(plot::HEIGHT, output, |page| plot::draw(page, &survey))?;
         }
-        totals.push(("distinct_kmers", histogram.distinct(1..)));
-        let parameters = json!({"k": k, "ploidy": self.ploidy, "max_count": self.max_count, "coverage": self.coverage});
-        let summary = Summary { command: "survey", parameters, device, totals };
+        let histogram = &spectrum.histogram;
+        let totals =
+            vec![("kmers", histogram.kmers()), ("distinct_kmers", histogram.distinct(1..))];
+        let parameters = json!({
+            "k": survey.k,
+            "ploidy": self.ploidy,
+            "max_count": self.max_count,
+            "coverage": self.coverage,
+        });
+        let summary = Summary { command: "survey", parameters, input: spectrum.input, totals };
         context.finish([output].into_iter().chain(picture), summary)
-    }
-
-    fn read(&self, context: &Context) -> Result<Spectrum> {
-        let [source] = &context.sources[..] else {
-            return Err(Error::Usage("--from-histogram takes one histogram".into()));
-        };
-        let HistogramFile { rows, k, ending } = input::histogram::read(source, &context.options)?;
-        let name = &source.name;
-        let k = match (self.k, k) {
-            (Some(given), Some(stated)) if given != stated => {
-                return Err(Error::Usage(format!(
-                    "{name} is a histogram of {stated}-mers, but -k is {given}; leave -k out"
-                )));
-            }
-            (Some(k), _) | (_, Some(k)) => k,
-            (None, None) => {
-                return Err(Error::Usage(format!(
-                    "{name} does not state the length of its k-mers, on which the heterozygosity \
-                     and the error rate depend; give it with -k"
-                )));
-            }
-        };
-        if ending == Ending::WholeLastRow {
-            context.inform(format_args!("{name} is read as the output of `Histex -G`"));
-        }
-        let mut histogram = Histogram::default();
-        histogram.add_all(rows.into_iter().filter(|&(count, _)| count > 0));
-        Ok(Spectrum {
-            k,
-            ending,
-            device: context.cpu_only("survey --from-histogram"),
-            totals: vec![("kmers", histogram.kmers())],
-            histogram,
-        })
-    }
-
-    fn count(&self, context: &mut Context) -> Result<Spectrum> {
-        let folder = self.bounds.scratch.folder()?;
-        let options = CountOptions {
-            k: self.k,
-            default_k: DEFAULT_K,
-            // Apart, the strands would pass for a genome of twice the size.
-            canonical: true,
-            parsing: self.inputs.parsing.resolve(),
-            ..CountOptions::new()
-        };
-        let runtime = self.bounds.on(context.runtime(&folder));
-        let mut counting =
-            Counting::open(context.sources.clone(), context.options.clone(), &options, runtime)?;
-        let counted = counting.histogram()?;
-        let totals = context.read_totals(&counting.reads, Some(counted.kmers));
-        let k = counting.params.k;
-        context.stages = counted.stages;
-        let (histogram, device) = (counted.histogram, counted.device);
-        Ok(Spectrum { histogram, k, ending: Ending::Unknown, device, totals })
     }
 }
 
@@ -170,7 +111,7 @@ fn results(survey: &Survey, is_json: bool) -> String {
         "ploidy": survey.ploidy,
         "total_coverage": survey.total_coverage,
         "alternative": survey.alternative.map(figures),
-        "warnings": survey.warnings,
+        "warnings": Vec::from_iter(survey.doubts.iter().map(|doubt| with_flags(doubt, doubt.settings))),
     });
     if is_json { format!("{results:#}\n") } else { lines("", &results) }
 }

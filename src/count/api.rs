@@ -1,12 +1,11 @@
 //! Counting for other programs.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::{CountOptions, Counted, Counting};
 use crate::error::Result;
-use crate::input::{Options, Source};
-use crate::resources::{Observer, Resources};
+use crate::input::Source;
+use crate::resources::Resources;
 use crate::table::{Histogram, Table};
 
 /// Counts the k-mers of files, exactly up to 2³²−1.
@@ -83,9 +82,9 @@ pub fn count_sequences(
     options: &CountOptions,
     resources: &Resources,
 ) -> Result<Table> {
-    resources.monitor.expect_bytes(None);
+    resources.monitor.begin_job(None);
     resources.run(|runtime| {
-        let mut counting = Counting::open(Vec::new(), Options::default(), options, runtime)?;
+        let mut counting = Counting::open(Vec::new(), options, runtime)?;
         counting.add_sequences(sequences, |bytes| resources.monitor.advance(bytes))?;
         Ok(counting.table()?.table)
     })
@@ -101,14 +100,6 @@ fn with_files(
     resources: &Resources,
     run: impl FnOnce(&mut Counting) -> Result<Counted>,
 ) -> Result<Counted> {
-    let monitor = resources.monitor.clone();
-    monitor.expect_bytes(sources.iter().map(Source::size).sum());
-    let progress = Arc::new(move |bytes| monitor.advance(bytes));
-    resources.run(|runtime| {
-        let input = Options { progress, ..Options::default() };
-        let mut counting = Counting::open(sources, input, options, runtime)?;
-        let counted = run(&mut counting)?;
-        counting.reads.totals().warnings.iter().for_each(|warning| resources.monitor.warn(warning));
-        Ok(counted)
-    })
+    resources.monitor.begin_job(sources.iter().map(Source::size).sum());
+    resources.run(|runtime| run(&mut Counting::open(sources, options, runtime)?))
 }

@@ -92,7 +92,7 @@ impl<const W: usize> Passes<'_, W> {
             Pass { deferred: std::slice::from_ref(&deferred), salt: salt(number), is_whole: true };
         let mut loads = loads.into_iter();
         Pipeline::new(|load: &mut Option<L>| {
-            self.task.observer.check()?;
+            self.task.monitor.check()?;
             *load = loads.next();
             Ok(load.is_some())
         })

@@ -1,13 +1,11 @@
 //! What is counted.
 
-use std::ops::RangeInclusive;
-
 use crate::error::{Error, Result};
 use crate::input::{InputCounts, Parsing, Reads, Strands};
+use crate::kind::Kind;
+use crate::table::Floor;
 
 const DEFAULT_K: usize = 31;
-/// The highest Phred quality that FASTQ can spell.
-const MAX_QUALITY: u8 = 93;
 
 /// Which k-mers are counted, and which of them are kept.
 ///
@@ -26,7 +24,12 @@ pub struct CountOptions {
     pub(crate) canonical: bool,
     /// Whether it only matters which k-mers occur, so that a dump of counts can be read as sequences.
     pub(crate) presence_only: bool,
-    pub(crate) min_count: u32,
+    /// Whether the inputs are dumps of counts.
+    pub(crate) are_dumps: bool,
+    /// The kind of the input, if the caller states it.
+    pub(crate) kind: Option<Kind>,
+    /// `None` leaves the lowest count to the job.
+    pub(crate) floor: Option<Floor>,
     pub(crate) max_count: u32,
     pub(crate) parsing: Parsing,
 }
@@ -46,7 +49,9 @@ impl CountOptions {
             forward: false,
             canonical: false,
             presence_only: false,
-            min_count: 1,
+            are_dumps: false,
+            kind: None,
+            floor: None,
             max_count: u32::MAX,
             parsing: Parsing::default(),
         }
@@ -63,9 +68,35 @@ impl CountOptions {
         Self { forward, ..self }
     }
 
+    /// Whether to add up the two strands of a forward table, which otherwise stays forward.
+    pub fn canonical(self, canonical: bool) -> Self {
+        Self { canonical, ..self }
+    }
+
     /// Keeps only the k-mers that occur at least this often.
     pub fn min_count(self, min_count: u32) -> Self {
-        Self { min_count, ..self }
+        Self { floor: Some(Floor::at(min_count)), ..self }
+    }
+
+    /// Keeps only the solid k-mers: in reads, those from the valley before the coverage peak. Assembled
+    /// input keeps all, and so do reads without a peak. It takes the place of a lowest count.
+    pub fn solid_only(self) -> Self {
+        Self { floor: Some(Floor::SOLID), ..self }
+    }
+
+    /// States what the input is. By default its format tells, or else its spectrum and its records.
+    pub fn kind(self, kind: Kind) -> Self {
+        Self { kind: Some(kind), ..self }
+    }
+
+    /// How the bytes of reads become bases, all at once.
+    pub fn parsing(self, parsing: Parsing) -> Self {
+        Self { parsing, ..self }
+    }
+
+    /// The k of a job that has its own default.
+    pub(crate) fn default_k(self, default_k: usize) -> Self {
+        Self { default_k, ..self }
     }
 
     /// Keeps only the k-mers that occur at most this often.
@@ -93,16 +124,10 @@ impl CountOptions {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.min_count > self.max_count {
-            return Err(Error::Usage("--min-count must not be above --max-count".into()));
+        if self.floor.is_some_and(|floor| floor.lowest(None) > self.max_count) {
+            return Err(Error::Usage("the lowest count must not be above the highest".into()));
         }
-        if self.parsing.min_quality > MAX_QUALITY {
-            return Err(Error::Usage(format!("--min-quality must not be above {MAX_QUALITY}")));
-        }
-        if self.parsing.phred.is_some_and(|offset| ![33, 64].contains(&offset)) {
-            return Err(Error::Usage("--phred must be 33 or 64".into()));
-        }
-        Ok(())
+        self.parsing.check()
     }
 
     /// What becomes of the strands of these inputs.
@@ -121,9 +146,5 @@ impl CountOptions {
     /// `brought` is the k of a KFF input.
     pub(super) fn k_given(&self, brought: Option<usize>) -> usize {
         self.k.or(brought).unwrap_or(self.default_k)
-    }
-
-    pub(crate) fn kept(&self) -> RangeInclusive<u32> {
-        self.min_count..=self.max_count
     }
 }

@@ -3,7 +3,8 @@
 use super::QUADS;
 use crate::error::{Error, Result};
 
-pub(crate) const MAX_K: usize = 256;
+/// The length of the longest k-mer.
+pub const MAX_K: usize = 256;
 const MAX_M: usize = 31;
 
 /// The `hash` order's rank is `(value ^ xor) * multiplier`, which `inverse` undoes.
@@ -38,9 +39,11 @@ pub enum Order {
 }
 
 impl Order {
-    pub(crate) const ALL: [Self; 3] = [Self::Lex, Self::Hash, Self::Signature];
+    /// Every order.
+    pub const ALL: [Self; 3] = [Self::Lex, Self::Hash, Self::Signature];
 
-    pub(crate) fn name(self) -> &'static str {
+    /// `lex`, `hash` or `signature`.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Lex => "lex",
             Self::Hash => "hash",
@@ -101,6 +104,16 @@ impl Params {
     /// The length of a minimizer.
     pub fn m(&self) -> usize {
         self.m
+    }
+
+    /// How m-mers are ranked.
+    pub fn order(&self) -> Order {
+        self.order
+    }
+
+    /// Whether words are taken as they are read, and not in their canonical form.
+    pub fn is_forward(&self) -> bool {
+        self.forward
     }
 
     /// The number of m-mers in a k-mer.

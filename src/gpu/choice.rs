@@ -1,16 +1,15 @@
-//! Which device a run takes.
+//! The device that a caller asks for, and the trial of a card that nobody asked for.
 
 use std::str::FromStr;
 
 use super::driver::Driver;
-use super::{Buffer, Device, Gpu, Scan, Stream, Sums};
+use super::{Buffer, Gpu, Scan, Stream, Sums};
 use crate::error::{Error, Result};
-use crate::pipeline::available_threads;
 
 /// With fewer bytes than this, a card is slower than the CPU or fails.
 pub(crate) const LEAST_MEMORY: usize = 512 << 20;
 
-/// Where to compute. It parses from what `--device` takes: `auto`, `cpu`, `gpu` or `gpu:N`.
+/// Where to compute. It parses from `auto`, `cpu`, `gpu` or `gpu:N`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Choice {
@@ -39,49 +38,24 @@ impl FromStr for Choice {
     }
 }
 
-impl Choice {
-    /// `saving` is the processor time, in nanoseconds on one thread, that a GPU would take over.
-    pub(crate) fn wants_gpu(self, saving: f64, threads: usize) -> bool {
-        match self {
-            Self::Auto => repays_its_start(saving, threads),
-            Self::Cpu => false,
-            Self::Gpu(_) => true,
+impl Gpu {
+    /// Whether the machine lacks a driver or a card, as opposed to having one that fails.
+    pub(crate) fn is_absent() -> bool {
+        Driver::has_no_card()
+    }
+
+    /// Fails unless the card has room, and shows that it runs kernels.
+    pub(crate) fn try_out(&'static self) -> Result<()> {
+        let free = self.free_memory()?;
+        if free < LEAST_MEMORY {
+            return Err(Error::OutOfMemory(format!(
+                "{} has only {} MiB free",
+                self.name(),
+                free >> 20
+            )));
         }
+        try_a_kernel(self)
     }
-
-    /// Starts the device of a run that wants a GPU. One that was asked for has to work. `Auto`
-    /// takes the CPU instead, and warns unless the machine simply has no card.
-    pub(crate) fn start(self, warn: impl FnOnce(String)) -> Result<Device> {
-        match self {
-            Self::Cpu => Ok(Device::Cpu),
-            Self::Gpu(number) => Gpu::open(number).map(Device::Gpu),
-            Self::Auto => Ok(usable_gpu().map(Device::Gpu).unwrap_or_else(|reason| {
-                if !Driver::has_no_card() {
-                    warn(format!("using the CPU, since the GPU is unusable: {reason}"));
-                }
-                Device::Cpu
-            })),
-        }
-    }
-}
-
-/// The threshold of `Auto`.
-fn repays_its_start(saving: f64, threads: usize) -> bool {
-    /// The seconds that the driver takes to start and to stop.
-    const START_UP: f64 = 0.3;
-    let seconds_saved = saving * 1e-9 / threads.min(available_threads()) as f64;
-    seconds_saved > START_UP
-}
-
-/// A card that has room, and has shown that it runs kernels.
-fn usable_gpu() -> Result<&'static Gpu> {
-    let gpu = Gpu::open(None)?;
-    let free = gpu.free_memory()?;
-    if free < LEAST_MEMORY {
-        return Err(Error::OutOfMemory(format!("{} has only {} MiB free", gpu.name(), free >> 20)));
-    }
-    try_a_kernel(gpu)?;
-    Ok(gpu)
 }
 
 /// Most commands need this scan, so the time to load it is seldom lost.

@@ -22,14 +22,17 @@ const THREADS: usize = constant!("reduce.cu", THREADS);
 /// The words of a block's totals.
 const WORDS: usize = 6;
 
-/// Integers stay exact.
+/// An integer, which stays exact, or a float.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
+    /// An integer.
     Integer(i128),
+    /// A float.
     Float(f64),
 }
 
 impl Number {
+    /// The nearest double.
     pub fn float(self) -> f64 {
         match self {
             Self::Integer(integer) => integer as f64,

@@ -14,6 +14,7 @@ use super::{Parsing, bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::gpu::Stream;
+use crate::kind::Kind;
 
 /// Room in front of the bytes read, for what the chunk before left over.
 const HEADROOM: usize = 1 << 16;
@@ -44,6 +45,8 @@ pub(super) struct Chunk {
     pub longest_record: usize,
     /// Doubts about the whole input, without its name.
     pub warnings: Vec<&'static str>,
+    /// What a KFF table says that it was counted from.
+    pub recorded_kind: Option<Kind>,
     pub format: Format,
     pub begins: Seam,
     pub ends: Seam,

@@ -11,7 +11,7 @@ use std::io::{self, BufRead, Cursor, Read};
 use super::decode::Stream;
 use super::{Options, Source, bam, foreign, peek, stream};
 use crate::dna::{Batch, MAX_K, is_sequence_byte};
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Result, Setting};
 use crate::kff;
 
 const MAX_LINE: usize = 1 << 16;
@@ -60,11 +60,14 @@ impl Dump {
             return Err(Error::input(name, refusal));
         }
         if [kff::MAGIC, bam::MAGIC, b"@"].iter().any(|magic| start.starts_with(magic)) {
-            let advice = match purpose {
-                Purpose::Import => FOR_READS,
-                Purpose::Query(_) => "for reads or a KFF table, use --reads",
+            let (advice, settings): (_, &[_]) = match purpose {
+                Purpose::Import => (FOR_READS, &[]),
+                Purpose::Query(_) => {
+                    ("reads or a KFF table are looked up as reads", &[Setting::Reads])
+                }
             };
-            return Err(Error::input(name, format!("this is not a list of k-mers; {advice}")));
+            let cause = format!("this is not a list of k-mers; {advice}");
+            return Err(Error::refusal(name, cause, settings));
         }
         let mut first = Vec::new();
         let mut lines_before = 0;

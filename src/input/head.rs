@@ -62,6 +62,11 @@ impl Head {
 }
 
 impl Container {
+    /// Whether this is a container of reads alone.
+    pub fn holds_reads(self) -> bool {
+        matches!(self, Self::Fastq | Self::Bam)
+    }
+
     /// The container of a regular file, if it can be told.
     pub fn of(source: &Source) -> Option<Self> {
         open(source)?.container()

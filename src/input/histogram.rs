@@ -150,7 +150,7 @@ impl Parser {
 }
 
 const NOT_A_ROW: &str = "expected two whole numbers, a count and its k-mers, with no thousands \
-                         separator; reads and tables need no --from-histogram";
+                         separator; reads and tables are surveyed as they are";
 
 /// Whether a cell may begin a header. A quoted name with a blank keeps its opening quote.
 fn is_word(cell: &[u8]) -> bool {

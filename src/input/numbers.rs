@@ -8,7 +8,7 @@ use npyz::{DType, NpyHeader};
 use super::decode::{Stream, peek, stream};
 use super::dump::{unquoted, without_empty_cells};
 use super::{Options, Source};
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Result, Setting};
 use crate::pipeline::Pipeline;
 
 pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
@@ -119,7 +119,6 @@ impl Numbers {
 fn not_a_number(text: &str) -> String {
     let hint = match text {
         _ if is_missing(text) => "; remove the missing values",
-        _ if text.starts_with(['>', '@']) => "; for sequence input, say what to measure with --of",
         _ if text.contains('\r') => "; convert the CR line ends to LF or CRLF",
         _ if text.contains([',', ';', '\t', ' ']) => {
             "; give one column, with a decimal point and no thousands separator"
@@ -163,6 +162,10 @@ impl Reader {
         let (start, mut stream) = peek(stream(source, options)?).in_file(&source.name)?;
         if let Some(refusal) = super::foreign(&start) {
             return Err(Error::input(&source.name, refusal));
+        }
+        if matches!(start.trim_ascii_start(), [b'>' | b'@', ..]) {
+            let cause = "it holds sequences, not numbers; say what to measure of them";
+            return Err(Error::refusal(&source.name, cause, &[Setting::Measure]));
         }
         let array = start
             .starts_with(NPY_MAGIC)

@@ -75,7 +75,7 @@ impl Input {
     /// A warning about FASTA or FASTQ that has not been begun, or its refusal. `k` is the run's.
     pub fn vet_text(&self, options: &Options, k: Option<usize>) -> Result<Option<&'static str>> {
         let (Some(prefix), true) = (&self.prefix, self.is_text()) else { return Ok(None) };
-        vet::text(prefix, options, k).map_err(|refusal| Error::input(&self.name, refusal))
+        vet::text(&self.name, prefix, options, k)
     }
 
     fn is_text(&self) -> bool {

@@ -1,7 +1,14 @@
 //! The user's choices about how the bytes of reads become bases.
 
+use crate::error::{Error, Result};
+
+/// The highest Phred quality that FASTQ can spell.
+const MAX_QUALITY: u8 = 93;
+
+/// How the bytes of reads become bases. The default keeps every base, and refuses a cut file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Parsing {
+#[non_exhaustive]
+pub struct Parsing {
     /// Bases of a lower Phred quality break the sequence.
     pub min_quality: u8,
     /// The FASTQ letter of quality 0: 33 or 64. `None` is 33, unless the letters suggest otherwise.
@@ -11,6 +18,18 @@ pub(crate) struct Parsing {
 }
 
 impl Parsing {
+    pub(crate) fn check(self) -> Result<()> {
+        if self.min_quality > MAX_QUALITY {
+            return Err(Error::Usage(format!(
+                "the lowest quality must not be above {MAX_QUALITY}"
+            )));
+        }
+        if self.phred.is_some_and(|offset| ![33, 64].contains(&offset)) {
+            return Err(Error::Usage("the Phred offset must be 33 or 64".into()));
+        }
+        Ok(())
+    }
+
     /// The lowest quality letter of FASTQ that keeps a base, or 0 to keep all.
     pub(super) fn lowest_quality(self) -> u8 {
         match self.min_quality {

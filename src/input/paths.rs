@@ -1,10 +1,12 @@
 //! From the names on the command line to things that can be opened.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, Read};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,7 +18,7 @@ use crate::error::{Error, InFile, Result};
 const MAX_LINE: usize = 1 << 16;
 
 /// A file, a pipe or standard input, known to exist.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Source {
     /// `None` is standard input.
     path: Option<PathBuf>,
@@ -42,25 +44,61 @@ impl Source {
         Ok(Self { path, name, metadata })
     }
 
-    /// The inputs that these arguments name, and the `@` lists that named some of them.
-    pub fn resolve(arguments: &[PathBuf]) -> Result<(Vec<Self>, Vec<Self>)> {
-        let (mut sources, mut lists) = (Vec::new(), Vec::new());
-        for argument in arguments {
-            if let Some(list) = argument.as_os_str().as_bytes().strip_prefix(b"@") {
-                let list = Self::new(OsStr::from_bytes(list).as_ref())?;
-                sources.extend(list.listed()?);
+    /// The groups of joined files that an argument names: one, or one for each line of an `@` list.
+    /// The lists themselves are added to `lists`.
+    pub fn resolve(argument: &Path, lists: &mut Vec<Self>) -> Result<Vec<Vec<Self>>> {
+        let mut resolve_part = |part: &Path| match list_named_by(part) {
+            Some(path) => {
+                let list = Self::new(path)?;
+                let groups = list.listed();
                 lists.push(list);
-            } else {
-                sources.push(Self::new(argument)?);
+                groups
+            }
+            None => Ok(vec![vec![Self::new(part)?]]),
+        };
+        match joined_paths(argument)?[..] {
+            [whole] => resolve_part(whole),
+            ref parts => {
+                let groups: Result<Vec<_>> = parts.iter().map(|part| resolve_part(part)).collect();
+                Ok(vec![groups?.concat().concat()])
             }
         }
-        if arguments.is_empty() {
-            sources.push(Self::new("-".as_ref())?);
-        }
-        Ok((sources, lists))
     }
 
-    fn listed(&self) -> Result<Vec<Self>> {
+    /// Refuses a file that is among these twice, under any names: it would be counted twice.
+    pub fn check_distinct(sources: &[Self]) -> Result<()> {
+        Self::check_pipes(sources)?;
+        let Some((first, second)) = first_repeat(sources.iter().filter(|it| it.size().is_some()))
+        else {
+            return Ok(());
+        };
+        let alias =
+            if first.name == second.name { "" } else { &format!(", also as {}", second.name) };
+        Err(Error::Usage(format!(
+            "{} is given twice{alias}, and would be counted twice",
+            first.name
+        )))
+    }
+
+    /// Refuses a pipe, or standard input, that is among these twice.
+    pub fn check_pipes<'a>(sources: impl IntoIterator<Item = &'a Self>) -> Result<()> {
+        let is_used_up = |source: &&Self| {
+            let kind = source.metadata.file_type();
+            source.is_standard_input() || kind.is_fifo() || kind.is_socket()
+        };
+        match first_repeat(sources.into_iter().filter(is_used_up)) {
+            Some((first, _)) => Err(Error::Usage(format!("{} can be read only once", first.name))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether this is a pipe with a name in a folder, unlike those that a shell makes.
+    pub fn is_named_pipe(&self) -> bool {
+        let has_a_folder = self.path.as_ref().is_some_and(|path| path.canonicalize().is_ok());
+        has_a_folder && self.metadata.file_type().is_fifo()
+    }
+
+    fn listed(&self) -> Result<Vec<Vec<Self>>> {
         let mut sources = Vec::new();
         let mut stream = super::stream(self, &super::Options::default())?;
         for number in 1_u64.. {
@@ -75,7 +113,9 @@ impl Source {
             } else if line.trim_ascii().contains(&b'\r') {
                 return Err(at_line("convert the CR line ends to LF or CRLF".into()));
             } else if let Some(path) = listed_path(&line) {
-                sources.push(Self::new(path).map_err(|error| at_line(error.to_string()))?);
+                let group =
+                    joined_paths(path).and_then(|paths| paths.into_iter().map(Self::new).collect());
+                sources.push(group.map_err(|error| at_line(error.to_string()))?);
             }
         }
         if sources.is_empty() {
@@ -110,6 +150,37 @@ impl Source {
         let file = self.path.as_ref().map_or_else(standard_input, File::open);
         file.inspect(crate::system::enlarge_pipe).in_file(&self.name)
     }
+}
+
+/// The first two sources that are one file.
+fn first_repeat<'a>(
+    mut sources: impl Iterator<Item = &'a Source>,
+) -> Option<(&'a Source, &'a Source)> {
+    let mut seen = HashMap::new();
+    sources.find_map(|source| {
+        let earlier = seen.insert((source.metadata.dev(), source.metadata.ino()), source)?;
+        Some((earlier, source))
+    })
+}
+
+/// The path of the list that `@FILE` names.
+fn list_named_by(argument: &Path) -> Option<&Path> {
+    Some(OsStr::from_bytes(argument.as_os_str().as_bytes().strip_prefix(b"@")?).as_ref())
+}
+
+/// The paths that commas join. A file with the whole name wins.
+fn joined_paths(whole: &Path) -> Result<Vec<&Path>> {
+    if list_named_by(whole).unwrap_or(whole).symlink_metadata().is_ok() {
+        return Ok(vec![whole]);
+    }
+    let parts = Vec::from_iter(whole.as_os_str().as_bytes().split(|&byte| byte == b','));
+    if parts.len() > 1 && parts.iter().any(|part| part.is_empty()) {
+        let whole = whole.display();
+        return Err(Error::Usage(format!(
+            "{whole}: a comma joins two files, with no blank beside it"
+        )));
+    }
+    Ok(parts.into_iter().map(|part| OsStr::from_bytes(part).as_ref()).collect())
 }
 
 /// The path on a line of an `@` list, which may be a spreadsheet's cell. A blank line and a `#`

@@ -254,6 +254,7 @@ fn read_on_host(
         }
         Open::Kff(reader) => {
             chunk.content = Content::Blocks;
+            chunk.recorded_kind = reader.kind();
             read_blocks(reader, size / 2, chunk, batch, needs)?
         }
         Open::Dump(dump) => {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead};
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::kff;
 
 /// How much the counts of a table or a dump matter, if it is read as sequences.
@@ -56,21 +56,22 @@ impl TableHead {
     /// `forward_table` is the input that made the run a forward one, if any did.
     pub fn check_strands(&self, strands: Strands, forward_table: Option<&Self>) -> Result<()> {
         let name = &self.name;
-        Err(Error::Usage(match (strands, forward_table) {
+        let cause = match (strands, forward_table) {
             (Strands::Forward, Some(other)) if self.is_canonical => format!(
-                "{name} holds canonical k-mers, but {} forward ones; `superk count --canonical` \
-                 adds up their strands",
+                "{name} holds canonical k-mers, but {} forward ones; counting that table as \
+                 canonical adds up its strands",
                 other.name
             ),
             (Strands::Forward, None) if self.is_canonical => format!(
-                "{name} holds canonical k-mers, so --forward cannot tell their strands apart"
+                "{name} holds canonical k-mers, whose strands cannot be told apart as forward ones"
             ),
             (Strands::CanonicalByDefault, _) if self.is_forward_table => format!(
                 "{name} holds forward k-mers, but the inputs before it were counted as canonical; \
                  name it first"
             ),
             _ => return Ok(()),
-        }))
+        };
+        Err(Error::Usage(cause))
     }
 
     /// The warning or the refusal for counts that do not become `weights`.
@@ -81,11 +82,13 @@ impl TableHead {
             InputCounts::Unused => Ok(Some(
                 "this command takes each k-mer of the table as one record, whatever its count",
             )),
-            InputCounts::Needed => Err(Error::Usage(format!(
-                "{} is a table of counts, which super-k-mers cannot hold; --drop-counts takes \
-                 each k-mer once",
-                self.name
-            ))),
+            InputCounts::Needed => Err(Error::NeedsChoice {
+                cause: format!(
+                    "{} is a table of counts, which super-k-mers cannot hold",
+                    self.name
+                ),
+                settings: &[Setting::DropCounts],
+            }),
         }
     }
 }

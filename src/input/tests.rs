@@ -231,7 +231,7 @@ fn records_without_a_name_get_their_number_wherever_chunks_end() {
 
 #[test]
 fn a_list_with_an_endless_line_is_refused() {
-    let error = Source::resolve(&["@/dev/zero".into()]).err().unwrap().to_string();
+    let error = Source::resolve("@/dev/zero".as_ref(), &mut Vec::new()).err().unwrap().to_string();
     assert_eq!(error, "/dev/zero: line 1: the line is longer than the limit of 64 KiB");
 }
 

@@ -1,11 +1,35 @@
 //! What the inputs held, and the warnings about them.
 
+use std::ops::AddAssign;
 use std::sync::Mutex;
 
 use super::card::CardBatch;
 use super::chunk::{Chunk, Content};
+use super::cut::Format;
+use super::makeup::Makeup;
 use crate::dna::Batch;
+use crate::kind::Kind;
 use crate::pipeline::lock;
+
+/// How much a job has read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputTotals {
+    /// The records of any format.
+    pub reads: u64,
+    /// The records that are blocks of KFF files.
+    pub kff_blocks: u64,
+    /// The letters of all records, breaks included.
+    pub bases: u64,
+}
+
+impl AddAssign for InputTotals {
+    fn add_assign(&mut self, other: Self) {
+        self.reads += other.reads;
+        self.kff_blocks += other.kff_blocks;
+        self.bases += other.bases;
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
@@ -17,7 +41,14 @@ pub(crate) struct Totals {
     /// Both are uncompressed bytes.
     pub bytes_inflated_on_gpu: u64,
     pub bytes_parsed_on_gpu: u64,
+    pub makeup: Makeup,
     pub warnings: Vec<String>,
+}
+
+impl Totals {
+    pub fn input(&self) -> InputTotals {
+        InputTotals { reads: self.reads, kff_blocks: self.kff_blocks, bases: self.bases }
+    }
 }
 
 /// Of one batch.
@@ -67,6 +98,14 @@ impl FileTotals {
         totals.bytes_parsed_on_gpu += amounts.bytes_parsed_on_gpu as u64;
         if let Content::Blocks = chunk.content {
             totals.kff_blocks += amounts.reads as u64;
+        }
+        let (records, letters) = (amounts.reads as u64, amounts.letters as u64);
+        match (chunk.content, chunk.format) {
+            (Content::Blocks, _) => totals.makeup.add(chunk.recorded_kind),
+            _ if records + letters == 0 => {}
+            (Content::Dump(_), _) => totals.makeup.add(None),
+            (Content::Bam { .. }, _) | (_, Format::Fastq) => totals.makeup.add(Some(Kind::Reads)),
+            (_, Format::Fasta) => totals.makeup.add_fasta(records, letters),
         }
         self.reads += amounts.reads as u64;
         self.letters += amounts.letters as u64;

@@ -7,7 +7,7 @@
 use super::chunk::Chunk;
 use super::cut::Format;
 use super::gzip::Fault;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 
 /// The most bytes of content that writers put in a block.
 const BLOCK: u64 = 0xff00;
@@ -25,6 +25,6 @@ pub(super) fn judge(chunk: &Chunk, allow_truncated: bool) -> Result<Option<&'sta
         Ok(Some(MAY_BE_CUT))
     } else {
         let fault = Fault::NoEndBlock { last_size };
-        Err(Error::input(&chunk.file, format!("{fault}; --allow-truncated reads what there is")))
+        Err(Error::refusal(&chunk.file, fault, &[Setting::AllowTruncated]))
     }
 }

@@ -8,22 +8,27 @@ use super::cut::Format;
 use super::sniff::{PREFIX, is_number, lines};
 use super::{InputCounts, Options, Parsing};
 use crate::dna::MAX_K;
+use crate::error::{Error, Setting};
 
 /// So many reads are all canonical by chance once in a million files.
 const MANY: usize = 20;
 
 /// A warning about the text that begins with `prefix`, or why it is refused. `k` is the run's.
 pub(super) fn text(
+    name: &str,
     prefix: &[u8],
     options: &Options,
     k: Option<usize>,
-) -> Result<Option<&'static str>, &'static str> {
+) -> Result<Option<&'static str>, Error> {
     match (Format::of(prefix), options.counts) {
-        (Some(Format::Fastq), _) => check_offset(prefix, options.parsing).map(|()| None),
-        (Some(Format::Fasta), InputCounts::Needed) if is_dump(prefix, k) => Err(
+        (Some(Format::Fastq), _) => check_offset(prefix, options.parsing)
+            .map(|()| None)
+            .map_err(|cause| Error::refusal(name, cause, &[Setting::Phred])),
+        (Some(Format::Fasta), InputCounts::Needed) if is_dump(prefix, k) => Err(Error::input(
+            name,
             "this looks like a dump of counts, which would be lost if its k-mers were taken as \
              reads; `superk import` makes a table of it",
-        ),
+        )),
         (Some(Format::Fasta), InputCounts::Unused) if is_dump(prefix, k) => Ok(Some(
             "this looks like a dump of counts; each k-mer is taken as one record, whatever its count",
         )),
@@ -39,11 +44,11 @@ fn check_offset(prefix: &[u8], parsing: Parsing) -> Result<(), &'static str> {
     }
     let letters = quality_letters(prefix);
     match (parsing.phred, letters.first(), letters.last()) {
-        (None, Some(b';'..), Some(b'T'..=b'n')) => Err(
-            "the qualities look like Phred+64, so --min-quality needs `--phred 64` or `--phred 33`",
-        ),
+        (None, Some(b';'..), Some(b'T'..=b'n')) => {
+            Err("the qualities look like Phred+64, so a lowest quality needs their offset stated")
+        }
         (Some(64), Some(..b';'), _) => {
-            Err("the qualities are Phred+33, since some lie below any that `--phred 64` allows")
+            Err("the qualities are Phred+33, since some lie below any that Phred+64 allows")
         }
         _ => Ok(()),
     }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::values::Carrier;
 use super::{Draw, Job, Values, cpu, gpu};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::gpu::{Buffer, Device, Frame, Grid, Reduce, Scan, Sort, Stream, Sums};
 use crate::system;
 
@@ -40,20 +40,22 @@ impl Card {
     }
 }
 
-fn too_many(count: u64, place: &str) -> Error {
-    Error::OutOfMemory(format!("ecdf holds all values, and {count} do not fit in {place}"))
+fn too_many(count: u64, place: &str, on_gpu: bool) -> Error {
+    let cause = format!("ecdf holds all values, and {count} do not fit in {place}");
+    Error::DoesNotFit { cause, on_gpu, settings: if on_gpu { &[Setting::Device] } else { &[] } }
 }
 
 impl Job<'_> {
     pub fn sample(self) -> Result<Sample> {
         let limit = (system::memory()? / size_of::<f64>() / 4 * 3) as u64;
         let mut values = Vec::new();
-        let fits =
-            |count: u64| if count <= limit { Ok(()) } else { Err(too_many(count, "memory")) };
+        let fits = |count: u64| {
+            if count <= limit { Ok(()) } else { Err(too_many(count, "memory", false)) }
+        };
         let on_card = |gpu, count: u64| {
             Card::new(gpu, count as usize)
                 .map(Box::new)
-                .map_err(|error| too_many(count, &format!("the GPU ({error})")))
+                .map_err(|error| too_many(count, &format!("the GPU ({error})"), true))
         };
         match (self.values, self.device) {
             (Values::Random(random, count), Device::Gpu(gpu)) => {
@@ -179,6 +181,7 @@ impl Sample {
                     too_many(
                         count as u64,
                         &format!("the GPU with the copy that sorting needs ({error})"),
+                        true,
                     )
                 })?;
                 card.stream.finish()?;

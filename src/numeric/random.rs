@@ -7,11 +7,15 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use crate::simd::Level;
 
+/// The distribution of random values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Distribution {
+    /// Even from 0 to 1
     Uniform,
+    /// With a mean of 0 and a standard deviation of 1
     Normal,
+    /// The exponential of that
     Lognormal,
 }
 

@@ -10,13 +10,18 @@ use crate::input::{self, Item, Needs, Options, Reads, Source, numbers};
 use crate::pipeline::Pipeline;
 use crate::split::counters::{Carry, Measured, Wanted};
 
+/// What is measured of sequences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Measure {
+#[non_exhaustive]
+pub enum Measure {
+    /// The letters of each record
     ReadLength,
     /// G+C over A+C+G+T, for reads that have any
     Gc,
+    /// The super-k-mers of each record
     SuperkmersPerRead,
+    /// The bases of each super-k-mer
     SuperkmerLength,
 }
 

@@ -1,6 +1,6 @@
 //! Writes a value for each value read, as text or as `.npy`.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::input::numbers::{NPY_MAGIC, Numbers};
 use crate::output::{Codec, Output, Piece};
 
@@ -57,10 +57,10 @@ impl<'a> Writer<'a> {
         self.floats += numbers.floats.len() as u64;
         if self.layout.is_npy && self.integers > 0 && self.floats > 0 {
             let cause = format!(
-                "value {} is the first that is no integer, and a .npy file has one type; add --float",
+                "value {} is the first that is no integer, and a .npy file has one type",
                 self.integers + 1
             );
-            return Err(Error::input(&numbers.file, cause));
+            return Err(Error::refusal(&numbers.file, cause, &[Setting::Float]));
         }
         self.output.write_piece(piece)
     }

@@ -44,7 +44,11 @@ impl Downloader {
 
 impl Output {
     /// Writes text that is not yet compressed. The work that makes it must have finished.
-    pub fn write_from_card(&mut self, text: Span<u8>, downloader: &mut Downloader) -> Result<()> {
+    pub(crate) fn write_from_card(
+        &mut self,
+        text: Span<u8>,
+        downloader: &mut Downloader,
+    ) -> Result<()> {
         self.flush()?;
         if self.codec != Codec::None {
             return self.compress_from_card(text, downloader);

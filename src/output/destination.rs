@@ -9,7 +9,44 @@ use std::path::{Path, PathBuf};
 use super::{Codec, Output, Replacement, extension};
 use crate::error::{Error, InFile, Result};
 
-enum Kind {
+/// Opens the outputs of a run, and refuses one that is an input too, or that is given twice.
+#[derive(Default)]
+pub struct Destinations {
+    inputs: Vec<Metadata>,
+    outputs: Vec<Destination>,
+}
+
+impl Destinations {
+    /// Destinations that know of no input yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps every output off this input.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] if an earlier output would replace it.
+    pub fn protect(&mut self, input: &Metadata) -> Result<()> {
+        self.inputs.push(input.clone());
+        self.outputs.iter().try_for_each(|output| output.spare(input))
+    }
+
+    /// Opens an output as [`Output::create`] does. No path is standard output.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] if it is an input or an earlier output, and [`Error::Io`] if it cannot be written.
+    pub fn create(&mut self, path: Option<&Path>) -> Result<Output> {
+        let destination = Destination::new(path)?;
+        self.inputs.iter().try_for_each(|input| destination.spare(input))?;
+        self.outputs.iter().try_for_each(|other| destination.differ(other))?;
+        let output = destination.create()?;
+        self.outputs.push(destination);
+        Ok(output)
+    }
+}
+
+#[derive(Clone)]
+enum Route {
     Standard,
     /// A pipe, a device, or a file that is named by an open descriptor.
     InPlace(PathBuf),
@@ -17,9 +54,10 @@ enum Kind {
     Replaced(PathBuf),
 }
 
+#[derive(Clone)]
 pub(crate) struct Destination {
     name: String,
-    kind: Kind,
+    kind: Route,
     codec: Codec,
     existing: Option<Metadata>,
 }
@@ -30,7 +68,7 @@ impl Destination {
         let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
             let name = "standard output".to_string();
             let existing = Some(standard_output().and_then(|file| file.metadata()).in_file(&name)?);
-            return Ok(Self { name, kind: Kind::Standard, codec: Codec::None, existing });
+            return Ok(Self { name, kind: Route::Standard, codec: Codec::None, existing });
         };
         let name = path.display().to_string();
         let existing = match fs::metadata(path) {
@@ -38,7 +76,7 @@ impl Destination {
             found => Some(found.in_file(&name)?),
         };
         let kind = match &existing {
-            Some(metadata) if !metadata.is_file() => Kind::InPlace(path.into()),
+            Some(metadata) if !metadata.is_file() => Route::InPlace(path.into()),
             _ => follow_links(path).in_file(&name)?,
         };
         Ok(Self { name, kind, codec: extension::split(path).0, existing })
@@ -55,7 +93,7 @@ impl Destination {
     /// Refuses two outputs to one file.
     pub fn differ(&self, other: &Self) -> Result<()> {
         let same_path =
-            matches!((&self.kind, &other.kind), (Kind::Replaced(a), Kind::Replaced(b)) if a == b);
+            matches!((&self.kind, &other.kind), (Route::Replaced(a), Route::Replaced(b)) if a == b);
         match same_path || self.is_file(other.existing.as_ref()) {
             true => Err(Error::Usage(format!("{} is given for two outputs", self.name))),
             false => Ok(()),
@@ -69,13 +107,17 @@ impl Destination {
 
     pub fn create(&self) -> Result<Output> {
         let (file, renaming) = self.open().in_file(&self.name)?;
-        Ok(Output { renaming, ..Output::to(file, &self.name).compressed(self.codec) })
+        Ok(Output {
+            renaming,
+            destination: Some(self.clone()),
+            ..Output::to(file, &self.name).compressed(self.codec)
+        })
     }
 
     fn open(&self) -> io::Result<(File, Option<Replacement>)> {
         let path = match &self.kind {
-            Kind::Standard => return Ok((standard_output()?, None)),
-            Kind::InPlace(path) => {
+            Route::Standard => return Ok((standard_output()?, None)),
+            Route::InPlace(path) => {
                 // Opened anew, a file would not share its position with the messages that go there.
                 let messages = File::from(io::stderr().as_fd().try_clone_to_owned()?);
                 return match self.is_file(Some(&messages.metadata()?)) {
@@ -83,7 +125,7 @@ impl Destination {
                     false => Ok((OpenOptions::new().append(true).open(path)?, None)),
                 };
             }
-            Kind::Replaced(path) => path,
+            Route::Replaced(path) => path,
         };
         if self.existing.is_some() {
             // Renaming would get around the protection of a read-only file.
@@ -103,7 +145,7 @@ fn standard_output() -> io::Result<File> {
 }
 
 /// Follows links one at a time, since the last may point to a file that does not exist yet.
-fn follow_links(path: &Path) -> io::Result<Kind> {
+fn follow_links(path: &Path) -> io::Result<Route> {
     if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         return Err(io::ErrorKind::IsADirectory.into());
     }
@@ -111,10 +153,10 @@ fn follow_links(path: &Path) -> io::Result<Kind> {
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
     let folder = folder.canonicalize()?;
     if folder.starts_with("/proc") || folder.starts_with("/dev/fd") {
-        return Ok(Kind::InPlace(path));
+        return Ok(Route::InPlace(path));
     }
     match fs::read_link(&path) {
         Ok(target) => follow_links(&folder.join(target)),
-        Err(_) => Ok(Kind::Replaced(folder.join(name))),
+        Err(_) => Ok(Route::Replaced(folder.join(name))),
     }
 }

@@ -25,8 +25,9 @@ pub(super) fn split(path: &Path) -> (Codec, String) {
     }
 }
 
-/// The format that a path's extension names, under that of any compression.
-pub(crate) fn format_of(path: &Path) -> String {
+/// The format that a path's extension names, under that of any compression: `fastq` for
+/// `reads.FQ.gz`. Any extension that is not a synonym is given as it is, in lower case.
+pub fn format_of(path: &Path) -> String {
     let (_, extension) = split(path);
     match &extension[..] {
         "fa" | "fas" | "ffn" | "fna" | "fsa" | "mfa" => "fasta".into(),
@@ -37,7 +38,10 @@ pub(crate) fn format_of(path: &Path) -> String {
 }
 
 /// Refuses a path that names a compression which is not written, or a format that is none of these.
-pub(crate) fn check_extension(path: &Path, formats: &[&str]) -> Result<()> {
+///
+/// # Errors
+/// [`Error::Usage`], with the extensions that would do.
+pub fn check_extension(path: &Path, formats: &[&str]) -> Result<()> {
     let name = path.display();
     let format = format_of(path);
     let is_among = |extensions: &str| extensions.split(' ').any(|known| known == format);

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
-use std::{fs, io, mem, ptr, thread};
+use std::{fs, io};
+#[cfg(feature = "cli")]
+use std::{mem, ptr, thread, time::Duration};
 
 use crate::pipeline::lock;
 
@@ -53,6 +54,7 @@ fn remove(path: &Path) {
 /// Removes every unfinished file, and lets no new one be made. The process must end next.
 ///
 /// It waits only a second for the list, which the calling thread itself may hold.
+#[cfg(feature = "cli")]
 pub(crate) fn remove_all() {
     let wait = |_: &_| thread::sleep(Duration::from_millis(10));
     if let Some(paths) = (0..100).find_map(|_| PATHS.try_lock().inspect_err(wait).ok()) {
@@ -61,9 +63,13 @@ pub(crate) fn remove_all() {
     }
 }
 
-/// Has the signals that end a process remove every unfinished file first.
+/// Has the signals that end a process remove every unfinished file first. It is for a program's
+/// `main`: the library installs no handler by itself.
+///
+/// # Errors
+/// If the handlers or their thread cannot be set up.
 #[cfg(feature = "cli")]
-pub(crate) fn remove_on_signals() -> io::Result<()> {
+pub fn remove_unfinished_on_signals() -> io::Result<()> {
     use signal_hook::consts::signal::*;
 
     // With SIGXFSZ caught, a write past the file size limit fails like any other.
@@ -82,6 +88,7 @@ pub(crate) fn remove_on_signals() -> io::Result<()> {
 }
 
 /// Whether the parent, `nohup` for one, has asked for a signal to be ignored.
+#[cfg(feature = "cli")]
 fn is_ignored(signal: libc::c_int) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with a null new action the call only fills it.
     unsafe {

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::{thread, vec};
 
-use super::{Counts, Job, Parts, Run, cpu};
+use super::{Counts, Job, Parts, Run, Split, cpu, gpu_saving};
 use crate::dna::{Batch, LEAD, Params, Tail, is_sequence_byte};
 use crate::error::{Error, Result};
-use crate::gpu::{Device, Gpu};
-use crate::input::{Options, Reads, Source};
-use crate::pipeline::{self, available_threads};
+use crate::gpu::Choice;
+use crate::input::{Item, Parsing, Reads, Source};
+use crate::resources::Resources;
 use crate::simd::Level;
 
 /// A longest run of consecutive k-mers with the same minimizer.
@@ -140,34 +140,42 @@ impl SuperKmers {
     /// # Errors
     /// [`Error::Io`] or [`Error::Input`] if the file cannot be opened.
     pub fn open(path: impl AsRef<Path>, params: Params) -> Result<Self> {
-        Self::start(path.as_ref(), params, Device::Cpu)
+        Self::open_with(path, params, &Resources::new().device(Choice::Cpu))
     }
 
-    /// Splits a file on the GPU of this number, with the same result.
+    /// Splits a file on the device and the threads of the resources, with the same result.
     ///
     /// # Errors
-    /// As for [`open`](Self::open), and [`Error::Device`] if that GPU cannot be used.
-    pub fn open_on_gpu(path: impl AsRef<Path>, params: Params, gpu: usize) -> Result<Self> {
-        Self::start(path.as_ref(), params, Device::Gpu(Gpu::open(Some(gpu))?))
-    }
-
-    fn start(path: &Path, params: Params, device: Device) -> Result<Self> {
-        let threads = available_threads();
-        let reads =
-            Reads::open(vec![Source::new(path)?], Options { threads, ..Options::default() })?;
-        let pool = pipeline::pool(threads)?;
+    /// As for [`open`](Self::open), and [`Error::Device`] if a GPU that is asked for cannot be used.
+    pub fn open_with(
+        path: impl AsRef<Path>,
+        params: Params,
+        resources: &Resources,
+    ) -> Result<Self> {
+        let source = Source::new(path.as_ref())?;
+        resources.monitor.begin_job(source.size());
+        let (reads, device) = resources.run(|runtime| {
+            let reads = Reads::open(vec![source], runtime.input(Parsing::default()))?;
+            runtime.device_for(&reads, gpu_saving(params)).map(|device| (reads, device))
+        })?;
+        let resources = resources.clone();
         let (sender, batches) = mpsc::sync_channel(1);
         let worker = thread::spawn(move || {
             let (mut open, mut totals) = (None, Counts::default());
-            let stages = Job { reads: &reads, params, device, pool: &pool }
-                .runs::<()>(&mut totals)
-                .ordered(|item| {
+            let outcome = resources.run(|runtime| {
+                let runs = Job { reads: &reads, params, device, pool: runtime.pool }
+                    .runs::<()>(&mut totals);
+                let send = |item: &mut Item<Split<()>>| {
+                    runtime.monitor.check()?;
                     let mut found = Vec::new();
                     collect(&item.batch, &item.work.runs, params, &mut open, &mut found);
-                    // This ends the work when the iterator is dropped; nobody is left to see it.
-                    sender.send(Ok(found)).map_err(|error| Error::Usage(error.to_string()))
-                });
-            if let Err(error) = stages.run(&pool) {
+                    // This ends the work when the iterator is dropped.
+                    sender.send(Ok(found)).map_err(|_| Error::Cancelled)
+                };
+                runs.ordered(send).run(runtime.pool)
+            });
+            resources.monitor.note_read(&reads.totals());
+            if let Err(error) = outcome {
                 _ = sender.send(Err(error));
             }
         });

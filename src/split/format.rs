@@ -6,13 +6,17 @@ use crate::dna::{Batch, Params};
 use crate::kff;
 use crate::output::{Line, Text};
 
+/// How super-k-mers are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+#[non_exhaustive]
+pub enum Format {
     /// `>SERIAL MINIMIZER`, then the bases.
     Fasta,
     /// `>NAME:START-END MINIMIZER`, then the bases.
     NamedFasta,
+    /// `NAME START END MINIMIZER`.
     Bed,
+    /// The binary K-mer File Format.
     Kff,
 }
 
@@ -33,19 +37,19 @@ const LINE: usize = 96;
 
 impl Format {
     /// The nanoseconds a base of processor time that a GPU saves on this output.
-    pub fn gpu_saving(self, params: Params) -> f64 {
+    pub(crate) fn gpu_saving(self, params: Params) -> f64 {
         // Only numbered FASTA is also formatted there.
         super::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
     }
 
-    pub fn header(self, params: Params) -> Vec<u8> {
+    pub(crate) fn header(self, params: Params) -> Vec<u8> {
         match self {
             Self::Kff => kff::sequences_header(params.k),
             _ => Vec::new(),
         }
     }
 
-    pub fn footer(self) -> &'static [u8] {
+    pub(crate) fn footer(self) -> &'static [u8] {
         match self {
             Self::Kff => kff::MAGIC,
             _ => b"",
@@ -53,7 +57,7 @@ impl Format {
     }
 
     /// Appends runs that lie wholly in the batch.
-    pub fn render(self, batch: &Batch, params: Params, runs: impl Runs, text: &mut Text) {
+    pub(crate) fn render(self, batch: &Batch, params: Params, runs: impl Runs, text: &mut Text) {
         let letters = batch.letters();
         match self {
             Self::Kff => {

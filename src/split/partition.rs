@@ -16,7 +16,8 @@ use crate::buckets::{buckets, distribute};
 use crate::dna::{Batch, Params, mix};
 use crate::error::{InFile, Result};
 use crate::input::Item;
-use crate::output::{Destination, Folder, Output, Text};
+use crate::kind::Kind;
+use crate::output::{Folder, Output, Text};
 use crate::pipeline::lock;
 use crate::system;
 
@@ -26,8 +27,9 @@ const BUFFERED: (usize, usize) = (1 << 28, 1 << 20);
 /// The most files that are open at once.
 const OPEN: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Bins {
+/// The bins of a partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bins {
     /// This many, each with an even share of the minimizers.
     Even(usize),
     /// One for each minimizer that occurs.
@@ -36,7 +38,7 @@ pub(crate) enum Bins {
 
 impl Bins {
     /// Whether one minimizer alone is expected to take more than half a bin's share.
-    pub fn are_unbalanced(self, params: Params) -> bool {
+    pub(crate) fn are_unbalanced(self, params: Params) -> bool {
         let spellings = if params.forward { 1.0 } else { 2.0 };
         let heaviest = spellings * params.window() as f64 / params.no_signature() as f64;
         matches!(self, Self::Even(bins) if bins > 1 && heaviest * bins as f64 > 0.5)
@@ -134,8 +136,9 @@ impl Partition {
         let rests: Vec<_> = rests.collect::<Result<_>>()?;
         job.pool.install(|| rests.into_par_iter().try_for_each(|write| self.write(write)))?;
 
-        let mut manifest = Destination::new(Some(&self.folder.join("manifest.json")))?.create()?;
-        manifest.write(format!("{:#}\n", self.manifest(&listed, &bins)).as_bytes())?;
+        let kind = job.reads.totals().makeup.kind();
+        let mut manifest = Output::create(self.folder.join("manifest.json"))?;
+        manifest.write(format!("{:#}\n", self.manifest(&listed, &bins, kind)).as_bytes())?;
         Ok((totals, manifest))
     }
 
@@ -228,12 +231,12 @@ impl Partition {
         }
     }
 
-    fn manifest(&self, listed: &[usize], bins: &[Bin]) -> Value {
+    fn manifest(&self, listed: &[usize], bins: &[Bin], kind: Option<Kind>) -> Value {
         let Params { k, m, order, forward } = self.params;
         let bins = Vec::from_iter(listed.iter().map(|&bin| {
             let Counts { kmers, superkmers } = bins[bin].counts;
             json!({"file": self.name(bin), "superkmers": superkmers, "kmers": kmers})
         }));
-        json!({"version": MANIFEST_VERSION, "k": k, "m": m, "order": order.name(), "forward": forward, "bins": bins})
+        json!({"version": MANIFEST_VERSION, "k": k, "m": m, "order": order.name(), "forward": forward, "kind": kind.map(Kind::name), "bins": bins})
     }
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span, Stream};
 use crate::kff::Checksum;
 use crate::pipeline::lock;
-use crate::resources::Observer;
+use crate::resources::Monitor;
 use crate::spill::SpillableChain;
 
 /// Its type does not show the words `W` of a k-mer, which every caller takes from the table's k.
@@ -69,10 +69,10 @@ impl Block {
 
     /// Checks a file that has one checksum for all its entries. Reading it would show its damage
     /// only at the end, which is too late for whoever hands entries on as they come.
-    pub(super) fn check_if_unpaged(&self, observer: &dyn Observer) -> Result<()> {
+    pub(super) fn check_if_unpaged(&self, monitor: &Monitor) -> Result<()> {
         match self.section() {
             Some(section) if section.is_unpaged() && section.crc32.is_some() => {
-                section.check_sum(section.sum(|| observer.check())?)
+                section.check_sum(section.sum(|| monitor.check())?)
             }
             _ => Ok(()),
         }

@@ -61,7 +61,7 @@ impl Table {
         };
         let mut downloader = Downloader::new(gpu, runtime.threads().min(self.threads));
         for (first, entries) in (0..).step_by(piece).zip(entries.chunks(piece)) {
-            runtime.observer.check()?;
+            runtime.monitor.check()?;
             match renderer.render(entries, first) {
                 Err(Error::OutOfMemory(_)) if !writer.has_begun() => return Ok(false),
                 rendered => writer.write_from_card(&rendered?, &mut downloader)?,

@@ -2,15 +2,22 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Entry, Format, Merge, Rendered, Table, TaggedEntry, Window, Writer, of_each_kmer};
+use super::{
+    Collector, Entry, Format, Merge, Rendered, Table, TaggedEntry, Window, Writer, of_each_kmer,
+    saturation_warning,
+};
 use crate::dna::with_words;
 use crate::error::Result;
 use crate::output::Output;
+use crate::pipeline::Pipeline;
 use crate::resources::Runtime;
+use crate::spill::{SpillFile, SpillPolicy};
 
+/// Which k-mers of several tables are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Operation {
+#[non_exhaustive]
+pub enum Operation {
     /// Every k-mer, by default with the sum of its counts
     Union,
     /// The k-mers of all tables, by default with the smallest of their counts
@@ -20,6 +27,7 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
+    /// The smallest count for an intersection, and otherwise the sum.
     pub fn default_counts(self) -> CountRule {
         if self == Self::Intersect { CountRule::Min } else { CountRule::Sum }
     }
@@ -36,14 +44,15 @@ impl Operation {
 /// Which count a k-mer gets from the tables that have it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum CountRule {
+#[non_exhaustive]
+pub enum CountRule {
     /// The sum of its counts
     Sum,
     /// The smallest
     Min,
     /// The largest
     Max,
-    /// That in the first table that has it
+    /// The count in the first table that has it
     First,
 }
 
@@ -76,12 +85,6 @@ impl Combination {
     }
 }
 
-pub(crate) struct Combined {
-    pub written: u64,
-    /// The k-mers that were written with the highest possible count.
-    pub saturated: u64,
-}
-
 #[derive(Default)]
 struct Kept<const W: usize> {
     entries: Vec<Entry<W>>,
@@ -91,55 +94,76 @@ struct Kept<const W: usize> {
     rendered: Rendered,
 }
 
-/// Writes the result of an operation on at least one table. The result has a kind only if all
-/// tables have that one.
-pub(crate) fn combine(
-    combination: &Combination,
-    tables: &[Table],
-    format: Format,
-    output: &mut Output,
-    runtime: Runtime,
-) -> Result<Combined> {
+/// An empty table with the k and the strands of at least one table. It has a kind only if all have
+/// that one.
+fn like(tables: &[Table]) -> Table {
     let kind = tables[0].kind.filter(|&kind| tables.iter().all(|table| table.kind == Some(kind)));
-    let like = Table { kind, ..tables[0].clone() };
-    let writer = Writer::new(format, &like, None, output, runtime.folder);
-    with_words!(tables[0].k, W => combine_with::<W>(combination, tables, writer, runtime))
+    Table { name: "the combined table".into(), kind, ..tables[0].clone() }
 }
 
-fn combine_with<const W: usize>(
-    combination: &Combination,
-    tables: &[Table],
-    mut writer: Writer,
-    runtime: Runtime,
-) -> Result<Combined> {
-    let renderer = writer.renderer();
-    let mut saturated = 0;
-    let mut placed = 0;
-    Merge::<W, TaggedEntry<W>>::checked_ahead(tables, runtime)?
-        .windows::<Kept<W>>(runtime)
-        .parallel(|Window { entries, work: kept, .. }| {
-            kept.entries.clear();
-            kept.saturated = 0;
-            for equal in of_each_kmer(entries) {
-                if let Some(count) = combination.count(equal, tables.len()) {
-                    kept.entries.push(Entry { kmer: equal[0].kmer, count });
-                    kept.saturated += u64::from(count == u32::MAX);
+impl Combination {
+    /// Writes the result, and returns the number of its k-mers.
+    pub fn write(
+        &self,
+        tables: &[Table],
+        format: Format,
+        output: &mut Output,
+        runtime: Runtime,
+    ) -> Result<u64> {
+        let mut writer = Writer::new(format, &like(tables), None, output, runtime.folder);
+        let renderer = writer.renderer();
+        let mut saturated = 0;
+        with_words!(tables[0].k, W => self.windows::<W>(tables, runtime)?
+            .parallel(|Window { work: kept, .. }| {
+                renderer.render(&kept.entries, kept.first, &mut kept.rendered)
+            })
+            .ordered(|window| {
+                saturated += window.work.saturated;
+                writer.write(&window.work.rendered)
+            })
+            .run(runtime.pool))?;
+        saturation_warning(saturated).into_iter().for_each(|it| runtime.monitor.warn(it));
+        writer.finish()
+    }
+
+    /// The result as a table, in half of the memory and in a scratch file past that.
+    pub fn collect(&self, tables: &[Table], runtime: Runtime) -> Result<Table> {
+        let copies = SpillFile::new(&SpillPolicy::new(runtime.host_memory()? / 2, runtime.folder));
+        let mut collector = Collector::new(&copies);
+        with_words!(tables[0].k, W => {
+            let windows = self.windows::<W>(tables, runtime)?;
+            windows.ordered(|window| collector.push(&window.work.entries)).run(runtime.pool)?;
+            let table = collector.into_table::<W>(&like(tables));
+            let saturated = table.histogram_in(runtime)?.saturated();
+            saturation_warning(saturated).into_iter().for_each(|it| runtime.monitor.warn(it));
+            Ok(table)
+        })
+    }
+
+    /// The stages that leave each window with its kept entries and their place in the result.
+    fn windows<'a, const W: usize>(
+        &'a self,
+        tables: &'a [Table],
+        runtime: Runtime<'a>,
+    ) -> Result<Pipeline<'a, Window<TaggedEntry<W>, Kept<W>>>> {
+        let mut placed = 0;
+        Ok(Merge::<W, TaggedEntry<W>>::checked_ahead(tables, runtime)?
+            .windows::<Kept<W>>(runtime)
+            .parallel(|Window { entries, work: kept, .. }| {
+                kept.entries.clear();
+                kept.saturated = 0;
+                for equal in of_each_kmer(entries) {
+                    if let Some(count) = self.count(equal, tables.len()) {
+                        kept.entries.push(Entry { kmer: equal[0].kmer, count });
+                        kept.saturated += u64::from(count == u32::MAX);
+                    }
                 }
-            }
-            Ok(())
-        })
-        .ordered(|Window { work: kept, .. }| {
-            kept.first = placed;
-            placed += kept.entries.len() as u64;
-            Ok(())
-        })
-        .parallel(|Window { work: kept, .. }| {
-            renderer.render(&kept.entries, kept.first, &mut kept.rendered)
-        })
-        .ordered(|window| {
-            saturated += window.work.saturated;
-            writer.write(&window.work.rendered)
-        })
-        .run(runtime.pool)?;
-    Ok(Combined { written: writer.finish()?, saturated })
+                Ok(())
+            })
+            .ordered(move |Window { work: kept, .. }| {
+                kept.first = placed;
+                placed += kept.entries.len() as u64;
+                Ok(())
+            }))
+    }
 }

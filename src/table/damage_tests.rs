@@ -60,10 +60,10 @@ fn iterated(table: &Table) -> Result<Counts> {
 fn in_rounds(table: &Table, runtime: Runtime) -> (Counts, Result<()>) {
     let mut found = Counts::new();
     let mut merge = || {
-        let mut set = TableSet::new(1..=u32::MAX, 0, runtime);
-        set.add(table.clone(), runtime)?;
+        let mut set = TableSet::new(0, runtime);
+        set.add(table.clone(), &(1..=u32::MAX), runtime)?;
         let mut rounds = Rounds::<1>::new(&set, 0, runtime)?;
-        while let Some(windows) = rounds.next(&|_| {}, |window| Ok(window.to_vec()))? {
+        while let Some(windows) = rounds.next(|window| Ok(window.to_vec()))? {
             for TaggedEntry { kmer, count, .. } in windows.concat() {
                 let letters = spell_word(kmer[0])[..table.k].to_vec();
                 found.insert(String::from_utf8(letters).unwrap(), count.into());
@@ -160,9 +160,11 @@ fn older_versions_are_checked_as_far_as_they_can_be() {
         assert!(open(&bytes).unwrap().has_unpaged_file());
         let head = frame.unpaged_head(0).len();
         let entries = head..head + expected.len() * frame.entry_size();
-        // A canonical table is also a valid forward one.
-        let canonical_flag = 8 * 7;
-        for bit in (0..8 * bytes.len()).filter(|&bit| bit != canonical_flag) {
+        // Two changes give another valid table: a cleared canonical flag, and a k that has grown
+        // into the padding, which puts an A before each k-mer.
+        let (canonical_flag, lowest_of_k) = (8 * 7, 8 * 30);
+        let shows = |&bit: &usize| bit != canonical_flag && (bit != lowest_of_k || k % 2 == 1);
+        for bit in (0..8 * bytes.len()).filter(shows) {
             if version == 1 && entries.contains(&(bit / 8)) {
                 continue;
             }
@@ -193,9 +195,8 @@ fn the_kind_is_stored_and_kept_by_operands_that_agree() {
         [([reads, reads], reads), ([reads, assembled], None), ([assembled, None], None)]
     {
         let bytes = testing::written(|output| {
-            let write = |runtime: Runtime| {
-                combine(&union, &kinds.map(of_kind), Format::Kff, output, runtime)
-            };
+            let write =
+                |runtime: Runtime| union.write(&kinds.map(of_kind), Format::Kff, output, runtime);
             Resources::new().threads(1).run(write).unwrap();
         });
         assert_eq!(open(&bytes).unwrap().kind(), expected);

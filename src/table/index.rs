@@ -31,8 +31,8 @@ pub(crate) use host::HostIndex;
 
 use super::{Entry, Histogram, Origin, Table};
 use crate::dna::{Batch, with_words};
-use crate::error::{Error, Result};
-use crate::gpu::{Choice, Device};
+use crate::error::{Error, Result, Setting};
+use crate::gpu::Device;
 use crate::pipeline::ScratchStates;
 use crate::resources::{Resources, Runtime};
 use budget::{GPU_DRIVER, PROGRAM};
@@ -92,40 +92,25 @@ impl Index {
     /// name one, since each call then has to wait for the card.
     ///
     /// # Errors
-    /// [`Error::Usage`] if it would not fit the memory that the resources allow, [`Error::Device`]
+    /// [`Error::DoesNotFit`] if it would not fit the memory that the resources allow, [`Error::Device`]
     /// if the GPU fails, and any error of reading the table.
     pub fn new(table: &Table, resources: &Resources) -> Result<Self> {
         resources.run(|runtime| {
-            let device = match runtime.device {
-                Choice::Gpu(_) => runtime.device.start(drop)?,
-                _ => Device::Cpu,
-            };
+            let device = runtime.choose_device(0.0)?;
             Self::build(table.clone(), &IndexPlan::on(device), runtime)
         })
     }
 
     /// Entries that lie on the plan's card stay there.
     pub(crate) fn build(mut table: Table, plan: &IndexPlan, runtime: Runtime) -> Result<Self> {
-        let mut built = None;
-        if let Device::Gpu(gpu) = plan.device {
-            match CardIndex::build(&mut table, gpu, plan, runtime) {
-                Ok((index, histogram)) => built = Some((IndexPlace::Card(index), histogram)),
-                Err(error @ (Error::Device(_) | Error::OutOfMemory(_) | Error::Usage(_)))
-                    if runtime.device == Choice::Auto =>
-                {
-                    let device = plan.device;
-                    runtime.observer.warn(&format!("using the CPU, not {device}: {error}"));
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        let (place, histogram) = match built {
-            Some(built) => built,
-            None => {
-                let (index, histogram) = HostIndex::build(&table, plan, runtime)?;
-                (IndexPlace::Host(index), histogram)
-            }
+        let build = |table: &mut Table, runtime: Runtime| match runtime.allowed(plan.device) {
+            Device::Gpu(gpu) => CardIndex::build(table, gpu, plan, runtime)
+                .map(|(index, histogram)| (IndexPlace::Card(index), histogram)),
+            Device::Cpu => HostIndex::build(table, plan, runtime)
+                .map(|(index, histogram)| (IndexPlace::Host(index), histogram)),
         };
+        let is_on_card = matches!(plan.device, Device::Gpu(_));
+        let (place, histogram) = runtime.with_fallback(&mut table, build, |_| Ok(is_on_card))?;
         let taken = match &place {
             IndexPlace::Host(index) => index_bytes(index.len(), table.k, plan),
             IndexPlace::Card(_) => GPU_DRIVER,
@@ -208,7 +193,7 @@ impl Index {
             let pieces = counts.par_chunks_mut(PIECE).enumerate();
             runtime.pool.install(|| {
                 pieces.try_for_each(|(piece, counts)| {
-                    runtime.observer.check()?;
+                    runtime.monitor.check()?;
                     finders.lend(|finder| self.count_piece(finder, sequence, piece, counts))
                 })
             })
@@ -273,9 +258,8 @@ struct Room {
     bytes: usize,
     /// What it needs there whatever it holds.
     fixed: usize,
-    /// What bounds the bytes, and the way out.
-    limit: String,
-    advice: &'static str,
+    /// The name of the card, if the room is on one.
+    card: Option<String>,
 }
 
 impl Room {
@@ -285,12 +269,7 @@ impl Room {
             Origin::Counted(_) => table.len() as usize * entry_size(table.k),
             Origin::File { .. } => 0,
         };
-        Ok(Self {
-            bytes: runtime.host_memory()?,
-            fixed: PROGRAM + held,
-            limit: "--memory allows".into(),
-            advice: "raise --memory, or keep fewer k-mers with --min-count",
-        })
+        Ok(Self { bytes: runtime.host_memory()?, fixed: PROGRAM + held, card: None })
     }
 
     fn needed(&self, entries: usize, k: usize, plan: &IndexPlan) -> usize {
@@ -309,13 +288,23 @@ impl Room {
         if needed <= self.bytes {
             return Ok(entries);
         }
-        Err(Error::Usage(format!(
-            "looking up the {entries} k-mers of {} needs {} MiB of memory, but {} {} MiB; {}",
-            table.name,
-            needed.div_ceil(1 << 20),
-            self.limit,
-            self.bytes >> 20,
-            self.advice
+        let limit = match &self.card {
+            Some(card) => format!("{card} may give {} MiB", self.bytes >> 20),
+            None => format!("{} MiB are allowed", self.bytes >> 20),
+        };
+        let needed = needed.div_ceil(1 << 20);
+        let name = &table.name;
+        Err(self.refusal(format!(
+            "looking up the {entries} k-mers of {name} needs {needed} MiB of memory, but {limit}"
         )))
+    }
+
+    fn refusal(&self, cause: String) -> Error {
+        let on_gpu = self.card.is_some();
+        let settings: &[_] = match on_gpu {
+            true => &[Setting::Device, Setting::MinCount],
+            false => &[Setting::Memory, Setting::MinCount],
+        };
+        Error::DoesNotFit { cause, on_gpu, settings }
     }
 }

@@ -171,7 +171,7 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     pub fn checked_ahead(tables: &[Table], runtime: Runtime) -> Result<Self> {
         Table::check_alike(tables)?;
         let mut blocks = tables.iter().flat_map(|table| table.blocks.iter());
-        blocks.try_for_each(|block| block.check_if_unpaged(runtime.observer))?;
+        blocks.try_for_each(|block| block.check_if_unpaged(runtime.monitor))?;
         Self::new(tables, runtime)
     }
 
@@ -217,7 +217,7 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         let threads = self.threads;
         let mut taken = 0;
         Pipeline::new(move |window: &mut Window<T, U>| {
-            runtime.observer.check()?;
+            runtime.monitor.check()?;
             self.take(&mut window.entries)?;
             window.first = taken;
             taken += window.entries.len() as u64;

@@ -3,11 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Entry;
 use super::file::{Content, PIECE};
+use super::{Entry, Histogram};
 use crate::dna::{Kmer, Shape, drop_bases};
 use crate::error::{Error, Result};
 use crate::kff::{self, Checksum, Edition, PAGE_SUM_SIZE, TableFrame};
+use crate::pipeline::Pipeline;
+use crate::resources::Runtime;
+
+/// The bytes of entries that a thread reads at a time, and the memory that allows it to.
+const PART: usize = 1 << 19;
+const MEMORY_A_THREAD: usize = 16 << 20;
 
 pub(super) const NOT_SORTED: &str =
     "corrupt table: it is marked as sorted, but its k-mers do not rise";
@@ -25,6 +31,15 @@ pub(super) struct Section {
     pub edition: Edition,
     /// What the footer gives, if this is the file's only section.
     pub crc32: Option<u32>,
+}
+
+/// Some entries of a section on their way through a pipeline, with whatever later stages add.
+#[derive(Default)]
+pub(super) struct SectionPart<const W: usize, T> {
+    range: Range<usize>,
+    checksum: Checksum,
+    pub entries: Vec<Entry<W>>,
+    pub work: T,
 }
 
 impl Section {
@@ -99,6 +114,49 @@ impl Section {
         entries: &mut Vec<Entry<W>>,
     ) -> Result<()> {
         self.bytes(range).map(|bytes| self.decode_all(&bytes, entries))
+    }
+
+    /// The spectrum of all its entries, which are checked on all threads.
+    pub fn histogram<const W: usize>(&self, runtime: Runtime) -> Result<Histogram> {
+        let mut histogram = Histogram::default();
+        let mut checksum = Checksum::default();
+        self.stretches::<W, Histogram>(&mut checksum, runtime)
+            .parallel(|SectionPart { entries, work, .. }| {
+                *work = Histogram::default();
+                entries.iter().for_each(|entry| work.add(entry.count, 1));
+                Ok(())
+            })
+            .ordered(|part| {
+                histogram.add_all(part.work.rows());
+                Ok(())
+            })
+            .on_at_most(runtime.host_memory()? / MEMORY_A_THREAD)
+            .run(runtime.pool)?;
+        self.check_sum(checksum).map(|()| histogram)
+    }
+
+    /// The stages that read and check all entries, and add up their `checksum`, which is then for the
+    /// caller to compare. A merge would do this on one thread, which takes ten times as long.
+    pub fn stretches<'a, const W: usize, T: Default + Send>(
+        &'a self,
+        checksum: &'a mut Checksum,
+        runtime: Runtime<'a>,
+    ) -> Pipeline<'a, SectionPart<W, T>> {
+        let step = PART / size_of::<Entry<W>>();
+        let mut starts = (0..self.len).step_by(step);
+        Pipeline::new(move |part: &mut SectionPart<W, T>| {
+            runtime.monitor.check()?;
+            Ok(starts.next().map(|start| part.range = start..self.len.min(start + step)).is_some())
+        })
+        .parallel(|part| {
+            part.entries.clear();
+            part.checksum = SectionReader::read_apart(self, part.range.clone(), &mut part.entries)?;
+            Ok(())
+        })
+        .ordered(|part| {
+            checksum.append(part.checksum);
+            Ok(())
+        })
     }
 
     /// The checksum of all its bytes. An error from `go_on` stops the reading.

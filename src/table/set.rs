@@ -7,7 +7,7 @@ use super::{Block, Entry, Origin, Table};
 use crate::dna::with_words;
 use crate::error::Result;
 use crate::resources::Runtime;
-use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
+use crate::spill::{SpillFile, SpillPolicy};
 
 /// Past this many blocks in all, a file of several sections is copied into one block.
 const MOST_BLOCKS: usize = 1 << 12;
@@ -15,8 +15,9 @@ const MOST_BLOCKS: usize = 1 << 12;
 /// Tables of one k and the same strands, numbered from 0 as they are added.
 pub(crate) struct TableSet {
     pub k: usize,
-    /// The counts of the entries that are used.
-    pub(super) kept: RangeInclusive<u32>,
+    pub forward: bool,
+    /// For each table, the counts of the entries that are used.
+    pub(super) kept: Vec<RangeInclusive<u32>>,
     pub(super) names: Vec<Arc<str>>,
     /// Each with its table's number, in rising order of that.
     pub(super) blocks: Vec<(u32, Arc<Block>)>,
@@ -26,9 +27,17 @@ pub(crate) struct TableSet {
 }
 
 impl TableSet {
-    pub fn new(kept: RangeInclusive<u32>, memory: usize, runtime: Runtime) -> Self {
+    pub fn new(memory: usize, runtime: Runtime) -> Self {
         let copies = SpillFile::new(&SpillPolicy::new(memory, runtime.folder));
-        Self { k: 0, kept, names: Vec::new(), blocks: Vec::new(), memory, copies }
+        Self {
+            k: 0,
+            forward: false,
+            kept: Vec::new(),
+            names: Vec::new(),
+            blocks: Vec::new(),
+            memory,
+            copies,
+        }
     }
 
     /// The number of tables.
@@ -44,33 +53,28 @@ impl TableSet {
 
     /// A file is left where it is. A table that was counted is copied, which frees its memory, its
     /// scratch files and its card for the next one.
-    pub fn add(&mut self, table: Table, runtime: Runtime) -> Result<()> {
+    pub fn add(
+        &mut self,
+        mut table: Table,
+        kept: &RangeInclusive<u32>,
+        runtime: Runtime,
+    ) -> Result<()> {
         let number = self.names.len() as u32;
         self.k = table.k;
+        self.forward = table.forward;
         self.names.push(table.name.clone());
+        self.kept.push(kept.clone());
         let has_room =
             table.blocks.len() == 1 || self.blocks.len() + table.blocks.len() <= MOST_BLOCKS;
-        if matches!(table.origin, Origin::File { .. }) && has_room {
-            self.blocks.extend(table.blocks.iter().map(|block| (number, block.clone())));
-        } else {
-            let copy = with_words!(table.k, W => self.copy::<W>(&table, runtime))?;
-            self.blocks.push((number, Arc::new(copy)));
+        if !(matches!(table.origin, Origin::File { .. }) && has_room) {
+            table = table.thinned(kept, &self.copies, runtime)?;
         }
+        self.blocks.extend(table.blocks.iter().map(|block| (number, block.clone())));
         Ok(())
     }
 
-    fn copy<const W: usize>(&self, table: &Table, runtime: Runtime) -> Result<Block> {
-        let mut entries = SpillableChain::default();
-        table
-            .merge::<W>(runtime)?
-            .windows::<Vec<Entry<W>>>(runtime)
-            .parallel(|window| {
-                // A window has spare room, which would count against the memory.
-                window.work = window.entries.clone();
-                Ok(())
-            })
-            .ordered(|window| entries.push(&mut window.work, &self.copies))
-            .run(runtime.pool)?;
-        Ok(Block::on_host::<W>(entries))
+    /// Narrows the counts that are used of the table with this number.
+    pub fn keep(&mut self, table: usize, kept: RangeInclusive<u32>) {
+        self.kept[table] = kept;
     }
 }

@@ -62,7 +62,7 @@ pub(super) fn open(content: &[u8]) -> Result<Table> {
 
 fn combined(operation: Operation, tables: &[Table]) -> Result<String> {
     let plain = Combination { operation, counts: operation.default_counts(), kept: 1..=u32::MAX };
-    let text = written(|output, runtime| combine(&plain, tables, Format::Tsv, output, runtime));
+    let text = written(|output, runtime| plain.write(tables, Format::Tsv, output, runtime));
     Ok(String::from_utf8(text?).unwrap())
 }
 

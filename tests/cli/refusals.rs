@@ -150,7 +150,8 @@ fn a_name_that_promises_another_format_is_refused_before_any_work() {
 #[test]
 fn an_output_is_what_its_name_promises() {
     let folder = with_tables();
-    folder.out("superk count $SAMPLE -o all.tsv; superk count $SAMPLE -o all.kff");
+    folder.out("superk simulate genome --bases 9000 | superk count -o all.kff");
+    folder.out("superk count all.kff -o all.tsv");
     for (extension, magic) in
         [("bz2", &b"BZh"[..]), ("XZ", b"\xfd7zXZ"), ("bgz", b"\x1f\x8b\x08\x04")]
     {

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use serde_json::Value;
 
@@ -73,15 +74,25 @@ impl Folder {
             self.command(&format!("exec {command}")).stdout(Stdio::piped()).spawn().unwrap();
         let mut printed = child.stdout.take().unwrap();
         let mut buffer = vec![0; 1 << 20];
-        let mut kibibytes = 0;
+        let mut bytes = 0;
         while printed.read_exact(&mut buffer).is_ok() {
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-            let peak =
-                status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-            kibibytes = peak.map_or(kibibytes, |peak| peak.trim().parse().unwrap());
+            bytes = peak_of(child.id()).unwrap_or(bytes);
         }
-        assert!(child.wait().unwrap().success() && kibibytes > 0, "{command}");
-        kibibytes << 10
+        assert!(child.wait().unwrap().success() && bytes > 0, "{command}");
+        bytes
+    }
+
+    /// The same for a command that prints little, up to a moment before it ends.
+    pub fn peak_memory_in_all(&self, command: &str) -> u64 {
+        let mut child =
+            self.command(&format!("exec {command}")).stdout(Stdio::null()).spawn().unwrap();
+        let mut bytes = 0;
+        while child.try_wait().unwrap().is_none() {
+            bytes = peak_of(child.id()).unwrap_or(bytes);
+            thread::sleep(Duration::from_millis(5));
+        }
+        assert!(child.wait().unwrap().success() && bytes > 0, "{command}");
+        bytes
     }
 
     /// Checks a script's exit status, and that its standard error has these words.
@@ -89,4 +100,12 @@ impl Folder {
         let message = self.run(script, status).1;
         assert!(words.iter().all(|word| message.contains(word)), "{script}\n{message}");
     }
+}
+
+/// The most resident bytes of a process so far, unless it has ended.
+fn peak_of(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    Some(kibibytes.trim().parse::<u64>().unwrap() << 10)
 }

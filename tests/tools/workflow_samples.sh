@@ -48,7 +48,7 @@ check_sample 001 all.fq
 check_sample 1 other.fq.gz
 check_sample "thin one" thin.fq
 check_sample 001_trimmed empty.fq
-"$superk" compare -q "${names[@]/%/.kff}" -o expected.tsv
+"$superk" compare -q "${names[@]/%/.kff}" --min-count 2 -o expected.tsv
 same "comparison" expected.tsv "$out/compare.tsv"
 
 "$superk" survey -q all.fq --ploidy 1 | sed -n 1,7p | cut -f 2 | paste -s | sed 's/^/001\t/' >expected.tsv
@@ -90,6 +90,22 @@ printf 'sample\tthin.fq\n' >sheet.tsv
 quietly workflow samples=sheet.tsv
 check_sample sample thin.fq
 
+# An assembly among reads keeps its k-mers, and by default reads keep their solid ones.
+out=mixed
+"$superk" simulate genome --bases 20000 -o genome.fa
+printf '"#1"\tall.fq\ngenome\tgenome.fa\n' >sheet.tsv
+quietly workflow samples=sheet.tsv
+[[ $(tail -n 1 mixed/compare.tsv | cut -f 1,5) == $'#1\t19980' ]] || fail "the assembly was thinned"
+quietly timeout 600 snakemake -s "$root/workflow/Snakefile" --cores 2 \
+    --config "superk=$superk" output=default samples=sheet.tsv
+"$superk" compare -q all.fq genome.fa | cut -f 3- >expected.tsv
+cut -f 3- default/compare.tsv >found.tsv
+same "comparison by default" expected.tsv found.tsv
+
+ln thin.fq link.fq
+refused "line 2: .*link.fq is given twice" 'a\tthin.fq\nb\tlink.fq\n'
+refused "line 2: it starts with #" 'a\tall.fq\n#1\tthin.fq\n'
+refused "line 1: .*missing.fq does not exist" 'sample\tmissing.fq\nb\tthin.fq\n'
 refused "line 2: .*missing.fq does not exist" 'a\tthin.fq\nb\tmissing.fq\n'
 refused "line 1: 'a thin.fq' has no file" 'a thin.fq\n'
 refused "line 2: .*thin.fq is given twice" 'a\tthin.fq\na\t./thin.fq\n'

@@ -1,7 +1,15 @@
 # One table from all inputs, on many machines: a job for each input, then one for each group of bins.
 
+import os
+
 if config["groups"] > config["bins"]:
     raise WorkflowError("groups must not exceed bins")
+if MIN_COUNT == "auto":
+    raise WorkflowError("min_count=auto needs samples: no pooled job sees the whole spectrum")
+seen = paths.Seen()
+for path in filter(os.path.exists, config["inputs"]):
+    if repeat := seen.add(path):
+        raise WorkflowError(f"inputs: {repeat}")
 
 INPUTS = [paths.for_input(path) for path in config["inputs"]]
 RESULTS = [f"{OUT}/counts.{config['format']}", f"{OUT}/histogram.txt"]
@@ -12,10 +20,8 @@ GROUPS = [f"{OUT}/groups/{group}" for group in range(config["groups"])]
 
 # Snakemake notices a changed parameter only on a file that still exists, so the
 # two results carry every setting that their deleted intermediates depended on.
-COUNTED = [INPUTS, KMERS, config["min_quality"]]
-
-DROPS_COUNTS = "drops the table.s counts"
-IS_A_TABLE = "is a table of counts: leave it out, and add it with superk combine union"
+COUNTED = [INPUTS, KMERS, PARSING]
+FILTER = LEAST + MOST
 
 
 localrules:
@@ -25,7 +31,6 @@ localrules:
 
 
 # The binary and the device are not params: changing them should repeat no job.
-# Bins have no counts, so a table would give a wrong result. superk warns of one.
 rule partition:
     input:
         lambda wildcards: INPUTS[int(wildcards.index)],
@@ -40,13 +45,11 @@ rule partition:
     params:
         kmers=KMERS,
         bins=config["bins"],
-        min_quality=config["min_quality"],
+        parsing=PARSING,
     shell:
         "{config[superk]:q} partition {input:q} -o {output:q} {params.kmers}"
-        " --bins {params.bins} --min-quality {params.min_quality}"
-        " --device {config[device]} -t {threads} 2> {log:q};"
-        " if grep -q {DROPS_COUNTS:q} {log:q}; then"
-        " echo {input:q} {IS_A_TABLE:q} | tee -a {log:q} >&2; exit 1; fi"
+        " --bins {params.bins} {params.parsing}"
+        " --device {config[device]} -t {threads} 2> {log:q} || {{ cat {log:q} >&2; exit 1; }}"
 
 
 rule list_bins:
@@ -80,11 +83,14 @@ rule count:
     params:
         kmers=KMERS,
         filter=FILTER,
-    shell:
-        "{config[superk]:q} count @{input.files:q} -o {output.table:q}"
-        " --histogram {output.histogram:q} {params.kmers} {params.filter}"
-        " --memory $(({resources.mem_mb} * 4 / 5))M"
-        " --device {config[device]} -t {threads} 2> {log:q}"
+    run:
+        kind = steps.kind_flags(PARTITIONS)
+        shell(
+            "{config[superk]:q} count @{input.files:q} -o {output.table:q}"
+            " --histogram {output.histogram:q} {params.kmers} {params.filter} {kind}"
+            " --memory $(({resources.mem_mb} * 4 / 5))M"
+            " --device {config[device]} -t {threads} 2> {log:q}"
+        )
 
 
 rule list_tables:

@@ -52,13 +52,15 @@ rule count:
         gpu=GPUS,
     params:
         kmers=KMERS,
-        filter=FILTER,
-        min_quality=config["min_quality"],
-    shell:
-        "{config[superk]:q} count {input:q} -o {output.table:q} --histogram {output.histogram:q}"
-        " {params.kmers} {params.filter} --min-quality {params.min_quality}"
-        " --memory $(({resources.mem_mb} * 4 / 5))M"
-        " --device {config[device]} -t {threads} 2> {log:q}"
+        least=LEAST,
+        most=MOST,
+        parsing=PARSING,
+    run:
+        command = [config["superk"], "count", *input, "-o", output.table]
+        command += ["--histogram", output.histogram, *params.kmers, *params.most, *params.parsing]
+        command += ["--memory", f"{resources.mem_mb*4//5}M"]
+        command += ["--device", config["device"], "-t", str(threads)]
+        steps.count_sample(command, params.least, log[0])
 
 
 # From the histogram, which the count filter has not touched.
@@ -131,6 +133,7 @@ rule compare:
         gpu=0,
     params:
         names=NAMES,
+        least=LEAST,
     shell:
         "{config[superk]:q} compare @{input.files:q} -o {output.table:q} --plot {output.plot:q}"
-        " --memory $(({resources.mem_mb} * 4 / 5))M -t {threads} 2> {log:q}"
+        " {params.least} --memory $(({resources.mem_mb} * 4 / 5))M -t {threads} 2> {log:q}"

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::names::template;
 use super::records::Row;
 use crate::dna::PairFlag;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 
 /// The most orphans that are remembered, in about 5 MB.
 const REMEMBERED: usize = 400_000;
@@ -54,10 +54,10 @@ impl Orphans {
         if self.keys.contains(&(key ^ 1)) {
             let cause = format!(
                 "the two reads of the pair {:?} lie apart; bring mates together with `samtools \
-                 collate`, or judge each read alone with --unpaired",
+                 collate`, or judge each read alone",
                 String::from_utf8_lossy(&name)
             );
-            return Err(Error::input(file, cause));
+            return Err(Error::refusal(file, cause, &[Setting::Unpaired]));
         }
         self.keys.insert(key);
         if self.keys.len() > REMEMBERED {

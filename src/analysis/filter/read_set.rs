@@ -3,20 +3,30 @@
 use std::path::Path;
 
 use super::relay::Relays;
-use crate::error::{Error, Result};
-use crate::input::{Options, Reads, Source};
-use crate::sample::mates;
+use crate::error::{Error, Result, Setting};
+use crate::input::{Container, Options, Reads, Source};
+use crate::sample::{Sample, mates};
 
-/// What the user says of pairs.
-pub(crate) enum Pairing {
-    /// Nothing: pairs are noticed in adjacent files of mates, in interleaved reads and in BAM.
+/// How reads make pairs. A pair is judged as one.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Pairing {
+    /// Pairs are noticed in adjacent files of mates, in interleaved reads and in BAM.
+    #[default]
     Noticed,
     /// Each read is judged alone.
     Unpaired,
     /// Each read is followed by its mate.
     Interleaved,
     /// The second reads are in these files, in the same order.
-    Mates(Vec<Source>),
+    Mates(Sample),
+}
+
+impl Pairing {
+    /// The files of mates that it names.
+    pub(crate) fn files(&self) -> &[Source] {
+        if let Self::Mates(mates) = self { mates.files() } else { &[] }
+    }
 }
 
 /// How the records of a lane make fragments. `M` holds the second reads of pairs in two files.
@@ -63,8 +73,13 @@ impl Lane {
         let Layout::Mates { mates, is_declared } = &self.layout else {
             unreachable!("only then is there a second file")
         };
-        let way_on = "; the two files begin as mates, and --unpaired judges each read alone";
-        Error::input(&mates.name, cause + if *is_declared { "" } else { way_on })
+        match is_declared {
+            true => Error::input(&mates.name, cause),
+            false => {
+                let cause = cause + "; the two files begin as mates, and so are read as pairs";
+                Error::refusal(&mates.name, cause, &[Setting::Unpaired])
+            }
+        }
     }
 }
 
@@ -81,7 +96,7 @@ impl ReadSet {
     /// There must be a source. `folder` is for scratch files.
     pub fn open(
         mut sources: Vec<Source>,
-        pairing: Pairing,
+        pairing: &Pairing,
         options: Options,
         folder: &Path,
     ) -> Result<Self> {
@@ -90,7 +105,8 @@ impl ReadSet {
             Pairing::Noticed => notice_lanes(sources),
             Pairing::Unpaired => vec![(sources, Layout::Single)],
             Pairing::Interleaved => vec![(sources, Layout::Interleaved)],
-            Pairing::Mates(mut mates) => {
+            Pairing::Mates(mates) => {
+                let mut mates = mates.sequences()?;
                 relays = Relays::start([&mut sources, &mut mates], folder)?;
                 vec![(sources, Layout::Mates { mates, is_declared: true })]
             }
@@ -100,11 +116,7 @@ impl ReadSet {
         Ok(Self { opened: vec![relays.check(first)?], waiting, options, relays })
     }
 
-    /// Reads that are open already, among which pairs are noticed.
-    pub fn of(reads: Reads) -> Self {
-        Self::of_lane(Lane { reads, layout: Layout::Noticed })
-    }
-
+    #[cfg(test)]
     pub(super) fn of_lane(lane: Lane) -> Self {
         Self {
             opened: vec![lane],
@@ -119,9 +131,15 @@ impl ReadSet {
         &self.opened[0].reads
     }
 
-    /// Whether the first reads of pairs, and the second, are FASTQ or BAM. Call it before reading.
-    pub fn have_qualities(&self) -> [bool; 2] {
-        [self.first(), self.opened[0].mates().unwrap_or(self.first())].map(Reads::has_qualities)
+    /// The formats in which the first reads of pairs, and the second, may be written. Blank input
+    /// suits both. Call it before reading.
+    pub fn formats(&self) -> [&'static [&'static str]; 2] {
+        let sides = [self.first(), self.opened[0].mates().unwrap_or(self.first())];
+        sides.map(|reads| match reads.container().map(Container::holds_reads) {
+            Some(true) => &["fastq"][..],
+            Some(false) => &["fasta"],
+            None => &["fastq", "fasta"],
+        })
     }
 
     /// For each lane, whether it has its mates in a second file.

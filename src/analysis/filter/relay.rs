@@ -17,7 +17,7 @@ use tempfile::{SpooledTempFile, spooled_tempfile_in};
 
 use crate::error::{Error, InFile, Result};
 use crate::input::Source;
-use crate::output::ScratchIn;
+use crate::output::InScratch;
 use crate::pipeline::lock;
 
 /// The bytes that are moved at a time.
@@ -145,7 +145,7 @@ impl RelayPair {
             let own = &mut state.backlogs[side];
             let bytes =
                 own.bytes.get_or_insert_with(|| spooled_tempfile_in(IN_MEMORY, &self.folder));
-            bytes.write_all(&buffer[..count]).in_file(ScratchIn(&self.folder))?;
+            bytes.write_all(&buffer[..count]).in_scratch(&self.folder)?;
             own.len += count;
             own.received += count as u64;
             self.changed.notify_all();
@@ -189,7 +189,7 @@ impl RelayPair {
             let copied = bytes.rewind().and_then(|()| {
                 io::copy(&mut io::BufReader::with_capacity(STEP, bytes), &mut inlet)
             });
-            copied.in_file(ScratchIn(&self.folder))?;
+            copied.in_scratch(&self.folder)?;
         }
     }
 }

@@ -3,7 +3,8 @@
 //! The CPU leaves a read at its first hit, so one that matches costs a fifteenth of one that does
 //! not. The first reads show how many do.
 
-use super::{Rule, Threshold};
+use super::Rule;
+use super::threshold::Threshold;
 use crate::error::Error;
 use crate::input::{Item, Needs, Options, Reads, Source};
 use crate::resources::Runtime;

@@ -1,7 +1,7 @@
 //! The rule by which `filter` keeps a read.
 
 use super::Rule;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::resources::Runtime;
 use crate::table::{Hits, Index, Search};
 
@@ -21,11 +21,11 @@ impl Threshold {
     pub fn suited_to(self, index: &Index, runtime: Runtime) -> Result<Self> {
         if index.is_empty() {
             let cause = format!(
-                "it gives no {}-mer to look for; for shorter sequences lower -k, and see \
-                 --min-count and --max-count",
+                "it gives no {}-mer to look for; shorter sequences need a lower k",
                 index.k
             );
-            return Err(Error::input(&index.name, cause));
+            let settings = &[Setting::K, Setting::MinCount, Setting::MaxCount];
+            return Err(Error::refusal(&index.name, cause, settings));
         }
         Ok(Self { keep_simple: self.keep_simple || index.is_mostly_simple(runtime)?, ..self })
     }

@@ -5,28 +5,31 @@ use statrs::function::gamma::gamma_lr;
 use super::model::per_base;
 use super::reading::weight;
 use super::spectrum::{Point, Spectrum};
+use crate::error::{Setting, Warning};
 
 pub(super) const TOO_LOW: &str = "the coverage is too low for an estimate";
 
 /// Why a spectrum has no peak of a genome.
-pub(super) fn no_peak(spectrum: &Spectrum, k: usize) -> String {
+pub(super) fn no_peak(spectrum: &Spectrum, k: usize) -> Warning {
     if let Some(share) = noisy_share(spectrum) {
-        format!("the spectrum has no peak: {}", too_noisy(share, k))
+        let noisy = too_noisy(share, k);
+        Warning::new(format!("the spectrum has no peak: {noisy}"), noisy.settings)
     } else if is_nearly_all_single(spectrum) {
-        like_an_assembly()
+        like_an_assembly().into()
     } else {
-        format!("the spectrum has no peak: {TOO_LOW}, or too uneven")
+        format!("the spectrum has no peak: {TOO_LOW}, or too uneven").into()
     }
 }
 
 /// The refusal of reads in which this share of the k-mer occurrences holds a wrong base.
-pub(super) fn too_noisy(error_share: f64, k: usize) -> String {
-    format!(
+pub(super) fn too_noisy(error_share: f64, k: usize) -> Warning {
+    let cause = format!(
         "the reads are too noisy: about {:.0}% of the bases seem wrong, and so {:.0}% of the \
-         {k}-mers; use more accurate or corrected reads, or a lower -k",
+         {k}-mers; use more accurate or corrected reads, or a lower k",
         100.0 * per_base(error_share, k),
         100.0 * error_share
-    )
+    );
+    Warning::new(cause, &[Setting::K])
 }
 
 pub(super) fn like_an_assembly() -> String {
@@ -38,7 +41,7 @@ pub(super) fn like_an_assembly() -> String {
 
 pub(super) fn unlike() -> String {
     "the spectrum is not like that of one genome of this ploidy: the sample may be mixed, unevenly \
-     sequenced or of another ploidy; `superk histogram --plot` draws it"
+     sequenced or of another ploidy; a plot of its histogram shows which"
         .into()
 }
 

@@ -5,6 +5,7 @@ use super::limit::UNCAP;
 use super::model::per_base;
 use super::reading::{MOST_ERROR_RATE, REACH, weight};
 use super::{Fitted, Reading};
+use crate::error::{Setting, Warning};
 
 /// A model that explains less of its own peaks has not found one genome.
 const LEAST_FIT: f64 = 0.8;
@@ -15,39 +16,48 @@ const LEAST_SEPARATION: f64 = 2.0;
 
 impl Fitted<'_> {
     /// Refuses a fit that would give wrong figures.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Warning> {
         self.check_errors()?;
         self.check_peaks_are_seen()?;
         self.check_fit()?;
         if self.separation() < LEAST_SEPARATION {
-            let way_on = match self.options.ploidy {
-                1 => "",
-                _ => "; a haploid or inbred genome needs half as much with --ploidy 1",
+            let (way_on, settings): (_, &[_]) = match self.options.ploidy {
+                1 => ("", &[]),
+                _ => (
+                    "; a haploid or inbred genome needs half as much at a ploidy of 1",
+                    &[Setting::Ploidy],
+                ),
             };
-            return Err(format!(
+            let cause = format!(
                 "the genome's first peak runs into the errors: {TOO_LOW}, or too uneven{way_on}"
-            ));
+            );
+            return Err(Warning::new(cause, settings));
         }
         Ok(())
     }
 
     /// Refuses a model that misses the spectrum. A guess at the coverage vouches for its peak,
     /// whatever else the sample holds.
-    fn check_fit(&self) -> Result<(), String> {
+    fn check_fit(&self) -> Result<(), Warning> {
         let own = self.points.partition_point(|point| point.count <= 2.5 * self.model.coverage);
         let misses_own_peaks = self.model.scale > LEAST_SMOOTH_GENOME
             && self.model.explained(&self.points[..own]) < LEAST_FIT;
         if self.model.explained(&self.points) < 0.4 {
-            Err(causes::unlike())
+            Err(causes::unlike().into())
         } else if misses_own_peaks && self.options.coverage.is_none() {
-            Err(format!("{}; {}", causes::unlike(), self.how_to_insist()))
+            Err(self.unless_insisted(causes::unlike() + ";"))
         } else {
             Ok(())
         }
     }
 
-    fn how_to_insist(&self) -> String {
-        format!("--coverage {:.0} takes this peak all the same", self.first_peak())
+    /// A refusal that a guess at the coverage overrules.
+    fn unless_insisted(&self, cause: String) -> Warning {
+        let way_on = format!(
+            "a coverage of {:.0} as a guess takes this peak all the same",
+            self.first_peak()
+        );
+        Warning::new(format!("{cause} {way_on}"), &[Setting::Coverage])
     }
 
     /// The count of the k-mers that one haplotype has once.
@@ -56,7 +66,7 @@ impl Fitted<'_> {
     }
 
     /// Refuses where errors are most of the k-mers, unless they are errors and leave enough.
-    fn check_errors(&self) -> Result<(), String> {
+    fn check_errors(&self) -> Result<(), Warning> {
         let (k, share) = (self.options.k, self.error_share(&self.model));
         let is_too_many = share > 0.8 || per_base(share, k) > MOST_ERROR_RATE;
         let surplus = self.surplus_of_singles();
@@ -69,19 +79,18 @@ impl Fitted<'_> {
         if is_too_many && surplus.abs() < 0.2 {
             Err(causes::too_noisy(share, k))
         } else if is_too_many {
-            Err(format!("{in_peak}; for the rest, {TOO_LOW}"))
+            Err(format!("{in_peak}; for the rest, {TOO_LOW}").into())
         } else if share > 0.5 && surplus.abs() > 0.12 && self.options.coverage.is_none() {
-            Err(format!(
-                "{in_peak}; for the rest, {TOO_LOW}. If the rest are errors, {}",
-                self.how_to_insist()
-            ))
+            Err(self.unless_insisted(format!(
+                "{in_peak}; for the rest, {TOO_LOW}. If the rest are errors,"
+            )))
         } else {
             Ok(())
         }
     }
 
     /// Refuses a model whose peaks lie where the spectrum has no rows.
-    fn check_peaks_are_seen(&self) -> Result<(), String> {
+    fn check_peaks_are_seen(&self) -> Result<(), Warning> {
         let first = self.spectrum.first_known();
         let last = self.spectrum.last_count().min(self.end);
         let total_coverage = 2.0 * self.model.coverage;
@@ -90,12 +99,14 @@ impl Fitted<'_> {
             Err(format!(
                 "the spectrum lacks the counts below {first}, where the genome's first peak lies, \
                  near {first_peak:.0}; count again and keep them (KMC's -ci1)"
-            ))
+            )
+            .into())
         } else if total_coverage > last {
-            Err(format!(
+            let cause = format!(
                 "the spectrum ends at count {last}, before the genome's peak near \
-                 {total_coverage:.0}; raise --max-count, or {UNCAP}"
-            ))
+                 {total_coverage:.0}; raise the highest count, or {UNCAP}"
+            );
+            Err(Warning::new(cause, &[Setting::MaxCount]))
         } else {
             Ok(())
         }
@@ -116,23 +127,27 @@ impl Fitted<'_> {
     }
 
     /// The warnings about a fit that has passed [`Self::check`].
-    pub(super) fn doubts(&self, fit: f64, alternative: Option<&Reading>) -> Vec<String> {
+    pub(super) fn doubts(&self, fit: f64, alternative: Option<&Reading>) -> Vec<Warning> {
         let mut doubts = Vec::new();
         if let Some(other) = alternative.filter(|_| self.options.coverage.is_none()) {
-            doubts.push(format!(
+            let message = format!(
                 "a second reading fits about as well: {} bases with {:.1}% heterozygosity; \
-                 --coverage {:.0} chooses it",
+                 a coverage of {:.0} as a guess chooses it",
                 other.genome_size,
                 100.0 * other.heterozygosity,
                 other.coverage
-            ));
+            );
+            doubts.push(Warning::new(message, &[Setting::Coverage]));
         }
         if fit < 0.85 {
-            doubts.push(format!(
-                "the fit is poor: the model explains {:.0}% of the spectrum; the sample may be \
+            doubts.push(
+                format!(
+                    "the fit is poor: the model explains {:.0}% of the spectrum; the sample may be \
                  mixed, unevenly sequenced or of another ploidy",
-                100.0 * fit
-            ));
+                    100.0 * fit
+                )
+                .into(),
+            );
         }
         if self.separation() < 2.25 {
             doubts.push(
@@ -146,9 +161,10 @@ impl Fitted<'_> {
                 "{:.0}% of the k-mers were taken for errors; if the reads are accurate, those are \
                  a genome at too low a coverage, and the estimates are of something else",
                 100.0 * error_share
-            ));
+            ).into());
         }
-        doubts.extend(self.further_peak());
+        doubts
+            .extend(self.further_peak().map(|message| Warning::new(message, &[Setting::MaxCount])));
         doubts
     }
 
@@ -160,7 +176,7 @@ impl Fitted<'_> {
         (in_peak > 0.1 * self.total && near_top > 0.07 * self.total).then(|| {
             format!(
                 "a further peak near count {:.0} adds about {:.0} bases to the size, as repeats; if \
-                 it is an organelle or a contaminant, leave it out with --max-count {:.0}",
+                 it is an organelle or a contaminant, leave it out with a highest count of {:.0}",
                 high.count,
                 in_peak / (2.0 * self.model.coverage),
                 (high.count / 3.0).max(0.7 * REACH * self.peak.count)

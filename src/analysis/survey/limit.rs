@@ -1,6 +1,7 @@
 //! What a spectrum lacks at its high end, because a counter capped or cut the counts.
 
 use super::spectrum::{Point, Spectrum};
+use crate::error::{Setting, Warning};
 use crate::input::histogram::Ending;
 
 pub(super) const UNCAP: &str =
@@ -62,24 +63,25 @@ impl Limit {
     }
 
     /// A warning if the limit may cost the genome some of its `occurrences`, and an error if many.
-    pub fn judge(&self, occurrences: f64, max_count: u32) -> Result<Option<String>, String> {
+    pub fn judge(&self, occurrences: f64, max_count: u32) -> Result<Option<String>, Warning> {
         let count = self.count;
+        let refuse = |cause: String| Err(Warning::new(cause, &[Setting::MaxCount]));
         let verb = match self.kind {
             Kind::Capped => "capped",
             Kind::Cut => "cut",
             Kind::Summed { .. } if max_count == u32::MAX => return Ok(None),
             Kind::Summed { .. } => {
-                return Err(format!(
+                return refuse(format!(
                     "the histogram has only the sum of the counts above {count}; give a \
-                     --max-count of at most that, or none"
+                     highest count of at most that, or none"
                 ));
             }
         };
         let share = self.hint / occurrences;
         if share > if count < 0.95 * USUAL_LIMIT { 0.01 } else { 0.04 } {
-            return Err(format!(
+            return refuse(format!(
                 "the counts are {verb} at {count}, which hides much of the genome's repeats; \
-                 {UNCAP}; --max-count {count} gives the size without them"
+                 {UNCAP}; a highest count of {count} gives the size without them"
             ));
         }
         Ok((share > 0.002).then(|| {

@@ -2,9 +2,12 @@
 
 use std::cmp::Ordering::{Greater, Less};
 
-use super::{BINS, Markers};
+use super::markers::Markers;
 use crate::analysis::filter::Rule;
 use crate::table::Hits;
+
+/// The names of the bins, in their order.
+pub(super) const BINS: [&str; 3] = ["maternal", "paternal", "unknown"];
 
 impl Rule for Markers {
     fn bins(&self) -> usize {

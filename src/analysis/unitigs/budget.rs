@@ -2,7 +2,7 @@
 
 use super::graph::{Node, SAMPLING};
 use crate::dna::with_words;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
 use crate::gpu::Device;
 use crate::resources::Runtime;
 use crate::table::{Entry, Index, Table};
@@ -11,7 +11,6 @@ use crate::table::{Entry, Index, Table};
 const KMER_BYTES: usize = size_of::<Node>() + 1;
 /// Of k-mers, and of segments.
 const MOST: usize = u32::MAX as usize - 1;
-const THIN: &str = "keep fewer k-mers with --min-count";
 
 /// A segment with two stretches, and half of a unitig, which has two segments or more.
 fn segment_bytes(k: usize, device: Device) -> usize {
@@ -31,10 +30,15 @@ pub(super) fn least_bytes_per_kmer(k: usize, device: Device) -> usize {
 pub(super) fn check_kmers(table: &Table) -> Result<()> {
     match table.len() {
         kmers if kmers <= MOST as u64 => Ok(()),
-        kmers => Err(Error::Usage(format!(
-            "unitigs are made of at most {MOST} k-mers, and there are {kmers}; {THIN}"
+        kmers => Err(past_limit(format!(
+            "unitigs are made of at most {MOST} k-mers, and there are {kmers}"
         ))),
     }
+}
+
+/// The refusal of a graph that no memory would hold.
+fn past_limit(cause: String) -> Error {
+    Error::DoesNotFit { cause, on_gpu: false, settings: &[Setting::MinCount] }
 }
 
 pub(super) struct Budget {
@@ -42,39 +46,44 @@ pub(super) struct Budget {
     taken: usize,
     segment_bytes: usize,
     limit: usize,
-    /// The one that sets the limit.
-    flag: &'static str,
+    on_gpu: bool,
 }
 
 impl Budget {
     pub fn new(index: &Index, runtime: Runtime) -> Result<Self> {
-        let (limit, flag) = match index.device() {
-            Device::Cpu => (runtime.host_memory()?, "--memory"),
-            Device::Gpu(_) => (runtime.gpu_memory.unwrap_or(usize::MAX), "--gpu-memory"),
+        let on_gpu = matches!(index.device(), Device::Gpu(_));
+        let limit = if on_gpu {
+            runtime.gpu_memory.unwrap_or(usize::MAX)
+        } else {
+            runtime.host_memory()?
         };
         let indexed = with_words!(index.k, W => size_of::<Entry<W>>()) + size_of::<u32>();
         Ok(Self {
             taken: index.len() as usize * (indexed + KMER_BYTES),
             segment_bytes: segment_bytes(index.k, index.device()),
             limit,
-            flag,
+            on_gpu,
         })
     }
 
     /// Refuses more segments than fit.
     pub fn admit(&self, segments: usize) -> Result<()> {
         if segments > MOST {
-            return Err(Error::Usage(format!("the graph has about 2^31 unitigs or more; {THIN}")));
+            return Err(past_limit("the graph has about 2^31 unitigs or more".into()));
         }
-        let Self { limit, flag, .. } = self;
         let needed = self.taken + segments * self.segment_bytes;
-        if needed > *limit {
-            return Err(Error::Usage(format!(
-                "the unitigs need {} MiB of memory, but {flag} allows {} MiB; raise {flag}, or {THIN}",
-                needed.div_ceil(1 << 20),
-                limit >> 20
-            )));
+        if needed <= self.limit {
+            return Ok(());
         }
-        Ok(())
+        let cause = format!(
+            "the unitigs need {} MiB of memory, but {} MiB are allowed",
+            needed.div_ceil(1 << 20),
+            self.limit >> 20
+        );
+        let settings: &[_] = match self.on_gpu {
+            true => &[Setting::GpuMemory, Setting::MinCount],
+            false => &[Setting::Memory, Setting::MinCount],
+        };
+        Err(Error::DoesNotFit { cause, on_gpu: self.on_gpu, settings })
     }
 }

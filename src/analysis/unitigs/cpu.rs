@@ -54,7 +54,7 @@ pub(super) fn compact<'a>(
         let kmers = neighbours::kmers(index, k);
         let graph = neighbours::link(&*kmers, runtime)?;
         let ranking = Ranking::new(&graph, budget)?;
-        runtime.observer.check()?;
+        runtime.monitor.check()?;
         let sorted = sort(&*kmers, &graph, &ranking);
         let mut starts = Vec::with_capacity(sorted.len() + 1);
         let mut length = 0;
@@ -187,7 +187,7 @@ impl Unitigs<'_> {
         let length = self.letters.len();
         let mut starts = (0..length).step_by(PIECE);
         let next = |(letters, _): &mut (Range<usize>, Piece)| {
-            runtime.observer.check()?;
+            runtime.monitor.check()?;
             Ok(starts.next().map(|start| *letters = start..length.min(start + PIECE)).is_some())
         };
         Pipeline::new(next)

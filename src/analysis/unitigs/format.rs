@@ -8,9 +8,11 @@ const LONGEST: usize = 320;
 const SIGNS: [&[u8]; 2] = [b"+", b"-"];
 
 /// How unitigs are written.
+/// How unitigs are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Format {
+#[non_exhaustive]
+pub enum Format {
     /// As BCALM 2 writes it, with counts and links in the headers
     #[default]
     Fasta,

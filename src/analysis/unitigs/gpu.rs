@@ -123,7 +123,7 @@ pub(super) fn compact(
             link_strands(&stream, Grid::each(2 * nodes.len()), index.argument(), nodes.all())
         }?;
         let ranking = Ranking::new(&mut stream, nodes, budget)?;
-        runtime.observer.check()?;
+        runtime.monitor.check()?;
         let mut sorted = Sorted::list(&mut stream, index, &ranking)?;
         sorted.sort(&stream, index, k, &ranking)?;
         sorted.describe(&stream, index, &ranking)?;
@@ -240,7 +240,7 @@ impl Compacted for Unitigs {
         let mut downloader = Downloader::new(self.stream.gpu, runtime.threads());
         // A piece of a file is mapped while it is filled, and so counts as memory of the host too.
         for piece in self.text.bytes().chunks(PIECE.min(runtime.host_memory()?.div_ceil(16))) {
-            runtime.observer.check()?;
+            runtime.monitor.check()?;
             output.write_from_card(piece, &mut downloader)?;
         }
         Ok(())

@@ -108,7 +108,7 @@ pub(super) fn link(kmers: &dyn Kmers, runtime: Runtime) -> Result<Graph> {
         for (&strand, followers) in strands.iter().zip(&kmers.followers(&strands)) {
             link_strand(&graph, strand, followers);
         }
-        runtime.observer.check()
+        runtime.monitor.check()
     })?;
     Ok(graph)
 }

@@ -2,7 +2,7 @@ use bio::alphabets::dna::revcomp;
 use fastrand::Rng;
 
 use super::*;
-use crate::resources::Resources;
+use crate::gpu::Choice;
 use crate::table::reference::{Counts, counts};
 use crate::table::tests::in_blocks;
 use crate::testing::{self, on_both_devices};
@@ -20,10 +20,12 @@ fn resources() -> Resources {
     Resources::new().threads(3).device(Choice::Cpu)
 }
 
-fn compacted(table: Table, device: Device, format: Format) -> (String, Written) {
+fn compacted(table: Table, device: Device, format: Format) -> (String, UnitigSummary) {
     let mut written = None;
     let text = testing::written(|output| {
-        written = Some(resources().run(|runtime| write(table, device, format, output, runtime)));
+        written = Some(
+            resources().run(|runtime| write(table, 1..=u32::MAX, device, format, output, runtime)),
+        );
     });
     (String::from_utf8(text).unwrap(), written.unwrap().unwrap())
 }
@@ -41,7 +43,6 @@ fn check(counts: &Counts, k: usize, device: Device) {
         assert!(found == expected, "k={k}, {} k-mers, {format:?}: {difference:?}", counts.len());
         let totals = [written.unitigs, written.bases, written.n50].map(|total| total as usize);
         assert_eq!(totals, [unitigs.len(), by_base.len(), n50], "k={k}");
-        assert_eq!(written.device.id(), device.id());
     }
 }
 
@@ -149,13 +150,13 @@ fn a_graph_with_more_branches_than_fit_is_refused_with_its_need() {
     let table = in_blocks(&counts(&testing::awkward(1), 7, false), 7, false);
     let admit = |segments: usize| {
         resources().memory(100 << 20).run(|runtime| {
-            let index = build_index(table.clone(), Device::Cpu, runtime)?;
+            let index = Index::build(table.clone(), &IndexPlan::on(Device::Cpu), runtime)?;
             Budget::new(&index, runtime)?.admit(segments)
         })
     };
     admit(1 << 20).unwrap();
     let refusal = admit(1 << 21).unwrap_err().to_string();
-    assert!(refusal.contains("need 183 MiB of memory, but --memory allows 100 MiB"), "{refusal}");
+    assert!(refusal.contains("need 183 MiB of memory, but 100 MiB are allowed"), "{refusal}");
 }
 
 #[test]

@@ -6,11 +6,10 @@ use std::ops::Range;
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use superk::{Comparison, Output};
 
-use crate::analysis::compare::Comparison;
 use crate::cli::plot::{self, Drawn, Panel};
-use crate::error::Result;
-use crate::output::Output;
+use crate::cli::terminal::Result;
 
 /// The most squares along a side. Past that, a square is the mean of several samples' pairs.
 const MOST_SQUARES: usize = 256;

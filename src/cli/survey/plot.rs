@@ -2,8 +2,8 @@
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use superk::{Heights, Survey};
 
-use crate::analysis::survey::{Heights, Survey};
 use crate::cli::plot::{self, COLOURS, Drawn, Panel, Scale};
 
 pub(super) const HEIGHT: u32 = 560;

@@ -126,7 +126,7 @@ impl<'a, const W: usize> Counter<'a, W> {
         let place = |start: &u32| (start & !PARTIAL) as usize;
         let mut first = 0;
         while first + 1 < starts.len() {
-            self.task.observer.check()?;
+            self.task.monitor.check()?;
             let end = place(&starts[first]) + self.make_room(pass.deferred)? / longest;
             let slices = starts[first..].partition_point(|start| place(start) <= end) - 1;
             self.wave(first..first + slices, pass.number)?;

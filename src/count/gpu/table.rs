@@ -106,7 +106,7 @@ impl<const W: usize> HostBlocks<'_, W> {
     /// Sorts entries into blocks. They are not needed afterwards.
     fn add(&mut self, stream: &Stream, mut entries: Span<Entry<W>>) -> Result<()> {
         while entries.len() > 0 {
-            self.task.observer.check()?;
+            self.task.monitor.check()?;
             let count = entries.len().min(self.most_sorted);
             match sort(stream, entries.span(0..count), self.task.shape.k) {
                 Ok(sorted) => {

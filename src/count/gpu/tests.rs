@@ -36,7 +36,7 @@ fn check(reading: ReadingPlan, counting: ReadingPlan) -> (bool, usize) {
             memory: Memory { threads: 3, working: 1 << 17, held: 0, card: usize::MAX },
             spill,
             pool: runtime.pool,
-            observer: runtime.observer,
+            monitor: runtime.monitor,
         };
         count_collected(collect(task, gpu(), reading)?, task, gpu(), counting)
     });

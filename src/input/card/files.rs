@@ -50,7 +50,7 @@ impl CardFiles {
         chunk.file = self.files[0].name.clone();
         self.fill(chunk, size).map_err(|error| match error.downcast::<Error>() {
             Ok(error) => error,
-            Err(cause) => Error::Io { file: chunk.file.to_string(), cause },
+            Err(cause) => Error::io(&chunk.file, cause),
         })?;
         chunk.bytes_inflated_on_gpu = std::mem::take(&mut self.reader.bytes_inflated);
         if chunk.last {

@@ -8,7 +8,7 @@ use super::budget::{GPU_DRIVER, PROGRAM, load_within};
 use super::load::{Target, load};
 use super::{IndexPlan, Room, bucket_bits, entry_size, finder, index_bytes};
 use crate::dna::with_words;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, kernels};
 use crate::resources::Runtime;
 use crate::table::{Block, Histogram, Origin, Table};
@@ -177,14 +177,13 @@ fn bring_entries(
     let room = Room {
         bytes: (gpu.free_memory()? + held).min(runtime.gpu_memory.unwrap_or(usize::MAX)),
         fixed: OTHER_MEMORY,
-        limit: format!("{} may give", gpu.name()),
-        advice: "use --device cpu, or keep fewer k-mers with --min-count",
+        card: Some(gpu.name().into()),
     };
     let most = room.admit(table, plan, runtime)?;
     if most > MOST_ENTRIES {
-        return Err(Error::Usage(format!(
-            "{} has {most} k-mers, but a GPU looks up no more than {MOST_ENTRIES}; {}",
-            table.name, room.advice
+        return Err(room.refusal(format!(
+            "{} has {most} k-mers, but a GPU looks up no more than {MOST_ENTRIES}",
+            table.name
         )));
     }
     if let Some(histogram) = in_place {

@@ -1,19 +1,16 @@
 //! Copies the entries of any table into one sorted array, on all threads.
 
 use std::mem::take;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Mutex;
 
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, LazyStream, Span};
 use crate::kff::Checksum;
-use crate::pipeline::{Pipeline, lock};
+use crate::pipeline::lock;
 use crate::resources::Runtime;
-use crate::table::section::{Section, SectionReader};
+use crate::table::section::Section;
 use crate::table::{Entry, Histogram, Table};
-
-/// The bytes of entries that a thread reads from a file at a time.
-const PIECE: usize = 1 << 19;
 
 /// Where entries go.
 pub(super) enum Target<'a> {
@@ -105,41 +102,20 @@ pub(super) fn load<'a, const W: usize>(
     Ok(take(&mut lock(&loader.histogram)))
 }
 
-#[derive(Default)]
-struct Piece<'a, const W: usize> {
-    range: Range<usize>,
-    entries: Vec<Entry<W>>,
-    checksum: Checksum,
-    place: Option<Target<'a>>,
-}
-
-/// A merge would decode and check a file on one thread, which takes ten times as long.
 fn load_section<const W: usize>(
     loader: &Loader,
     section: &Section,
     runtime: Runtime,
 ) -> Result<()> {
-    let step = PIECE / size_of::<Entry<W>>();
-    let mut starts = (0..section.len).step_by(step);
     let mut checksum = Checksum::default();
-    Pipeline::new(|piece: &mut Piece<W>| {
-        runtime.observer.check()?;
-        Ok(starts.next().map(|start| piece.range = start..section.len.min(start + step)).is_some())
-    })
-    .parallel(|piece| {
-        piece.entries.clear();
-        piece.checksum =
-            SectionReader::read_apart(section, take(&mut piece.range), &mut piece.entries)?;
-        loader.thin(&mut piece.entries)
-    })
-    .ordered(|piece| {
-        checksum.append(piece.checksum);
-        loader.claim(size_of_val(&piece.entries[..])).map(|place| piece.place = place)
-    })
-    .parallel_with(
-        || Ok(LazyStream::default()),
-        |stream, piece| store(stream, bytemuck::cast_slice(&piece.entries), piece.place.take()),
-    )
-    .run(runtime.pool)?;
+    section
+        .stretches::<W, Option<Target>>(&mut checksum, runtime)
+        .parallel(|part| loader.thin(&mut part.entries))
+        .ordered(|part| loader.claim(size_of_val(&part.entries[..])).map(|place| part.work = place))
+        .parallel_with(
+            || Ok(LazyStream::default()),
+            |stream, part| store(stream, bytemuck::cast_slice(&part.entries), part.work.take()),
+        )
+        .run(runtime.pool)?;
     section.check_sum(checksum)
 }

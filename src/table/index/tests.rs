@@ -1,5 +1,5 @@
 use super::*;
-use crate::gpu::{Buffer, Stream};
+use crate::gpu::{Buffer, Choice, Stream};
 use crate::split::reference::fold;
 use crate::table::Block;
 use crate::table::reference::{Counts, counts, kff_table, spelling};
@@ -84,7 +84,10 @@ fn a_damaged_file_and_too_little_memory_are_refused() {
     let (_, mut kff) = large_file();
     let small = resources().memory(PROGRAM + (1 << 20));
     let refusal = Index::new(&open(&kff).unwrap(), &small).unwrap_err();
-    assert!(matches!(&refusal, Error::Usage(cause) if cause.contains("needs 51 MiB")), "{refusal}");
+    assert!(
+        matches!(&refusal, Error::DoesNotFit { cause, .. } if cause.contains("needs 51 MiB")),
+        "{refusal}"
+    );
 
     let load = |kff: &[u8]| Index::new(&open(kff)?, &resources()).map(drop);
     let unsorted = load(&kff_table(4, &[&[(2, 1), (1, 1)]])).unwrap_err();

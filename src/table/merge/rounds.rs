@@ -15,10 +15,10 @@ use rayon::prelude::*;
 
 use super::{Sorter, Window};
 use crate::dna::{Kmer, mix};
-use crate::error::Result;
+use crate::error::{Result, Setting, Warning};
 use crate::kff::Checksum;
 use crate::pipeline::{self, ScratchStates};
-use crate::resources::{Observer, Runtime};
+use crate::resources::{Monitor, Runtime};
 use crate::simd::prefetch;
 use crate::system;
 use crate::table::entry::Keyed;
@@ -107,11 +107,11 @@ impl<const W: usize> BlockCursor<W> {
     }
 
     /// Replaces the stretches that are used up. Returns the number of entries read.
-    fn refill(&mut self, kept: &RangeInclusive<u32>, observer: &dyn Observer) -> Result<usize> {
+    fn refill(&mut self, kept: &RangeInclusive<u32>, monitor: &Monitor) -> Result<usize> {
         let before = self.read;
         self.stretches.retain(|stretch| stretch.taken.end < stretch.entries.len());
         while self.stretches.len() < self.most_stretches && !self.has_ended() {
-            observer.check()?;
+            monitor.check()?;
             let wanted = (self.most_stretches - self.stretches.len()) * self.step;
             let end = self.block.len().min(self.read + wanted);
             let starts = (self.read..end).into_par_iter().step_by(self.step);
@@ -156,10 +156,11 @@ pub(crate) struct Rounds<'a, const W: usize> {
     /// With as many threads as the memory allows.
     pub pool: ThreadPool,
     cursors: Vec<BlockCursor<W>>,
-    kept: RangeInclusive<u32>,
+    /// For each table, the counts of the entries that are used.
+    kept: Vec<RangeInclusive<u32>>,
     sorter: Sorter,
     windows: ScratchStates<'a, Window<TaggedEntry<W>, ()>>,
-    observer: &'a dyn Observer,
+    monitor: &'a Monitor,
 }
 
 impl<'a, const W: usize> Rounds<'a, W> {
@@ -171,8 +172,8 @@ impl<'a, const W: usize> Rounds<'a, W> {
         let least = fixed + 2 * thread;
         if memory < least {
             let least = least.div_ceil(MIB);
-            let warning = format!("merging may take {least} MiB, which is more than --memory");
-            runtime.observer.warn(&warning);
+            let warning = format!("merging may take {least} MiB, which is more than allowed");
+            runtime.monitor.warn(Warning::new(warning, &[Setting::Memory]));
         }
         // A quarter is left for what the allocator keeps, and for its rounding to huge pages.
         let spare = (memory.max(least) - fixed) / 4 * 3;
@@ -187,7 +188,7 @@ impl<'a, const W: usize> Rounds<'a, W> {
             BlockCursor::new(*table, block.clone(), share)
         };
         let pool = pipeline::pool(threads)?;
-        let check = |(_, block): &(u32, Arc<Block>)| block.check_if_unpaged(runtime.observer);
+        let check = |(_, block): &(u32, Arc<Block>)| block.check_if_unpaged(runtime.monitor);
         let checked: Vec<_> = pool.install(|| set.blocks.par_iter().map(check).collect());
         checked.into_iter().collect::<Result<()>>()?;
         Ok(Self {
@@ -196,19 +197,18 @@ impl<'a, const W: usize> Rounds<'a, W> {
             kept: set.kept.clone(),
             sorter: Sorter { is_sorted: false, names: Some(set.names.clone()) },
             windows: ScratchStates::new(|| Ok(Window::default())),
-            observer: runtime.observer,
+            monitor: runtime.monitor,
         })
     }
 
     /// What `work` makes of each window of the next round, in order, or `None` at the end. A
     /// window's entries are sorted by k-mer and then by table, and it has all those of its k-mers.
-    /// `progress` is told of the bytes of entries that are read.
+    /// The bytes of the entries that are read count as progress.
     pub fn next<R: Default + Send>(
         &mut self,
-        progress: &dyn Fn(u64),
         work: impl Fn(&[TaggedEntry<W>]) -> Result<R> + Sync,
     ) -> Result<Option<Vec<R>>> {
-        progress((self.refill()? * size_of::<Entry<W>>()) as u64);
+        self.monitor.advance((self.refill()? * size_of::<Entry<W>>()) as u64);
         if self.cursors.iter().all(|cursor| cursor.stretches.is_empty()) {
             return Ok(None);
         }
@@ -230,7 +230,9 @@ impl<'a, const W: usize> Rounds<'a, W> {
 
     /// Returns the number of entries read. Of several errors, that of the first table wins.
     fn refill(&mut self) -> Result<usize> {
-        let refill = |cursor: &mut BlockCursor<W>| cursor.refill(&self.kept, self.observer);
+        let refill = |cursor: &mut BlockCursor<W>| {
+            cursor.refill(&self.kept[cursor.table as usize], self.monitor)
+        };
         let read: Vec<_> = self.pool.install(|| self.cursors.par_iter_mut().map(refill).collect());
         read.into_iter().sum()
     }

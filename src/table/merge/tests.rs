@@ -1,6 +1,5 @@
 //! The merge in rounds, against a sorted list.
 
-use std::cell::Cell;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
@@ -20,10 +19,8 @@ type Row = (String, u32, u64);
 /// The entries as they come, and the number of rounds. The memory allows only small buffers.
 fn merged(tables: Vec<Table>, kept: RangeInclusive<u32>) -> Result<(Vec<Row>, usize)> {
     Resources::new().threads(3).memory(1 << 10).run(|runtime| {
-        let mut set = TableSet::new(kept, 1 << 16, runtime);
-        tables.into_iter().try_for_each(|table| set.add(table, runtime))?;
-        let read = Cell::new(0);
-        let progress = |bytes| read.set(read.get() + bytes);
+        let mut set = TableSet::new(1 << 16, runtime);
+        tables.into_iter().try_for_each(|table| set.add(table, &kept, runtime))?;
         let mut rows = Vec::new();
         let mut count = 0;
         with_words!(set.k, W => {
@@ -35,13 +32,13 @@ fn merged(tables: Vec<Table>, kept: RangeInclusive<u32>) -> Result<(Vec<Row>, us
                 Ok(Vec::from_iter(of_each_kmer(window).map(|equal| Vec::from_iter(equal.iter().map(row)))))
             };
             let mut rounds = Rounds::<W>::new(&set, 0, runtime)?;
-            while let Some(windows) = rounds.next(&progress, by_kmer)? {
+            while let Some(windows) = rounds.next(by_kmer)? {
                 count += 1;
                 rows.extend(windows.into_iter().flatten());
             }
         });
         assert!(rows.is_sorted_by(|left, right| left[0].0 < right[0].0), "a k-mer was cut in two");
-        assert_eq!(read.get(), set.bytes());
+        assert_eq!(runtime.monitor.progress().bytes_read, set.bytes());
         Ok((rows.concat(), count))
     })
 }

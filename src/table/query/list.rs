@@ -61,8 +61,7 @@ impl Table {
         if !list.has_ended {
             match Index::build(self.clone(), &IndexPlan::on(Device::Cpu), runtime) {
                 Ok(index) => list.answer_until(u64::MAX, |kmers| counts_in(&index, kmers))?,
-                // It does not fit the memory.
-                Err(Error::Usage(_)) => list.answer_until(u64::MAX, in_place)?,
+                Err(Error::DoesNotFit { .. }) => list.answer_until(u64::MAX, in_place)?,
                 Err(error) => return Err(error),
             }
         }
@@ -79,7 +78,7 @@ impl List<'_> {
     ) -> Result<()> {
         let codec = self.output.codec();
         Pipeline::new(|lines: &mut Lines| {
-            self.runtime.observer.check()?;
+            self.runtime.monitor.check()?;
             if self.has_ended || self.kmers.load(Relaxed) >= enough {
                 return Ok(false);
             }

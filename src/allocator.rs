@@ -5,7 +5,6 @@ use std::alloc::{GlobalAlloc, Layout};
 
 use libmimalloc_sys::{mi_collect, mi_option_arena_reserve, mi_option_set};
 use mimalloc::MiMalloc;
-use rayon::ThreadPool;
 
 use crate::output::remove_all;
 use crate::system;
@@ -42,15 +41,6 @@ impl Allocator {
         // SAFETY: any thread may call this at any time.
         unsafe { mi_collect(true) }
     }
-}
-
-/// Hands back to the system what this thread and those of the pool have freed. An idle thread would
-/// keep that, while later work on other threads takes its own.
-pub(super) fn release_freed(pool: &ThreadPool) {
-    // SAFETY: any thread may call it at any time, and it touches only memory that is free.
-    let release = || unsafe { mi_collect(true) };
-    pool.broadcast(|_| release());
-    release();
 }
 
 fn granted(memory: *mut u8) -> *mut u8 {

@@ -1,0 +1,154 @@
+//! The job `filter`.
+
+use std::slice;
+
+use super::read_set::{Pairing, ReadSet};
+use super::threshold::Threshold;
+use super::{Dealer, PairSummary};
+use crate::count::CountOptions;
+use crate::error::{Error, Result};
+use crate::output::Output;
+use crate::resources::Resources;
+use crate::sample::{Loader, Sample};
+use crate::table::{Floor, Index, IndexPlan};
+
+/// Which reads [`filter`] keeps.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct FilterOptions {
+    counting: CountOptions,
+    pairing: Pairing,
+    rule: Threshold,
+}
+
+impl Default for FilterOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl FilterOptions {
+    /// Keeps the reads and pairs that have a k-mer of the table, other than a simple one. k is 31, or
+    /// that of a KFF table.
+    pub fn new() -> Self {
+        let rule = Threshold { min_hits: 1, min_share: 0.0, invert: false, keep_simple: false };
+        Self { counting: CountOptions::new(), pairing: Pairing::Noticed, rule }
+    }
+
+    /// How the table is counted, which of its k-mers are used, and how all reads are parsed.
+    pub fn counting(self, counting: CountOptions) -> Self {
+        Self { counting, ..self }
+    }
+
+    /// How the reads make pairs.
+    pub fn pairing(self, pairing: Pairing) -> Self {
+        Self { pairing, ..self }
+    }
+
+    /// The fewest of its k-mer occurrences that the table must have for a read to match.
+    pub fn min_hits(mut self, min_hits: u64) -> Self {
+        self.rule.min_hits = min_hits;
+        self
+    }
+
+    /// The least share of them, from 0 to 1.
+    pub fn min_share(mut self, min_share: f64) -> Self {
+        self.rule.min_share = min_share;
+        self
+    }
+
+    /// Whether to keep the reads that do not match instead.
+    pub fn invert(mut self, invert: bool) -> Self {
+        self.rule.invert = invert;
+        self
+    }
+
+    /// Whether simple k-mers, such as those of poly-A and microsatellites, count like all others. They
+    /// also do if over half of the table's are simple.
+    pub fn keep_simple(mut self, keep_simple: bool) -> Self {
+        self.rule.keep_simple = keep_simple;
+        self
+    }
+}
+
+/// The result of [`filter`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FilterSummary {
+    /// The length of the k-mers.
+    pub k: usize,
+    /// Whether k-mers were taken as they are read, and not in their canonical form.
+    pub forward: bool,
+    /// Whether simple k-mers counted like all others.
+    pub kept_simple: bool,
+    /// What was read, and how it paired up.
+    pub reads: PairSummary,
+    /// The reads that were written. A pair is two.
+    pub reads_kept: u64,
+}
+
+/// Writes the reads that share k-mers with `table`, or the others, in their order. A pair is judged
+/// as one. FASTA stays FASTA, and BAM becomes FASTQ.
+///
+/// There is one output for all reads; or two, for the first and the second reads of pairs; or those
+/// and a third, for reads without a mate. With two, such a read is an error.
+///
+/// ```
+/// use superk::{FilterOptions, Output, Resources, Sample};
+///
+/// let virus = Sample::new(["data/vdv1dwv5.fasta.gz"])?;
+/// let reads = Sample::new(["data/SRR059298_20k.fq.gz"])?;
+/// let folder = tempfile::tempdir()?;
+/// let mut outputs = [Output::create(folder.path().join("others.fq.gz"))?];
+/// let options = FilterOptions::new().invert(true);
+/// let summary = superk::filter(&virus, &reads, &options, &mut outputs, &Resources::new())?;
+/// Output::finish(outputs)?;
+/// assert!(summary.reads_kept < summary.reads.input.reads / 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Input`] for a table with no k-mer and for mates that are out of step,
+/// [`Error::DoesNotFit`] for a table that is too large to look up, [`Error::Usage`] for an output
+/// whose extension names another format, and otherwise as for [`count`](crate::count()).
+pub fn filter(
+    table: &Sample,
+    reads: &Sample,
+    options: &FilterOptions,
+    outputs: &mut [Output],
+    resources: &Resources,
+) -> Result<FilterSummary> {
+    if !(1..=3).contains(&outputs.len()) || !(0.0..=1.0).contains(&options.rule.min_share) {
+        return Err(Error::Usage(
+            "a filter needs one to three outputs, and a share from 0 to 1".into(),
+        ));
+    }
+    let inputs = reads.files().iter().chain(options.pairing.files()).chain(table.files());
+    resources.run_job(inputs, outputs, |outputs, runtime| {
+        let input = runtime.input(options.counting.parsing);
+        let mut reads = ReadSet::open(reads.sequences()?, &options.pairing, input, runtime.folder)?;
+        let [first, second] = reads.formats();
+        for (output, formats) in outputs.iter().zip([first, second, first]) {
+            output.expect_format(formats)?;
+        }
+
+        let floor = options.counting.floor.unwrap_or(Floor::NONE);
+        let presence_only = floor == Floor::NONE && options.counting.max_count == u32::MAX;
+        let counting = CountOptions { presence_only, ..options.counting.clone() };
+        let mut loaded = Loader::new(slice::from_ref(table), &counting, runtime)?.next(floor)?;
+        runtime.monitor.note_sample(loaded.verdict());
+        let saving = options.rule.gpu_saving(&loaded.table, &reads.first().sources[0], runtime);
+        let device = runtime.device_for(reads.first(), saving)?;
+        let plan = IndexPlan { device, kept: loaded.kept.clone(), extra_bytes: 0 };
+        let index = Index::build(loaded.take_table(), &plan, runtime)?;
+        let rule = options.rule.suited_to(&index, runtime)?;
+        let dealt = Dealer { index: &index, rule: &rule, runtime }.run(&mut reads, outputs)?;
+        Ok(FilterSummary {
+            k: index.k,
+            forward: index.forward,
+            kept_simple: rule.keep_simple,
+            reads: PairSummary::new(&reads, &dealt, runtime),
+            reads_kept: dealt.reads[0],
+        })
+    })
+}

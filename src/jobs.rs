@@ -1,0 +1,9 @@
+//! The public jobs of the layers below [`Sample`](crate::Sample): each takes samples and resources,
+//! and returns a value or feeds an output.
+
+pub(crate) mod combine;
+pub(crate) mod count;
+pub(crate) mod query;
+pub(crate) mod split;
+pub(crate) mod statistics;
+pub(crate) mod survey;

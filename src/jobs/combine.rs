@@ -1,0 +1,128 @@
+//! Set operations on the tables of samples.
+
+use crate::count::CountOptions;
+use crate::error::{Error, Result};
+use crate::kind::Verdict;
+use crate::output::Output;
+use crate::resources::{Resources, Runtime};
+use crate::sample::{Sample, open_tables};
+use crate::spill::SpillFile;
+use crate::system;
+use crate::table::{self, Combination, CountRule, Floor, Format, Operation, Table};
+
+/// Which k-mers of several tables are kept, and with which counts.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CombineOptions {
+    operation: Operation,
+    counts: CountRule,
+    kept: CountOptions,
+}
+
+impl CombineOptions {
+    /// This operation, with its [default counts](Operation::default_counts).
+    pub fn new(operation: Operation) -> Self {
+        Self { operation, counts: operation.default_counts(), kept: CountOptions::new() }
+    }
+
+    /// Which count a k-mer gets from the tables that have it.
+    pub fn counts(self, counts: CountRule) -> Self {
+        Self { counts, ..self }
+    }
+
+    /// Keeps the k-mers whose resulting count lies between the lowest and the highest of `kept`.
+    pub fn kept(self, kept: CountOptions) -> Self {
+        Self { kept, ..self }
+    }
+
+    fn floor(&self) -> Floor {
+        self.kept.floor.unwrap_or(Floor::NONE)
+    }
+
+    fn combination(&self) -> Combination {
+        let kept = self.floor().lowest(None)..=self.kept.max_count;
+        Combination { operation: self.operation, counts: self.counts, kept }
+    }
+}
+
+/// What [`combine_into`] wrote.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CombineSummary {
+    /// The length of the k-mers.
+    pub k: usize,
+    /// Whether the k-mers are as they were read, and not in their canonical form.
+    pub forward: bool,
+    /// The distinct k-mers of the result.
+    pub kmers_kept: u64,
+}
+
+/// The union, intersection or difference of tables. It runs on the CPU, and reads files in place.
+///
+/// ```
+/// use superk::{CombineOptions, CountOptions, Operation, Resources, Sample};
+///
+/// let resources = Resources::new();
+/// let count = |sequence| superk::count_sequences([sequence], &CountOptions::new().k(3), &resources);
+/// let tables = [count("AAAAC")?, count("AACC")?].map(Sample::from);
+/// let shared = superk::combine(&tables, &CombineOptions::new(Operation::Intersect), &resources)?;
+/// assert_eq!((shared.len(), shared.get("AAC")?), (1, 1));
+/// # Ok::<(), superk::Error>(())
+/// ```
+///
+/// # Errors
+/// [`Error::Usage`] if the tables disagree in k or in their strands, and any error of reading them.
+pub fn combine(
+    tables: &[Sample],
+    options: &CombineOptions,
+    resources: &Resources,
+) -> Result<Table> {
+    resources.run_job(tables.iter().flat_map(Sample::files), &mut (), |(), runtime| {
+        collect(&open(tables, options, runtime)?, options, runtime)
+    })
+}
+
+/// As [`combine`], and writes the result as it is made.
+///
+/// # Errors
+/// As for [`combine`], and any error of the output.
+pub fn combine_into(
+    tables: &[Sample],
+    options: &CombineOptions,
+    format: Format,
+    output: &mut Output,
+    resources: &Resources,
+) -> Result<CombineSummary> {
+    resources.run_job(tables.iter().flat_map(Sample::files), output, |output, runtime| {
+        let tables = open(tables, options, runtime)?;
+        let kmers_kept = match options.floor().settled(None) {
+            Some(_) => options.combination().write(&tables, format, output, runtime)?,
+            None => collect(&tables, options, runtime)?.write(format, output, runtime)?,
+        };
+        Ok(CombineSummary { k: tables[0].k, forward: tables[0].forward, kmers_kept })
+    })
+}
+
+fn open(samples: &[Sample], options: &CombineOptions, runtime: Runtime) -> Result<Vec<Table>> {
+    options.kept.check()?;
+    if samples.is_empty() {
+        return Err(Error::Usage("there is no table to combine".into()));
+    }
+    system::allow_open_files();
+    open_tables(samples, runtime)
+}
+
+/// The solid count of the result shows only once all of that is known.
+fn collect(tables: &[Table], options: &CombineOptions, runtime: Runtime) -> Result<Table> {
+    let all = options.combination().collect(tables, runtime)?;
+    if options.floor().settled(None).is_some() {
+        return Ok(all);
+    }
+    let spectrum = all.histogram_in(runtime)?;
+    let kind = all.kind.unwrap_or_else(|| table::judge(&spectrum, None));
+    let min_count = options.floor().of(kind, &spectrum, &all.name, runtime.monitor);
+    let files = vec![all.name.to_string()];
+    runtime.monitor.note_sample(Verdict { files, kind: Some(kind), min_count, solid: None });
+    let solid = all.thinned(&(min_count..=u32::MAX), &SpillFile::new(&all.spill), runtime)?;
+    Ok(Table { kind: Some(kind), ..solid })
+}

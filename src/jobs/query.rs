@@ -1,0 +1,95 @@
+//! Looking up k-mers in the table of a sample.
+
+use std::slice;
+
+use crate::error::Result;
+use crate::input::{InputTotals, Parsing, Reads};
+use crate::output::Output;
+use crate::resources::{Resources, Runtime};
+use crate::sample::{Sample, open_tables};
+use crate::table::{Index, IndexPlan, Table};
+
+/// What a query looked up.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct QuerySummary {
+    /// The length of the table's k-mers.
+    pub k: usize,
+    /// Whether the table's k-mers are as they were read, and not in their canonical form.
+    pub forward: bool,
+    /// The records that were looked up. Each k-mer of a list is one.
+    pub input: InputTotals,
+}
+
+impl Sample {
+    /// The table of a sample that is one, or is one sorted KFF file. That is read in place, or first
+    /// copied to the scratch folder if it is compressed or piped. Several files are counted together.
+    ///
+    /// # Errors
+    /// As for [`Table::open`].
+    pub fn open_table(&self, resources: &Resources) -> Result<Table> {
+        resources.run_job(self.files(), &mut (), |(), runtime| open(self, runtime))
+    }
+}
+
+impl Table {
+    /// The counts of some k-mers, as [`get`](Self::get) gives them, from one search.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
+    pub fn get_many(&self, kmers: &[impl AsRef<[u8]>], resources: &Resources) -> Result<Vec<u32>> {
+        let kmers = Vec::from_iter(kmers.iter().map(AsRef::as_ref));
+        resources.run(|runtime| self.look_up(&kmers, runtime))
+    }
+}
+
+/// Writes each k-mer of some lists as it is spelled there, with its count in `table`. A list may have
+/// any length and any form of a dump. It runs on the CPU.
+///
+/// # Errors
+/// [`Input`](crate::Error::Input) with the line of a fault, and any error of the table or the output.
+pub fn query_list_into(
+    table: &Sample,
+    lists: &Sample,
+    output: &mut Output,
+    resources: &Resources,
+) -> Result<QuerySummary> {
+    resources.run_job(lists.files().iter().chain(table.files()), output, |output, runtime| {
+        let table = open(table, runtime)?;
+        let mut input = InputTotals::default();
+        for list in lists.sequences()? {
+            match table.look_up_list(&list, &runtime.input(Parsing::default()), output, runtime)? {
+                0 => runtime.monitor.warn(format!("{} has no k-mers", list.name)),
+                listed => input.reads += listed,
+            }
+        }
+        Ok(QuerySummary { k: table.k, forward: table.forward, input })
+    })
+}
+
+/// Writes a line for each record of `reads`: its name, and the counts of its k-mers by position.
+///
+/// # Errors
+/// [`DoesNotFit`](crate::Error::DoesNotFit) if the table is too large to load, and any error of the
+/// table, the reads or the output.
+pub fn query_reads_into(
+    table: &Sample,
+    reads: &Sample,
+    parsing: Parsing,
+    output: &mut Output,
+    resources: &Resources,
+) -> Result<QuerySummary> {
+    resources.run_job(reads.files().iter().chain(table.files()), output, |output, runtime| {
+        let table = open(table, runtime)?;
+        let reads = Reads::open(reads.sequences()?, runtime.input(parsing))?;
+        let plan = IndexPlan::on(runtime.device_for(&reads, Index::GPU_SAVING)?);
+        let index = Index::build(table, &plan, runtime)?;
+        index.profile(&reads, output, runtime)?;
+        runtime.monitor.note_read(&reads.totals());
+        Ok(QuerySummary { k: index.k, forward: index.forward, input: reads.totals().input() })
+    })
+}
+
+fn open(sample: &Sample, runtime: Runtime) -> Result<Table> {
+    Ok(open_tables(slice::from_ref(sample), runtime)?.remove(0))
+}
