@@ -37,6 +37,7 @@ mod totals;
 mod unended;
 mod vet;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 #[cfg(fuzzing)]
@@ -68,6 +69,8 @@ use reader::Reader;
 
 const MAX_HEADER: usize = 1 << 20;
 const MAX_READ: usize = 1 << 28;
+/// The bytes that each thread may hold for a base of a very long read, with what the allocator keeps.
+const HELD_FOR_A_BASE: usize = 12;
 
 #[derive(Clone)]
 pub(crate) struct Options {
@@ -150,6 +153,8 @@ pub(crate) struct Needs {
     /// Bounds on the threads of the pipeline and on those that decode gzip, and so on memory.
     pub most_threads: Option<usize>,
     pub most_decoders: Option<usize>,
+    /// The bytes for those threads. Fewer go on once a read is too long for all to hold one.
+    pub room: Option<usize>,
 }
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -194,6 +199,8 @@ pub(crate) struct Reads {
     cutter: Mutex<Cutter>,
     place: Mutex<Place>,
     totals: Mutex<Totals>,
+    /// The threads that `Needs::room` allows, given the longest read so far.
+    fitting_threads: AtomicUsize,
 }
 
 impl Reads {
@@ -213,6 +220,7 @@ impl Reads {
             cutter: Mutex::default(),
             place: Mutex::default(),
             totals: Mutex::default(),
+            fitting_threads: AtomicUsize::new(usize::MAX),
         }
     }
 
@@ -266,7 +274,7 @@ impl Reads {
     /// The stages that fill each item's batch, from where any earlier such stages stopped.
     pub fn batches<T: Default + Send>(&self, needs: Needs) -> Pipeline<'_, Item<T>> {
         Pipeline::new(move |item: &mut Item<T>| {
-            if item.batch.end() > 1 << 24 {
+            if item.batch.end() > needs.sizing.times << 21 {
                 // One very long read must not leave every item as large as it was.
                 *item = Item::default();
             }
@@ -276,6 +284,7 @@ impl Reads {
             lock(&self.reader).read(&mut item.chunk, &mut item.batch, needs)
         })
         .on_at_most(needs.most_threads.unwrap_or(usize::MAX))
+        .narrowing_to(&self.fitting_threads)
         .parallel(|item| item.chunk.load())
         .ordered(move |item| {
             lock(&self.cutter).cut(&mut item.chunk);
@@ -303,6 +312,12 @@ impl Reads {
             let warning = unended::judge(chunk, self.parsing.allow_truncated)?;
             chunk.warnings.extend(warning);
             let content = place.link(chunk, batch, needs)?;
+            if let Some(reads) =
+                needs.room.and_then(|room| room.checked_div(HELD_FOR_A_BASE * batch.end()))
+            {
+                // The parser holds one too.
+                self.fitting_threads.fetch_min(reads.saturating_sub(1), Relaxed);
+            }
             place.file.add(chunk, content, &self.totals);
             Ok(())
         })

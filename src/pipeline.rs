@@ -7,6 +7,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
@@ -79,13 +80,15 @@ pub(crate) struct Pipeline<'a, T> {
     /// The first stage is the source.
     stages: Vec<Stage<'a, T>>,
     most_threads: usize,
+    /// A further bound on the threads, which may fall during the run.
+    falling_bound: Option<&'a AtomicUsize>,
 }
 
 impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// `source` refills an item, or returns false at the end.
     pub fn new(source: impl FnMut(&mut T) -> Result<bool> + Send + 'a) -> Self {
         let source = Mutex::new(source);
-        Self { stages: Vec::new(), most_threads: usize::MAX }
+        Self { stages: Vec::new(), most_threads: usize::MAX, falling_bound: None }
             .then(true, move |item| lock(&source)(item))
     }
 
@@ -103,6 +106,11 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// Leaves the other threads of the pool idle, which bounds the items and the scratch states.
     pub fn on_at_most(self, threads: usize) -> Self {
         Self { most_threads: threads.max(1), ..self }
+    }
+
+    /// Lets threads go whenever this bound on their number falls. The first always stays.
+    pub fn narrowing_to(self, threads: &'a AtomicUsize) -> Self {
+        Self { falling_bound: Some(threads), ..self }
     }
 
     pub fn ordered(self, work: impl FnMut(&mut T) -> Result<()> + Send + 'a) -> Self {
@@ -138,7 +146,7 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
         let wake = Condvar::new();
         pool.broadcast(|thread| {
             if thread.index() < threads {
-                self.serve(&board, &wake);
+                self.serve(thread.index(), &board, &wake);
             }
         });
         lock(&board).outcome()
@@ -147,13 +155,17 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// Runs on the calling thread alone, for work too small to repay a pool.
     pub fn run_here(self) -> Result<()> {
         let board = Mutex::new(Board::new(1, self.stages.len()));
-        self.serve(&board, &Condvar::new());
+        self.serve(0, &board, &Condvar::new());
         lock(&board).outcome()
     }
 
-    fn serve(&self, shared: &Mutex<Board<T>>, wake: &Condvar) {
+    fn serve(&self, thread: usize, shared: &Mutex<Board<T>>, wake: &Condvar) {
         let mut board = lock(shared);
         loop {
+            if self.falling_bound.is_some_and(|bound| thread >= bound.load(Relaxed).max(1)) {
+                wake.notify_all();
+                return;
+            }
             let Some((stage, number, mut item)) = self.choose(&board).and_then(|s| board.take(s))
             else {
                 if board.busy.iter().all(|&threads| threads == 0) {
@@ -335,6 +347,23 @@ mod tests {
         outcome.unwrap();
         assert_eq!(seen.len(), 2000);
         assert!(lock(&threads).len() <= 2);
+    }
+
+    #[test]
+    fn a_pipeline_lets_threads_go_when_its_bound_falls() {
+        let bound = AtomicUsize::new(8);
+        let late_threads = Mutex::new(std::collections::HashSet::new());
+        let note = |item: &mut u64| {
+            match *item {
+                100 => bound.store(0, Relaxed),
+                200.. => _ = lock(&late_threads).insert(thread::current().id()),
+                _ => {}
+            }
+            Ok(())
+        };
+        let (seen, outcome) = collect(numbers(2000).parallel(note).narrowing_to(&bound), 8);
+        outcome.unwrap();
+        assert_eq!((seen.len(), lock(&late_threads).len()), (2000, 1));
     }
 
     #[test]

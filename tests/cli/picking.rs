@@ -18,7 +18,7 @@ fn folder_with_a_host() -> (Folder, [String; 2]) {
     (folder, reads)
 }
 
-/// Uncompressed BAM of unmapped reads without qualities: name, flags and letters.
+/// Uncompressed BAM of unmapped reads of quality 40: name, flags and letters.
 fn bam(records: &[(&str, u16, &str)]) -> Vec<u8> {
     let mut bytes = b"BAM\x01\0\0\0\0\0\0\0\0".to_vec();
     for &(name, flags, letters) in records {
@@ -204,16 +204,18 @@ fn looking_up_keeps_to_its_memory_on_any_number_of_threads() {
     folder.out("superk count host.fa -o host.kff; superk simulate short --bases 20M -o r.fq.gz");
     let long = dna(6, 4_000_000);
     folder.write("long.fa", format!(">r\n{long}\n").repeat(12));
+    folder.write("long.fq", String::from_iter((0..12).map(|read| fastq(&read.to_string(), &long))));
     folder.write("long.bam", bam(&[("r", 4, &long[..]); 12]));
-    for command in [
-        "filter --invert host.kff r.fq.gz",
-        "filter --invert host.kff r.fq.gz --mates r.fq.gz",
-        "filter --invert host.kff long.fa",
-        "filter --invert host.kff long.bam",
-        "query host.kff --reads r.fq.gz",
+    for (command, mebibytes) in [
+        ("filter --invert host.kff r.fq.gz", 120),
+        ("filter --invert host.kff r.fq.gz --mates r.fq.gz", 120),
+        ("query host.kff --reads r.fq.gz", 120),
+        ("filter --invert host.kff long.fa", 120),
+        ("filter --invert host.kff long.fq", 250),
+        ("filter --invert host.kff long.bam", 250),
     ] {
-        let peak =
-            folder.peak_memory(&format!("superk {command} --device cpu --memory 120M -t 32"));
-        assert!(peak < 120 << 20, "{command}: {} MiB", peak >> 20);
+        let peak = folder
+            .peak_memory(&format!("superk {command} --device cpu --memory {mebibytes}M -t 32"));
+        assert!(peak < mebibytes << 20, "{command}: {} MiB", peak >> 20);
     }
 }

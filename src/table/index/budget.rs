@@ -62,6 +62,7 @@ impl Index {
             card,
             most_threads: Some(threads),
             most_decoders: Some(decoders.unwrap_or(1)),
+            room: Some(rest),
             ..Needs::default()
         }
     }
