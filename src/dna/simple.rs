@@ -10,17 +10,6 @@ use super::{Kmer, Packed, drop_bases, load_bases};
 /// The 3-mers that lie in a word of 32 bases.
 const IN_A_WORD: usize = 30;
 
-/// For each 5-mer, a bit for each of its three 3-mers.
-static IN_FIVE_BASES: [u64; 1024] = {
-    let mut sets = [0; 1024];
-    let mut bases = 0;
-    while bases < 1024 {
-        sets[bases] = 1 << (bases >> 4) | 1 << (bases >> 2 & 63) | 1 << (bases & 63);
-        bases += 1;
-    }
-    sets
-};
-
 /// The most different 3-mers of a simple k-mer.
 fn limit(k: usize) -> usize {
     (k / 2).min(15)
@@ -35,13 +24,10 @@ fn different_3mers(k: usize, mut word_at: impl FnMut(usize) -> u64) -> usize {
     let mut offset = 0;
     while offset < total {
         let word = word_at(offset);
-        let count = (total - offset).min(IN_A_WORD);
-        if let Some(last) = count.checked_sub(3) {
-            for step in 0..IN_A_WORD / 3 {
-                seen |= IN_FIVE_BASES[(word << (2 * last.min(3 * step)) >> 54) as usize];
-            }
-        } else {
-            (0..count).for_each(|place| seen |= 1 << (word << (2 * place) >> 58));
+        let count = (total - offset).min(IN_A_WORD) as u64;
+        // A fixed number of steps lets the compiler use vector registers.
+        for place in 0..32_u64 {
+            seen |= u64::from(place < count) << (word << (2 * place) >> 58);
         }
         offset += IN_A_WORD;
     }
