@@ -1,8 +1,10 @@
-//! Counting sorts on the CPU.
+//! Counting sorts on the CPU: count the items of each bucket, take the prefix sums, and scatter.
+
+use bytemuck::Zeroable;
 
 use crate::simd::prefetch;
 
-pub(crate) const CACHE_LINE: usize = 64;
+const CACHE_LINE: usize = 64;
 
 /// Turns the size of each bucket into its start.
 pub(crate) fn sizes_to_starts(sizes: &mut [u32]) {
@@ -17,12 +19,27 @@ pub(crate) fn scatter<T: Copy>(
     places: &mut [u32],
     bucket: impl Fn(&T) -> usize,
 ) {
+    scatter_among(from, &mut [to], places, bucket, |_| 0);
+}
+
+/// Copies each item to the next place of its bucket, in the list that holds that bucket.
+#[inline(always)]
+fn scatter_among<T: Copy>(
+    from: &[T],
+    lists: &mut [impl AsMut<[T]>],
+    places: &mut [u32],
+    bucket_of: impl Fn(&T) -> usize,
+    list_of: impl Fn(usize) -> usize,
+) {
     for item in from {
-        let place = &mut places[bucket(item)];
-        to[*place as usize] = *item;
+        let bucket = bucket_of(item);
+        let list = lists[list_of(bucket)].as_mut();
+        let place = &mut places[bucket];
+        let to = &mut list[*place as usize];
+        *to = *item;
         *place += 1;
         // The processor follows far fewer streams than there are buckets.
-        prefetch(to.as_ptr().wrapping_add(*place as usize).wrapping_byte_add(CACHE_LINE));
+        prefetch(std::ptr::from_ref(to).wrapping_add(1).wrapping_byte_add(CACHE_LINE));
     }
 }
 
@@ -37,6 +54,26 @@ pub(crate) fn distribute<T: Copy>(
     from.iter().for_each(|item| ends[bucket(item)] += 1);
     sizes_to_starts(ends);
     scatter(from, to, ends, bucket);
+}
+
+/// Distributes items into new lists, which can be freed apart. Each list takes `buckets_a_list`
+/// consecutive buckets, a power of two. `ends`, all zero, gets the end of each bucket in its list.
+#[inline(always)]
+pub(crate) fn distribute_among<T: Copy + Zeroable>(
+    from: &[T],
+    buckets_a_list: usize,
+    ends: &mut [u32],
+    bucket: impl Fn(&T) -> usize,
+) -> Vec<Vec<T>> {
+    from.iter().for_each(|item| ends[bucket(item)] += 1);
+    let mut lists = Vec::new();
+    for sizes in ends.chunks_mut(buckets_a_list) {
+        lists.push(bytemuck::zeroed_vec(sizes.iter().sum::<u32>() as usize));
+        sizes_to_starts(sizes);
+    }
+    let shift = buckets_a_list.ilog2();
+    scatter_among(from, &mut lists, ends, bucket, |bucket| bucket >> shift);
+    lists
 }
 
 /// The buckets that have these ends.

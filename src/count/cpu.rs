@@ -1,9 +1,9 @@
 //! Counting on the CPU: records go to bins, and each thread counts a bin at a time.
 
 mod counter;
+mod hash_table;
 mod packer;
 mod sections;
-mod tally;
 
 use std::cmp::Reverse;
 use std::time::Instant;
@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::pipeline::{Pipeline, ScratchStates};
 use crate::spill::SpillFile;
 use crate::table::Histogram;
-use counter::{Counter, Pass};
-use sections::Bin;
+use counter::{GroupCounter, Pass};
+use sections::FilledBin;
 
 pub(super) fn count<const W: usize>(task: &Task<W>) -> Result<Found> {
     let (bins, kmers) = packer::read(task)?;
@@ -28,34 +28,35 @@ pub(super) fn count<const W: usize>(task: &Task<W>) -> Result<Found> {
     let spill_file = SpillFile::new(task.spill);
     let passes = Passes {
         task,
-        counters: ScratchStates::new(|| Ok(Counter::new(task, &spill_file, share))),
-        capacity: Counter::<W>::capacity(share),
+        counters: ScratchStates::new(|| Ok(GroupCounter::new(task, &spill_file, share))),
+        capacity: GroupCounter::<W>::capacity(share),
         threads,
     };
     passes.run(bins, 0)?;
     let mut found = Found { kmers, histogram: Histogram::default(), blocks: Vec::new(), read };
-    for (histogram, blocks) in passes.counters.each(task.pool, Counter::finish)? {
+    for (histogram, blocks) in passes.counters.each(task.pool, GroupCounter::finish)? {
         found.histogram.add_all(histogram.rows());
         found.blocks.extend(blocks);
     }
     Ok(found)
 }
 
-fn total_records<const W: usize>(bins: &[Bin<W>]) -> usize {
+fn total_records<const W: usize>(bins: &[FilledBin<W>]) -> usize {
     bins.iter().map(|bin| bin.records).sum()
 }
 
+/// The threads' counters, which go over the records until nothing is deferred any more.
 struct Passes<'a, const W: usize> {
     task: &'a Task<'a, W>,
-    counters: ScratchStates<'a, Counter<'a, W>>,
+    counters: ScratchStates<'a, GroupCounter<'a, W>>,
     /// The most records that a counter takes at once.
     capacity: usize,
     threads: usize,
 }
 
 impl<const W: usize> Passes<'_, W> {
-    /// Counts these bins, and whatever that defers.
-    fn run(&self, bins: Vec<Bin<W>>, number: usize) -> Result<()> {
+    /// Counts these bins in pass `number`, and what is deferred in the passes after it.
+    fn run(&self, bins: Vec<FilledBin<W>>, number: usize) -> Result<()> {
         let total = total_records(&bins);
         // A bin that would keep one thread busy long after the others is shared among all.
         let fair = total / self.threads.min(64);
@@ -85,8 +86,8 @@ impl<const W: usize> Passes<'_, W> {
         &self,
         loads: Vec<L>,
         number: usize,
-        count: impl Fn(&mut Counter<W>, L, Pass<W>) -> Result<()> + Sync,
-    ) -> Result<Vec<Bin<W>>> {
+        count: impl Fn(&mut GroupCounter<W>, L, Pass<W>) -> Result<()> + Sync,
+    ) -> Result<Vec<FilledBin<W>>> {
         let deferred = BinCollector::new(self.task.spill);
         let pass =
             Pass { deferred: std::slice::from_ref(&deferred), salt: salt(number), is_whole: true };
@@ -103,6 +104,6 @@ impl<const W: usize> Passes<'_, W> {
         .on_at_most(self.threads)
         .run(self.task.pool)?;
         self.counters.each(self.task.pool, |counter| counter.outgoing.flush(pass.deferred))?;
-        Ok(Bin::all_of(deferred))
+        Ok(FilledBin::all_of(deferred))
     }
 }

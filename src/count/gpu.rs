@@ -3,11 +3,11 @@
 
 mod counter;
 mod gather;
+mod growing_list;
 mod packer;
 mod plan;
 mod records;
 mod rounds;
-mod segments;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -22,16 +22,17 @@ use crate::input::{CardBatch, CardUse};
 use crate::pipeline::{ScratchStates, lock};
 use crate::split::gpu::Engine;
 
-use packer::Packer;
+use packer::RecordPacker;
 use plan::{ReadingPlan, Workload};
 use records::PassCollector;
-use rounds::Rounds;
+use rounds::RoundCounter;
 
 /// What reading leaves to be counted.
 struct Collected<const W: usize> {
     records: PassCollector<W>,
-    /// With their weights, and without.
+    /// The k-mers that were read, with their weights.
     kmers: u64,
+    /// The k-mers in the records, weights aside.
     positions: u64,
 }
 
@@ -48,12 +49,12 @@ fn collect<const W: usize>(
     plan: ReadingPlan,
 ) -> Result<Collected<W>> {
     let collector = PassCollector::new(gpu, plan.records, task, plan.threads);
-    let packers = ScratchStates::new(|| Packer::new(gpu, task.params, plan.packer));
+    let packers = ScratchStates::new(|| RecordPacker::new(gpu, task.params, plan.packer));
     // FASTQ has at least two bytes a base.
-    let resident = Some(2 * Packer::<W>::positions_within(plan.card_packer));
+    let resident = Some(2 * RecordPacker::<W>::positions_within(plan.card_packer));
     let card = CardUse { room: plan.reader, resident, ..CardUse::new(gpu, plan.threads) };
     // One packer keeps up with the card's reader, and each other would only take memory.
-    let card_packer = Mutex::new(Packer::new(gpu, task.params, plan.card_packer)?);
+    let card_packer = Mutex::new(RecordPacker::new(gpu, task.params, plan.card_packer)?);
     let visit = &|batch: &CardBatch| lock(&card_packer).add_from_card(batch, &collector);
     task.read(plan.threads, Some(OnCard { card, visit }), |batch, weights| {
         packers.lend(|packer| packer.add(batch, weights, &collector))
@@ -68,6 +69,7 @@ fn collect<const W: usize>(
     })
 }
 
+/// Counts the records in what the card has free now.
 fn count_collected<const W: usize>(
     collected: Collected<W>,
     task: &Task<W>,
@@ -93,13 +95,13 @@ fn count_collected<const W: usize>(
         k: task.params.k,
         keeps_entries: !task.kept.is_empty(),
     };
-    let mut rounds = Rounds::within(spare, workload, task, gpu)?;
+    let mut rounds = RoundCounter::within(spare, workload, task, gpu)?;
     rounds.count_pass(records, 0, positions)?;
     let (histogram, blocks) = rounds.finish(plan.usable)?;
     Ok(Found { kmers, histogram, blocks, read })
 }
 
-/// All that counting needs, beside those of the reader.
+/// The modules of kernels that counting needs, beside the reader's.
 fn modules<const W: usize>(task: &Task<W>) -> Vec<&'static Module> {
     let mut modules =
         vec![Engine::module(task.params), &records::MODULES[0], &counter::MODULES[W - 1]];

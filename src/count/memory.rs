@@ -1,4 +1,4 @@
-//! How `--memory` is divided.
+//! How counting divides its limit of host memory. All sizes are in bytes.
 
 const MIB: usize = 1 << 20;
 /// The program, and the buffers that there is one of.
@@ -11,9 +11,10 @@ const WORKING: usize = 6 * MIB;
 /// A thread that decodes gzip beside others.
 const DECODER: usize = 64 * MIB;
 
+/// The threads and the memory of one count.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Memory {
-    /// No more than the memory allows.
+    /// The threads that count: no more than the memory allows.
     pub threads: usize,
     /// Bytes for the buffers and hash tables of all threads.
     pub working: usize,
@@ -44,8 +45,9 @@ impl Memory {
         PROGRAM + if on_gpu { GPU_DRIVER } else { 0 }
     }
 
+    /// Divides `total` among at most this many threads, beside those that decode gzip.
     pub fn divide(total: usize, decoders: usize, threads: usize, on_gpu: bool) -> Self {
-        // Fewer than three are not started.
+        // With fewer than three decoders, gzip is read sequentially.
         let decoding = if decoders > 2 { decoders * DECODER } else { 0 };
         let rest = total.saturating_sub(Self::fixed(on_gpu) + decoding);
         let threads = threads.min(rest / 2 / (STREAMING + WORKING)).max(1);

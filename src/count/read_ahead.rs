@@ -21,10 +21,10 @@ const BUNDLE: usize = 1 << 20;
 const BATCH: usize = 1 << 18;
 
 /// Where a batch lies among the words of its bundle.
-struct Place {
+struct BatchLayout {
     breaks: Range<usize>,
     bases: Range<usize>,
-    /// They follow the bases, two in a word.
+    /// The number of weights, which follow the bases, two in a word.
     weights: usize,
     end: usize,
 }
@@ -33,9 +33,10 @@ struct Place {
 #[derive(Default)]
 struct Bundle<L> {
     words: L,
-    places: Vec<Place>,
+    layouts: Vec<BatchLayout>,
 }
 
+/// Keeps batches, within a limit of memory, so that counting can replay them.
 pub(super) struct ReadAhead {
     /// The most bytes in memory. Sequences past that go to a scratch file.
     room: usize,
@@ -44,7 +45,7 @@ pub(super) struct ReadAhead {
     open: ScratchStates<'static, Bundle<Vec<u64>>>,
     full: Mutex<Vec<Bundle<SpillableList<u64>>>>,
     bytes: AtomicUsize,
-    /// Of all batches that were kept or have passed.
+    /// The letters of all batches that were kept or have passed.
     letters: AtomicU64,
     keeps_all: bool,
     /// Whether every batch so far is here.
@@ -92,7 +93,8 @@ impl ReadAhead {
         reads.prefetch(self.room.saturating_sub(self.bytes.load(Relaxed)), is_ready)
     }
 
-    /// `packed` is told of the letters of each batch, and may end the work.
+    /// Packs sequences into batches, and keeps those. `packed` is told of the letters of each batch,
+    /// and may end the work.
     pub fn add_sequences(
         &self,
         sequences: impl IntoIterator<Item = impl AsRef<[u8]>>,
@@ -127,12 +129,12 @@ impl ReadAhead {
         if batch.rows() > 0 { flush(&mut batch) } else { Ok(()) }
     }
 
-    /// Makes it keep the batches that pass from now on, while there is room.
+    /// Keeps the batches that pass from now on, while there is room.
     pub fn keep_all(&mut self) {
         self.keeps_all = true;
     }
 
-    /// Shows it a batch that is counted at once.
+    /// Notes a batch that is counted at once, and keeps it after `keep_all`.
     pub fn pass(&self, batch: &Batch, weights: Option<&[u32]>) -> Result<()> {
         if self.keeps_all && !self.is_full() {
             return self.keep(batch, weights);
@@ -146,7 +148,7 @@ impl ReadAhead {
         self.keeps_all
     }
 
-    /// Tells it that there are batches that it does not have.
+    /// Notes that some batches of the input have not been kept.
     pub fn miss_batches(&self) {
         self.is_complete.store(false, Relaxed);
     }
@@ -159,13 +161,13 @@ impl ReadAhead {
         self.letters.load(Relaxed)
     }
 
-    /// The memory that it may have taken by the end of the input.
+    /// The memory that the batches may have taken by the end of the input.
     pub fn most_bytes(&self) -> usize {
         // Bundles are at least half full.
         if self.keeps_all { self.room } else { self.room.min(2 * self.bytes.load(Relaxed)) }
     }
 
-    /// Some room is left for the batches that are under way.
+    /// Whether only the room for the batches that are under way is left.
     fn is_full(&self) -> bool {
         self.bytes.load(Relaxed) >= self.room / 4 * 3
     }
@@ -186,25 +188,25 @@ impl ReadAhead {
             words.extend(breaks);
             let middle = words.len();
             words.extend(bases.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)));
-            let place = Place {
+            let layout = BatchLayout {
                 breaks: start..middle,
                 bases: middle..words.len(),
                 weights: weights.len(),
                 end,
             };
             words.resize(start + size, 0);
-            bytemuck::cast_slice_mut(&mut words[place.bases.end..])[..weights.len()]
+            bytemuck::cast_slice_mut(&mut words[layout.bases.end..])[..weights.len()]
                 .copy_from_slice(weights);
-            bundle.places.push(place);
+            bundle.layouts.push(layout);
             Ok(())
         })
     }
 
     fn close(&self, bundle: &mut Bundle<Vec<u64>>) -> Result<()> {
-        let Bundle { mut words, places } = std::mem::take(bundle);
-        if !places.is_empty() {
+        let Bundle { mut words, layouts } = std::mem::take(bundle);
+        if !layouts.is_empty() {
             let words = self.spill_file.put(&mut words)?;
-            lock(&self.full).push(Bundle { words, places });
+            lock(&self.full).push(Bundle { words, layouts });
         }
         Ok(())
     }
@@ -222,14 +224,15 @@ impl ReadAhead {
         let mut indices = 0..bundles.len();
         Pipeline::new(|index: &mut usize| Ok(indices.next().map(|next| *index = next).is_some()))
             .parallel(|&mut index| {
-                let Bundle { words, places } = &bundles[index];
+                let Bundle { words, layouts } = &bundles[index];
                 let mut buffer = Vec::new();
                 let words = words.read(0..words.len(), &mut buffer)?;
-                places.iter().try_for_each(|place| {
-                    let bases = bytemuck::cast_slice(&words[place.bases.clone()]);
+                layouts.iter().try_for_each(|layout| {
+                    let bases = bytemuck::cast_slice(&words[layout.bases.clone()]);
                     let batch =
-                        Packed { bases, breaks: &words[place.breaks.clone()], end: place.end };
-                    let weights = &bytemuck::cast_slice(&words[place.bases.end..])[..place.weights];
+                        Packed { bases, breaks: &words[layout.breaks.clone()], end: layout.end };
+                    let weights =
+                        &bytemuck::cast_slice(&words[layout.bases.end..])[..layout.weights];
                     visit(batch, Some(weights).filter(|weights| !weights.is_empty()))
                 })
             })

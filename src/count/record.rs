@@ -1,4 +1,5 @@
-//! What is counted. `kernels/record.cuh` has the same layout.
+//! The record of a fixed size in which k-mers wait to be counted. `kernels/record.cuh` has the
+//! same layout.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -7,7 +8,8 @@ use crate::dna::{Kmer, load_bases, mix};
 const LENGTH_BITS: u32 = 6;
 pub(super) const GROUP_BITS: u32 = 26;
 
-/// A few consecutive k-mers, or one with a weight.
+/// A super-k-mer or a part of one, or else a single k-mer with a weight. The k-mers of one *group*
+/// are counted in one hash table.
 ///
 /// ```text
 /// | bases, from the high bits of the first word on  | group: 26 | k-mers: 6 |
@@ -23,7 +25,7 @@ impl<const W: usize> Record<W> {
         (64 * W - 16 + 1 - k).min((1 << LENGTH_BITS) - 1)
     }
 
-    /// K-mers from a position of a batch. The top bits of `hash` are their group.
+    /// Consecutive k-mers from a position of a batch. The top bits of `hash` are their group.
     #[inline(always)]
     pub fn run(packed: &[u8], start: usize, k: usize, kmers: usize, hash: u64) -> Self {
         let mut words = [[0; W]; 2];
@@ -32,6 +34,7 @@ impl<const W: usize> Record<W> {
         Self(words)
     }
 
+    /// A k-mer that counts `weight` times. The top bits of `hash` are its group.
     pub fn weighted(kmer: Kmer<W>, weight: u32, hash: u64) -> Self {
         let mut words = [kmer, [0; W]];
         words[1][W - 1] = u64::from(weight) << 32 | hash >> (64 - GROUP_BITS) << LENGTH_BITS;
@@ -62,7 +65,7 @@ impl<const W: usize> Record<W> {
     }
 }
 
-/// What sets the hash of one pass apart from that of the next. The first pass is number 0.
+/// The seed of the hash by which a pass groups the k-mers that it defers. The first pass is number 0.
 pub(super) fn salt(pass: usize) -> u64 {
     mix(pass as u64)
 }

@@ -15,7 +15,7 @@ const AMPLE: Memory = Memory { threads: 3, working: 1 << 26, held: 1 << 30, card
 /// Every list goes to a scratch file, hash tables overflow, and the card takes many rounds.
 const SCANT: Memory = Memory { threads: 2, working: 1 << 16, held: 0, card: 129 << 20 };
 
-struct Trial {
+struct Case {
     k: usize,
     forward: bool,
     kept: RangeInclusive<u32>,
@@ -24,7 +24,7 @@ struct Trial {
     chunk_size: usize,
 }
 
-impl Trial {
+impl Case {
     fn new(k: usize, device: Device) -> Self {
         Self { k, forward: false, kept: 1..=u32::MAX, device, memory: AMPLE, chunk_size: 1 << 20 }
     }
@@ -69,10 +69,10 @@ fn lengths(device: Device) -> impl Iterator<Item = usize> {
 fn counts_match_the_reference(device: Device) {
     let sequences = testing::awkward(5);
     for k in lengths(device) {
-        Trial::new(k, device).check(&sequences);
-        Trial { forward: true, chunk_size: 700, ..Trial::new(k, device) }.check(&sequences);
+        Case::new(k, device).check(&sequences);
+        Case { forward: true, chunk_size: 700, ..Case::new(k, device) }.check(&sequences);
     }
-    Trial { kept: 2..=50, ..Trial::new(9, device) }.check(&sequences);
+    Case { kept: 2..=50, ..Case::new(9, device) }.check(&sequences);
 }
 
 /// The histogram is kept in one way below 256, in another below 65,536, and in a third from there.
@@ -87,7 +87,7 @@ fn counts_at_each_bound_fall_on_the_right_side(device: Device) {
             sequences.push(vec![letter; count + k - 1]);
         }
         for kept in [1..=256, 256..=65_536] {
-            Trial { kept, forward: true, ..Trial::new(k, device) }.check(&sequences);
+            Case { kept, forward: true, ..Case::new(k, device) }.check(&sequences);
         }
     }
 }
@@ -109,19 +109,19 @@ fn skewed(rng: &mut Rng) -> Vec<Vec<u8>> {
 fn skew_and_scant_memory_change_nothing(device: Device) {
     let sequences = skewed(&mut Rng::with_seed(6));
     for k in [31, 40] {
-        let trial = Trial { forward: true, chunk_size: 30_000, ..Trial::new(k, device) };
-        assert_eq!(trial.check(&sequences).table.spill.spilled(), 0);
+        let case = Case { forward: true, chunk_size: 30_000, ..Case::new(k, device) };
+        assert_eq!(case.check(&sequences).table.spill.spilled(), 0);
         let memory = Memory { card: (128 << 20) + (200 << 10), ..SCANT };
-        assert!(Trial { memory, ..trial }.check(&sequences).table.spill.spilled() > 0);
+        assert!(Case { memory, ..case }.check(&sequences).table.spill.spilled() > 0);
     }
 }
 
 fn more_kmers_than_one_table_holds_are_merged(device: Device) {
     let sequences = testing::fasta(&[testing::dna(&mut Rng::with_seed(7), 500_000, b"ACGT")]);
-    let (table, _) = Trial::new(31, Device::Cpu).run(&[&sequences], Format::Tsv);
+    let (table, _) = Case::new(31, Device::Cpu).run(&[&sequences], Format::Tsv);
     assert!(table.split_inclusive(|&byte| byte == b'\n').is_sorted_by(|a, b| a < b));
     let memory = Memory { working: 1 << 20, ..SCANT };
-    assert!(Trial { memory, ..Trial::new(31, device) }.run(&[&sequences], Format::Tsv).0 == table);
+    assert!(Case { memory, ..Case::new(31, device) }.run(&[&sequences], Format::Tsv).0 == table);
 }
 
 fn a_very_long_read_counts_between_short_ones(device: Device) {
@@ -130,14 +130,14 @@ fn a_very_long_read_counts_between_short_ones(device: Device) {
     let long = read(&b"AC".repeat(9_000_000));
     let memory = Memory { threads: 1, card: 4 << 30, ..AMPLE };
     let (table, _) =
-        Trial { memory, ..Trial::new(4, device) }.run(&[&short, &long, &short], Format::Tsv);
+        Case { memory, ..Case::new(4, device) }.run(&[&short, &long, &short], Format::Tsv);
     assert_eq!(table, b"ACAC\t8999999\nACCA\t2\nCACA\t8999998\nCCAC\t2\n");
 }
 
 fn the_kmer_that_marks_a_vacant_slot_is_counted(device: Device) {
     let sequences = [0, 0, 1, 2].map(|pass| spell_word(salt(pass)).repeat(3));
     for k in [32, 64] {
-        Trial { forward: true, ..Trial::new(k, device) }.check(&sequences);
+        Case { forward: true, ..Case::new(k, device) }.check(&sequences);
     }
 }
 
@@ -145,9 +145,9 @@ fn tables_are_weights_and_counts_saturate(device: Device) {
     let first = testing::awkward(8);
     let second = testing::awkward(9);
     for k in [7, 32, 50] {
-        let trial = Trial { chunk_size: 50_000, ..Trial::new(k, device) };
-        let (table, _) = trial.run(&[&testing::fasta(&first)], Format::Kff);
-        let (sum, _) = trial.run(&[&table, &testing::fasta(&second), &table], Format::Tsv);
+        let case = Case { chunk_size: 50_000, ..Case::new(k, device) };
+        let (table, _) = case.run(&[&testing::fasta(&first)], Format::Kff);
+        let (sum, _) = case.run(&[&table, &testing::fasta(&second), &table], Format::Tsv);
         assert!(
             sum == tsv(&counts(&[&first[..], &second, &first].concat(), k, false)).as_bytes(),
             "k={k}"
@@ -156,7 +156,7 @@ fn tables_are_weights_and_counts_saturate(device: Device) {
     let table =
         kff_table(4, &[&[(0x00, u32::MAX - 1), (0x01, 1 << 31), (0x02, 0), (0x03, 70_000)]]);
     let (sums, counted) =
-        Trial::new(4, device).run(&[&table, b">a\nAAAAAAAAC\n", &table], Format::Fasta);
+        Case::new(4, device).run(&[&table, b">a\nAAAAAAAAC\n", &table], Format::Fasta);
     assert_eq!(
         String::from_utf8(sums).unwrap(),
         ">4294967295\nAAAA\n>4294967295\nAAAC\n>140000\nAAAT\n"

@@ -2,11 +2,11 @@
 
 use bytemuck::Zeroable;
 
+use super::hash_table::HashTable;
 use super::sections::SLAB;
-use super::tally::Tally;
 use crate::buckets::{buckets, scatter, sizes_to_starts};
 use crate::count::Task;
-use crate::count::bins::{BinCollector, GROUPS_A_BIN, Part, RecordBuffer};
+use crate::count::bins::{BinCollector, GROUPS_A_BIN, RecordBuffer, SlabPart};
 use crate::count::record::Record;
 use crate::dna::{Kmer, LANES};
 use crate::error::Result;
@@ -16,54 +16,59 @@ use crate::table::{Block, Entry, Histogram, sort};
 
 /// The records in a typical group, if the hash table has room for their k-mers.
 const GROUP: usize = 384;
-/// The k-mers that are spelled before any of them is added.
+/// The k-mers that are extracted from records before any of them is added.
 const LISTED: usize = 512;
-/// Its k-mers, rounded up to whole vectors.
+/// The most k-mers in a record, rounded up to whole vectors.
 const LONGEST_RECORD: usize = 64;
+/// The most bytes of deferred records that are sorted by bin at once.
+const DEFERRED: usize = 16 << 20;
 /// The entries of a block, if memory allows. Small blocks need small buffers, but a large table
 /// would have too many of them to merge in one pass.
 const SMALL_BLOCK: usize = 1 << 19;
 const LARGE_BLOCK: usize = 1 << 21;
-/// The blocks of all threads, after which they are large.
+/// Once all threads together have made this many blocks, they make large ones.
 const SMALL_BLOCKS: usize = 256;
 
+/// What a load's k-mers become in this pass: final counts, or records for the next.
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a, const W: usize> {
     pub deferred: &'a [BinCollector<W>],
     pub salt: u64,
-    /// Whether a load has every record of its groups.
+    /// Whether a load has every record of its groups. Otherwise all of its k-mers are deferred.
     pub is_whole: bool,
 }
 
-pub(super) struct Counter<'a, const W: usize> {
+/// One thread's hash tables and buffers, and what the thread has counted so far.
+pub(super) struct GroupCounter<'a, const W: usize> {
     task: &'a Task<'a, W>,
     spill_file: &'a SpillFile,
     buffer: Vec<Record<W>>,
     grouped: Vec<Record<W>>,
     /// Overlapping reads repeat whole records, and each is expanded only once.
-    records: Tally<Record<W>>,
+    records: HashTable<Record<W>>,
     distinct: Vec<(Record<W>, u32)>,
     /// The next k-mers to be added, and their weights.
     listed: Vec<Kmer<W>>,
     weights: Vec<u32>,
-    kmers: Tally<Kmer<W>>,
-    /// The first `kept` wait to be sorted.
+    kmers: HashTable<Kmer<W>>,
+    /// The first `kept` entries wait to be sorted.
     entries: Vec<Entry<W>>,
     kept: usize,
     sorted: Vec<Entry<W>>,
+    /// Deferred records, on their way to the next pass.
     pub outgoing: RecordBuffer<W>,
     histogram: Histogram,
     blocks: Vec<Block>,
 }
 
-impl<'a, const W: usize> Counter<'a, W> {
+impl<'a, const W: usize> GroupCounter<'a, W> {
     /// The most records in a load, with this many bytes to work in.
     pub fn capacity(share: usize) -> usize {
         (share / 2 / size_of::<Record<W>>()).clamp(1, u32::MAX as usize)
     }
 
     pub fn new(task: &'a Task<'a, W>, spill_file: &'a SpillFile, share: usize) -> Self {
-        let kmers = Tally::new((share / 16).min(W << 22));
+        let kmers = HashTable::new((share / 16).min(W << 22));
         let entries =
             (share / 8 / size_of::<Entry<W>>()).min(LARGE_BLOCK).max(kmers.capacity() + 1);
         Self {
@@ -71,7 +76,7 @@ impl<'a, const W: usize> Counter<'a, W> {
             spill_file,
             buffer: Vec::new(),
             grouped: Vec::new(),
-            records: Tally::new((share / 32).min(W << 21)),
+            records: HashTable::new((share / 32).min(W << 21)),
             distinct: Vec::new(),
             listed: vec![[0; W]; LISTED + LONGEST_RECORD],
             weights: vec![0; LISTED + LONGEST_RECORD],
@@ -79,14 +84,15 @@ impl<'a, const W: usize> Counter<'a, W> {
             entries: bytemuck::zeroed_vec(entries),
             kept: 0,
             sorted: Vec::new(),
-            outgoing: RecordBuffer::new(share / 8),
+            outgoing: RecordBuffer::new((share / 16).min(DEFERRED)),
             histogram: Histogram::default(),
             blocks: Vec::new(),
         }
     }
 
-    pub fn count(&mut self, load: &[Part<W>], pass: Pass<W>) -> Result<()> {
-        let len: usize = load.iter().map(Part::len).sum();
+    /// Sorts a load's records by group, with a counting sort, and counts each group.
+    pub fn count(&mut self, load: &[SlabPart<W>], pass: Pass<W>) -> Result<()> {
+        let len: usize = load.iter().map(SlabPart::len).sum();
         // A group whose k-mers might not fit is deferred, which takes several times as long.
         let fitting = self.kmers.capacity() / 2 / Record::<W>::longest(self.task.shape.k);
         let groups = len.div_ceil(fitting.clamp(1, GROUP)).min(GROUPS_A_BIN);
@@ -114,6 +120,7 @@ impl<'a, const W: usize> Counter<'a, W> {
         Ok(())
     }
 
+    /// Counts a group, or as much of one as the table of records holds.
     #[inline(always)]
     fn count_slice(&mut self, slice: &[Record<W>], pass: Pass<W>) -> Result<()> {
         let mut distinct = std::mem::take(&mut self.distinct);
@@ -208,7 +215,7 @@ impl<'a, const W: usize> Counter<'a, W> {
         Ok(())
     }
 
-    /// Hands over all that it has counted.
+    /// Hands over all that has been counted.
     pub fn finish(&mut self) -> Result<(Histogram, Vec<Block>)> {
         self.finish_block()?;
         Ok((std::mem::take(&mut self.histogram), std::mem::take(&mut self.blocks)))

@@ -1,6 +1,6 @@
-//! Turns the input into records.
+//! Splits the input into super-k-mers, and packs those into records.
 
-use super::sections::{Bin, Sections};
+use super::sections::{FilledBin, Sections};
 use crate::count::Task;
 use crate::count::bins::RecordBuffer;
 use crate::count::record::Record;
@@ -10,14 +10,15 @@ use crate::pipeline::ScratchStates;
 use crate::simd::Level;
 use crate::split::{self, Run};
 
-/// One thread's means of turning batches into records.
-struct Packer<const W: usize> {
+/// One thread's buffers for turning batches into records.
+struct RecordPacker<const W: usize> {
     runs: Vec<Run>,
     outgoing: RecordBuffer<W>,
+    /// The k-mers that have been packed, with their weights.
     kmers: u64,
 }
 
-impl<const W: usize> Packer<W> {
+impl<const W: usize> RecordPacker<W> {
     #[inline(always)]
     fn pack(
         &mut self,
@@ -54,12 +55,13 @@ impl<const W: usize> Packer<W> {
 }
 
 /// All input as records in bins, and the number of its k-mers.
-pub(super) fn read<const W: usize>(task: &Task<W>) -> Result<(Vec<Bin<W>>, u64)> {
+pub(super) fn read<const W: usize>(task: &Task<W>) -> Result<(Vec<FilledBin<W>>, u64)> {
     let level = Level::best();
     let share = task.memory.working / task.memory.threads;
-    let sections = Sections::new(task.spill, share / 2);
+    // A thread's buffer and the slabs that it becomes take half of its share.
+    let sections = Sections::new(task.spill, share / 4);
     let packers = ScratchStates::new(|| {
-        Ok(Packer { runs: Vec::new(), outgoing: sections.buffer(), kmers: 0 })
+        Ok(RecordPacker { runs: Vec::new(), outgoing: sections.buffer(), kmers: 0 })
     });
     task.read(task.memory.threads, None, |batch, weights| {
         packers.lend(|packer| {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::count::bins::{BinCollector, BinnedRecords, Part, RecordBuffer};
+use crate::count::bins::{BinCollector, BinnedRecords, RecordBuffer, SlabPart};
 use crate::spill::SpillPolicy;
 
 const MOST_SECTIONS: usize = 8;
@@ -13,45 +13,45 @@ const MOST_SECTIONS: usize = 8;
 /// rounds sizes above 2 MiB up by as much as an eighth.
 pub(super) const SLAB: usize = 1920 << 10;
 
-/// Takes records from any number of threads.
+/// The collectors of all sections, which take records from any number of threads.
 pub(super) struct Sections<const W: usize> {
-    /// Their number is a power of two.
+    /// A collector for each section. The number of sections is a power of two.
     pub collectors: Vec<BinCollector<W>>,
-    /// What a thread adds at once.
-    batch_bytes: usize,
+    /// The bytes of a thread's buffer, which becomes a slab in each section.
+    buffer_bytes: usize,
 }
 
 impl<const W: usize> Sections<W> {
-    /// A thread's batch and the slabs that it becomes take at most this many bytes.
+    /// As many sections as a thread's buffer of at most this many bytes gives full slabs.
     pub fn new(spill: &Arc<SpillPolicy>, bytes: usize) -> Self {
-        let batch_bytes = (bytes / 2).min(MOST_SECTIONS * SLAB);
+        let buffer_bytes = bytes.min(MOST_SECTIONS * SLAB);
         // Smaller slabs would make the index of what is spilled large.
-        let sections = 1 << (batch_bytes / SLAB).max(1).ilog2();
+        let sections = 1 << (buffer_bytes / SLAB).max(1).ilog2();
         Self {
             collectors: (0..sections).map(|_| BinCollector::new(spill)).collect(),
-            batch_bytes: batch_bytes.min(sections * SLAB),
+            buffer_bytes: buffer_bytes.min(sections * SLAB),
         }
     }
 
-    /// For one thread.
+    /// A new buffer for one thread's records.
     pub fn buffer(&self) -> RecordBuffer<W> {
-        RecordBuffer::new(2 * self.batch_bytes)
+        RecordBuffer::new(self.buffer_bytes)
     }
 
     /// The bins that have records, in order.
-    pub fn close(self) -> Vec<Bin<W>> {
-        self.collectors.into_iter().flat_map(Bin::all_of).collect()
+    pub fn close(self) -> Vec<FilledBin<W>> {
+        self.collectors.into_iter().flat_map(FilledBin::all_of).collect()
     }
 }
 
-/// A section lasts as long as any of its bins.
-pub(super) struct Bin<const W: usize> {
+/// A bin that has records. A section is freed with the last of its bins.
+pub(super) struct FilledBin<const W: usize> {
     section: Arc<BinnedRecords<W>>,
     number: usize,
     pub records: usize,
 }
 
-impl<const W: usize> Bin<W> {
+impl<const W: usize> FilledBin<W> {
     /// The bins that have records, in order.
     pub fn all_of(collector: BinCollector<W>) -> Vec<Self> {
         let section = Arc::new(collector.close());
@@ -60,12 +60,13 @@ impl<const W: usize> Bin<W> {
         filled.map(|(number, records)| Self { section: section.clone(), number, records }).collect()
     }
 
-    /// Its records, in as few lists of parts as hold at most `most` records each.
-    pub fn loads(&self, most: usize) -> Vec<Vec<Part<'_, W>>> {
+    /// The bin's records, in as few lists of parts as hold at most `most` records each.
+    pub fn loads(&self, most: usize) -> Vec<Vec<SlabPart<'_, W>>> {
         self.section.loads(self.number..self.number + 1, most)
     }
 
-    pub fn parts(&self) -> Vec<Part<'_, W>> {
+    /// The bin's records as one load.
+    pub fn parts(&self) -> Vec<SlabPart<'_, W>> {
         self.loads(self.records).pop().expect("a bin has records")
     }
 }
@@ -83,10 +84,10 @@ mod tests {
     const BYTES: usize = RECORDS * size_of::<Record<1>>();
 
     /// Each record's k-mer is its number.
-    fn random_bins(spill: &Arc<SpillPolicy>, bytes: usize) -> Vec<Bin<1>> {
+    fn random_bins(spill: &Arc<SpillPolicy>, bytes: usize) -> Vec<FilledBin<1>> {
         let rng = &mut Rng::with_seed(3);
         let sections = Sections::new(spill, bytes);
-        let mut buffer = RecordBuffer::new(2 * BYTES / 3);
+        let mut buffer = RecordBuffer::new(BYTES / 3);
         for number in 0..RECORDS as u64 {
             buffer.push(Record::weighted([number], 1, rng.u64(..)), &sections.collectors).unwrap();
         }
@@ -97,7 +98,7 @@ mod tests {
     #[test]
     fn each_record_is_in_its_bin_with_any_number_of_sections() {
         let spill = SpillPolicy::new(BYTES / 2, &std::env::temp_dir());
-        for slabs in 1..=2 * MOST_SECTIONS + 2 {
+        for slabs in 0..=MOST_SECTIONS + 1 {
             let bins = random_bins(&spill, slabs * SLAB);
             assert!(bins.iter().map(|bin| bin.number).eq(0..BINS), "{slabs} slabs");
             let mut numbers = Vec::new();

@@ -1,10 +1,11 @@
-//! Counts a round's records, in waves so small that no list of results can overflow.
+//! Counts a round's records. A block of threads counts a *slice*, which is a group or a part of one.
+//! A *wave* is one launch, of so few slices that no list of results can overflow.
 
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::plan::CountingPlan;
+use super::plan::{CountingPlan, SLICE};
 use super::records::{Grouper, PassCollector};
 use super::table::TableBuilder;
 use crate::buckets::buckets;
@@ -35,13 +36,12 @@ kernels! {
 }
 
 const THREADS: usize = constant!("count.cuh", THREADS);
-/// The most records that one block takes. A heavier group is counted in parts.
-pub(super) const SLICE: usize = 1 << 13;
-/// In a slice's start, this marks a part of a group.
+/// The bit of a slice's start that marks a part of a group.
 const PARTIAL: u32 = constant!("count.cuh", PARTIAL) as u32;
 /// The kernel lists the counts from here on, instead of adding them to its histogram.
 const LARGE: usize = constant!("count.cuh", LARGE);
 
+/// How much of each of the kernel's lists is filled.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct Lengths {
@@ -50,6 +50,7 @@ struct Lengths {
     large: u32,
 }
 
+/// The bins and the pass that a load belongs to.
 pub(super) struct Pass<'a, const W: usize> {
     pub bins: Range<usize>,
     pub number: usize,
@@ -59,7 +60,8 @@ pub(super) struct Pass<'a, const W: usize> {
     pub deferred: &'a PassCollector<W>,
 }
 
-pub(super) struct Counter<'a, const W: usize> {
+/// The counting kernel's buffers, and what the kernel has counted so far.
+pub(super) struct GroupCounter<'a, const W: usize> {
     task: &'a Task<'a, W>,
     pub stream: Stream,
     grouper: Grouper<W>,
@@ -71,12 +73,13 @@ pub(super) struct Counter<'a, const W: usize> {
     large: Buffer<u32>,
     filled: Lengths,
     lengths: Buffer<Lengths>,
+    /// The histogram of the counts below `LARGE`.
     dense: Buffer<u64>,
     histogram: Histogram,
     table: TableBuilder<'a, W>,
 }
 
-impl<'a, const W: usize> Counter<'a, W> {
+impl<'a, const W: usize> GroupCounter<'a, W> {
     /// The k-mers in a typical group: about half of the slots of the kernel's table.
     const GROUP: f64 = if W == 1 { 2000.0 } else { 1200.0 };
 
@@ -194,7 +197,7 @@ impl<'a, const W: usize> Counter<'a, W> {
         self.table.add(&self.stream, entries)
     }
 
-    /// Frees its lists, and sorts the table within `room` bytes of the card.
+    /// Frees the kernel's lists, and sorts the table within `room` bytes of the card.
     pub fn finish(mut self, room: usize) -> Result<(Histogram, Vec<Block>)> {
         self.keep_entries()?;
         let mut dense = Vec::new();

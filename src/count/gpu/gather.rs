@@ -6,17 +6,18 @@ use crate::error::Result;
 use crate::gpu::SLOT;
 use crate::split::gpu::Engine;
 
+/// Fills a split engine with batches from the host.
 #[derive(Default)]
-pub(super) struct Gather {
+pub(super) struct BatchGatherer {
     /// The positions that hold batches.
     filled: usize,
-    /// Those of the last batches, which are copied together. The driver takes as long to queue a
-    /// small copy as a large one, and serves one thread at a time.
+    /// The bases and breaks of the last batches, which are copied together. The driver takes as long
+    /// to queue a small copy as a large one, and serves one thread at a time.
     bases: Vec<u8>,
     breaks: Vec<u64>,
 }
 
-impl Gather {
+impl BatchGatherer {
     /// Begins anew after a `flush`, with room for at least this many positions.
     pub fn clear(&mut self, engine: &mut Engine, positions: usize) -> Result<()> {
         self.filled = 0;
@@ -27,7 +28,7 @@ impl Gather {
         self.filled + batch.positions() <= engine.room()
     }
 
-    /// Returns the batch's first position.
+    /// Adds a batch, and returns its first position.
     pub fn append(&mut self, engine: &mut Engine, batch: Packed) -> Result<usize> {
         if self.bases.len() + batch.bases.len() > SLOT {
             self.flush(engine)?;

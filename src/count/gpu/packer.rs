@@ -1,6 +1,6 @@
-//! One thread's means of turning batches into records on the card.
+//! Splits batches into super-k-mers on the card, and packs those into records.
 
-use super::gather::Gather;
+use super::gather::BatchGatherer;
 use super::records::{Grouper, PassCollector, count_records, pack};
 use crate::count::record::Record;
 use crate::dna::{Packed, Params};
@@ -13,34 +13,36 @@ use crate::split::gpu::{Engine, Runs};
 /// The most positions that are gathered.
 const LARGEST: usize = 1 << 24;
 
-pub(super) struct Packer<const W: usize> {
+/// One thread's stream and buffers for turning batches into records.
+pub(super) struct RecordPacker<const W: usize> {
     split: Engine,
-    gather: Gather,
+    gather: BatchGatherer,
     params: Params,
     /// The positions to gather.
     size: usize,
-    /// By position, if the gathered batches have any.
+    /// The weight at each position, if the gathered batches have any.
     weights: Buffer<u32>,
     is_weighted: bool,
+    /// The number of each run's first record.
     firsts: Buffer<u32>,
     scan: Scan,
     records: Buffer<Record<W>>,
     grouper: Grouper<W>,
     /// The k-mers read without weights, and the sum of the weights of the others.
     kmers: Buffer<u64>,
-    /// The number of those others.
+    /// The number of k-mers that were read with weights.
     weighted: u64,
 }
 
-impl<const W: usize> Packer<W> {
-    /// It takes at most about `share` bytes of the card, even with a record for every position.
+impl<const W: usize> RecordPacker<W> {
+    /// A packer within about `share` bytes of the card, even with a record for every position.
     pub fn new(gpu: &'static Gpu, params: Params, share: usize) -> Result<Self> {
         let split = Engine::new(gpu)?;
         let kmers = Buffer::new(gpu, 2)?;
         split.stream.zero(kmers.all())?;
         Ok(Self {
             split,
-            gather: Gather::default(),
+            gather: BatchGatherer::default(),
             params,
             size: Self::positions_within(share),
             weights: Buffer::empty(gpu),
@@ -58,12 +60,14 @@ impl<const W: usize> Packer<W> {
         (share / (size_of::<Run>() + 2 * size_of::<Record<W>>() + 12)).min(LARGEST)
     }
 
-    /// For a packer that takes no others. These are large enough to be packed one by one.
+    /// Packs a batch that the card has parsed, which is large enough to be packed alone. The packer
+    /// may take no batches from the host.
     pub fn add_from_card(&mut self, batch: &CardBatch, collector: &PassCollector<W>) -> Result<()> {
         self.split.copy(batch)?;
         self.pack(collector)
     }
 
+    /// Gathers a batch from the host, after packing those before it if they leave no room.
     pub fn add(
         &mut self,
         batch: Packed,
@@ -86,7 +90,7 @@ impl<const W: usize> Packer<W> {
             self.split.stream.finish()?;
             let gpu = self.split.stream.gpu;
             self.split = Engine::new(gpu)?;
-            self.gather = Gather::default();
+            self.gather = BatchGatherer::default();
             self.weights = Buffer::empty(gpu);
             self.firsts = Buffer::empty(gpu);
             self.records = Buffer::empty(gpu);
@@ -95,7 +99,7 @@ impl<const W: usize> Packer<W> {
         Ok(())
     }
 
-    /// Returns the k-mers read, with their weights and without.
+    /// Packs what is left. Returns the k-mers read, with their weights and without.
     pub fn finish(&mut self, collector: &PassCollector<W>) -> Result<(u64, u64)> {
         self.pack(collector)?;
         let [plain, weights]: [u64; 2] = self.split.stream.first(self.kmers.all().cast())?;

@@ -1,13 +1,18 @@
 //! How the card's memory is divided: once for reading, and anew for counting.
 
-use super::counter::SLICE;
-use super::table::SORT_SCRATCH;
 use crate::count::record::Record;
 use crate::input::CardUse;
 use crate::table::Entry;
 
+/// The most records that one block of threads counts. A heavier group is counted in parts.
+pub(super) const SLICE: usize = 1 << 13;
+/// The bytes that sorting takes beside an entry: two copies of a key and a place, and a share of the
+/// look-back states.
+pub(super) const SORT_SCRATCH: usize = 2 * (8 + 4) + 1;
+
 const MIB: usize = 1 << 20;
-/// For the kernels, for the smallest lists that they can work with, and for rounding by the driver.
+/// The bytes that no plan uses: for the kernels, for the smallest lists that they can work with, and
+/// for rounding by the driver.
 const RESERVE: usize = 128 * MIB;
 /// What a thread may need to pack one batch.
 const PACKER: usize = 16 * MIB;
@@ -22,24 +27,24 @@ fn percent(bytes: usize, share: usize) -> usize {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ListRoom {
     pub most: usize,
-    /// It stops growing when the card has no more than this free, as when another program has taken
-    /// some. Other work needs this much to go on.
+    /// The list stops growing when the card has no more than this free, as when another program has
+    /// taken some. Other work needs this much to go on.
     pub headroom: usize,
-    /// What a thread takes beside it, to move items to the host.
+    /// What a thread takes beside the list, to move items to the host.
     pub transit: usize,
 }
 
-/// In bytes.
+/// The bytes of the card for each use while the input is read.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ReadingPlan {
     /// All that the run may take.
     pub usable: usize,
-    /// For the reader of the input.
+    /// The room of the input's reader.
     pub reader: usize,
     /// The threads that pack batches from the host, and what each may take.
     pub threads: usize,
     pub packer: usize,
-    /// For packing the batches that the card has parsed.
+    /// The room for packing the batches that the card has parsed.
     pub card_packer: usize,
     pub records: ListRoom,
 }
@@ -75,6 +80,7 @@ pub(super) struct Workload {
     pub keeps_entries: bool,
 }
 
+/// The sizes of the card's buffers and lists while the records are counted.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CountingPlan {
     /// The most records in a round, and in one that has records from the host.
@@ -82,7 +88,7 @@ pub(super) struct CountingPlan {
     pub staged: usize,
     /// The items in each list that the counting kernel fills.
     pub results: usize,
-    /// For the records of later passes.
+    /// The room for the records of later passes.
     pub deferred: ListRoom,
     pub entries: ListRoom,
 }

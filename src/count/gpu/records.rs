@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::growing_list::GrowingList;
 use super::plan::ListRoom;
-use super::segments::Segments;
 use crate::count::Task;
 use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN, RecordBuffer};
 use crate::count::record::Record;
@@ -48,7 +48,7 @@ const SLAB: usize = 2 << 20;
 /// The most bytes of records that are sorted by bin at once.
 const TRANSIT: usize = 1 << 28;
 
-/// Brings the records of each group together: a histogram, a scan and a scatter.
+/// Brings the records of each group together by a counting sort: a histogram, a scan and a scatter.
 pub(super) struct Grouper<const W: usize> {
     places: Buffer<u32>,
     scan: Scan,
@@ -60,7 +60,7 @@ impl<const W: usize> Grouper<W> {
         Self { places: Buffer::empty(gpu), scan: Scan::new(gpu), grouped: Buffer::empty(gpu) }
     }
 
-    /// One that takes no more memory for up to this many records and groups.
+    /// A grouper that takes no more memory for up to this many records and groups.
     pub fn with_room(gpu: &'static Gpu, records: usize, groups: usize) -> Result<Self> {
         Ok(Self {
             places: Buffer::new(gpu, groups)?,
@@ -109,7 +109,7 @@ impl<const W: usize> Grouper<W> {
 
 /// Takes the records of a pass from any number of threads.
 pub(super) struct PassCollector<const W: usize> {
-    card: Mutex<Segments<Record<W>>>,
+    card: Mutex<GrowingList<Record<W>>>,
     host: BinCollector<W>,
     copiers: Mutex<Copiers>,
     /// The most records that a thread sorts by bin at once, on their way to the host.
@@ -119,13 +119,13 @@ pub(super) struct PassCollector<const W: usize> {
 }
 
 impl<const W: usize> PassCollector<W> {
-    /// `threads` add records at once.
+    /// A collector to which this many threads add records at once.
     pub fn new(gpu: &'static Gpu, room: ListRoom, task: &Task<W>, threads: usize) -> Self {
         let in_records = |bytes: usize| (bytes / size_of::<Record<W>>()).max(1 << 9);
         // Each of those threads, and each copier, fills one slab at a time.
         let slab = task.memory.working / (threads + task.memory.threads);
         Self {
-            card: Mutex::new(Segments::new(room)),
+            card: Mutex::new(GrowingList::new(room)),
             host: BinCollector::new(task.spill),
             copiers: Mutex::new(Copiers::new(gpu, task.memory.threads)),
             transit: in_records(room.transit.min(TRANSIT)),
@@ -133,7 +133,7 @@ impl<const W: usize> PassCollector<W> {
         }
     }
 
-    /// Copies records. They are safe from other streams once this one has finished.
+    /// Copies records. Other streams may read the copies once this stream has finished.
     pub fn add(
         &self,
         stream: &mut Stream,
@@ -170,8 +170,9 @@ impl<const W: usize> PassCollector<W> {
 
     /// Moves records to the host by a slower way, which takes no memory of the card.
     fn sort_on_host(&self, stream: &mut Stream, records: Span<Record<W>>) -> Result<()> {
-        let mut buffer =
-            RecordBuffer::new(self.slab.min(2 * records.len()) * size_of::<Record<W>>());
+        // The buffer and its sorted copy together take no more than a slab.
+        let buffered = records.len().min(self.slab / 2);
+        let mut buffer = RecordBuffer::new(buffered * size_of::<Record<W>>());
         let collectors = std::slice::from_ref(&self.host);
         stream.download_with(records, |part| {
             part.iter().try_for_each(|&record| buffer.push(record, collectors))
@@ -201,11 +202,12 @@ impl<const W: usize> PassCollector<W> {
     }
 }
 
+/// All records of a pass, ready to be counted.
 pub(super) struct PassRecords<const W: usize> {
-    /// Each segment has records of any bin.
-    pub card: Segments<Record<W>>,
+    /// The records on the card, which are in no order.
+    pub card: GrowingList<Record<W>>,
     pub host: BinnedRecords<W>,
-    /// The records of each bin that are on the host.
+    /// The number of each bin's records that are on the host.
     host_sizes: Vec<usize>,
 }
 
@@ -218,7 +220,7 @@ impl<const W: usize> PassRecords<W> {
         self.len() > self.card.len()
     }
 
-    /// The records in each bin. `scratch` has room for a number a bin.
+    /// The number of records in each bin. `scratch` has room for a number a bin.
     pub fn sizes(&self, stream: &mut Stream, scratch: Span<u64>) -> Result<Vec<usize>> {
         let sizes = scratch.span(0..BINS);
         stream.zero(sizes)?;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::panic::resume_unwind;
 use std::thread;
 
-use super::counter::{Counter, Pass};
+use super::counter::{GroupCounter, Pass};
 use super::plan::{CountingPlan, ListRoom, Workload};
 use super::records::{PassCollector, PassRecords};
 use crate::count::Task;
-use crate::count::bins::{BINS, Part};
+use crate::count::bins::{BINS, SlabPart};
 use crate::count::record::Record;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Copiers, Gpu, Span, Stream};
@@ -22,32 +22,33 @@ const MOST_HALVINGS: usize = 12;
 
 /// Bins that are counted together.
 #[derive(Debug, PartialEq)]
-struct Round {
+struct BinRound {
     bins: Range<usize>,
     records: usize,
 }
 
 /// What is grouped and counted at once: a round, or a piece of one whose single bin is too large.
-struct Load<'a, const W: usize> {
+struct RoundLoad<'a, const W: usize> {
     bins: Range<usize>,
-    /// These also have records of other bins.
+    /// Lists that also have records of other bins.
     on_card: Vec<Span<'a, Record<W>>>,
-    on_host: Vec<Part<'a, W>>,
-    /// It has no more records than this.
+    on_host: Vec<SlabPart<'a, W>>,
+    /// An upper bound on the load's records.
     size: usize,
     is_whole_round: bool,
 }
 
-pub(super) struct Rounds<'a, const W: usize> {
+/// All memory of the card that counting takes beside the records.
+pub(super) struct RoundCounter<'a, const W: usize> {
     task: &'a Task<'a, W>,
     gpu: &'static Gpu,
     plan: CountingPlan,
-    counter: Counter<'a, W>,
+    counter: GroupCounter<'a, W>,
     stager: Stager<W>,
     bin_sizes: Buffer<u64>,
 }
 
-impl<'a, const W: usize> Rounds<'a, W> {
+impl<'a, const W: usize> RoundCounter<'a, W> {
     /// Takes all the memory that counting cannot do without, so that another program cannot take it
     /// later. If the card no longer has `spare` bytes, the rounds become smaller.
     pub fn within(
@@ -62,7 +63,7 @@ impl<'a, const W: usize> Rounds<'a, W> {
                 task,
                 gpu,
                 plan,
-                counter: Counter::new(task, gpu, plan)?,
+                counter: GroupCounter::new(task, gpu, plan)?,
                 stager: Stager {
                     staged: Buffer::new(gpu, plan.staged)?,
                     copiers: Copiers::new(gpu, task.memory.threads),
@@ -88,7 +89,7 @@ impl<'a, const W: usize> Rounds<'a, W> {
         }
         let capacity = if records.has_host_records() { self.plan.staged } else { self.plan.round };
         let rounds = match records.len() <= capacity {
-            true => vec![Round { bins: 0..BINS, records: records.len() }],
+            true => vec![BinRound { bins: 0..BINS, records: records.len() }],
             false => {
                 rounds(&records.sizes(&mut self.counter.stream, self.bin_sizes.all())?, capacity)
             }
@@ -122,7 +123,12 @@ impl<'a, const W: usize> Rounds<'a, W> {
         ListRoom { most, ..self.plan.deferred }
     }
 
-    fn count_load(&mut self, load: &Load<W>, next: Option<&Load<W>>, pass: &Pass<W>) -> Result<()> {
+    fn count_load(
+        &mut self,
+        load: &RoundLoad<W>,
+        next: Option<&RoundLoad<W>>,
+        pass: &Pass<W>,
+    ) -> Result<()> {
         let Self { counter, stager, .. } = self;
         let mut lists = load.on_card.clone();
         if !load.on_host.is_empty() {
@@ -160,20 +166,20 @@ struct Stager<const W: usize> {
 
 impl<const W: usize> Stager<W> {
     /// The records of a pass's next load. A later pass may have replaced what was staged ahead.
-    fn take(&mut self, parts: &[Part<W>], pass: usize) -> Result<Span<'_, Record<W>>> {
+    fn take(&mut self, parts: &[SlabPart<W>], pass: usize) -> Result<Span<'_, Record<W>>> {
         if self.is_ahead_in.take() != Some(pass) {
             self.upload(parts)?;
         }
-        Ok(self.staged.span(0..parts.iter().map(Part::len).sum()))
+        Ok(self.staged.span(0..parts.iter().map(SlabPart::len).sum()))
     }
 
-    fn stage_ahead(&mut self, parts: &[Part<W>], pass: usize) -> Result<()> {
+    fn stage_ahead(&mut self, parts: &[SlabPart<W>], pass: usize) -> Result<()> {
         self.upload(parts)?;
         self.is_ahead_in = Some(pass);
         Ok(())
     }
 
-    fn upload(&mut self, parts: &[Part<W>]) -> Result<()> {
+    fn upload(&mut self, parts: &[SlabPart<W>]) -> Result<()> {
         let mut placed = Vec::with_capacity(parts.len());
         let mut filled = 0;
         for part in parts {
@@ -182,7 +188,7 @@ impl<const W: usize> Stager<W> {
         }
         let jobs = (filled * size_of::<Record<W>>()).div_ceil(UPLOAD);
         let jobs = Vec::from_iter(placed.chunks(parts.len().div_ceil(jobs)));
-        let upload = |stream: &mut Stream, job: &&[(&Part<W>, Span<Record<W>>)]| {
+        let upload = |stream: &mut Stream, job: &&[(&SlabPart<W>, Span<Record<W>>)]| {
             let mut buffer = Vec::new();
             job.iter().try_for_each(|&(part, to)| stream.upload(part.read(&mut buffer)?, to))
         };
@@ -191,27 +197,28 @@ impl<const W: usize> Stager<W> {
 }
 
 /// Rounds of at most `capacity` records, unless one bin has more.
-fn rounds(bin_sizes: &[usize], capacity: usize) -> Vec<Round> {
-    let mut rounds = Vec::<Round>::new();
+fn rounds(bin_sizes: &[usize], capacity: usize) -> Vec<BinRound> {
+    let mut rounds = Vec::<BinRound>::new();
     for (bin, &size) in bin_sizes.iter().enumerate().filter(|(_, size)| **size > 0) {
         match rounds.last_mut() {
             Some(round) if round.records + size <= capacity => {
                 round.bins.end = bin + 1;
                 round.records += size;
             }
-            _ => rounds.push(Round { bins: bin..bin + 1, records: size }),
+            _ => rounds.push(BinRound { bins: bin..bin + 1, records: size }),
         }
     }
     rounds
 }
 
+/// The loads of a round, of at most `capacity` records each.
 fn loads<'a, const W: usize>(
     records: &'a PassRecords<W>,
-    round: &Round,
+    round: &BinRound,
     capacity: usize,
-) -> Vec<Load<'a, W>> {
+) -> Vec<RoundLoad<'a, W>> {
     let is_whole_round = round.records <= capacity;
-    let load = |on_card, on_host, size| Load {
+    let load = |on_card, on_host, size| RoundLoad {
         bins: round.bins.clone(),
         on_card,
         on_host,
@@ -228,7 +235,7 @@ fn loads<'a, const W: usize>(
         loads.push(load(vec![piece], Vec::new(), piece.len()));
     }
     for parts in on_host {
-        let size = parts.iter().map(Part::len).sum();
+        let size = parts.iter().map(SlabPart::len).sum();
         loads.push(load(Vec::new(), parts, size));
     }
     loads
@@ -241,7 +248,7 @@ mod tests {
     #[test]
     fn rounds_fill_up_and_a_heavy_bin_is_alone() {
         let expected = [(1..4, 10), (4..5, 1), (5..6, 25), (7..8, 3)];
-        let expected = expected.map(|(bins, records)| Round { bins, records });
+        let expected = expected.map(|(bins, records)| BinRound { bins, records });
         assert_eq!(rounds(&[0, 4, 0, 6, 1, 25, 0, 3, 0], 10), expected);
     }
 }

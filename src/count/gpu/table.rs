@@ -1,8 +1,8 @@
 //! Turns the entries that are kept into a table: one sorted block on the card if they all fit, and
 //! otherwise blocks on the host too.
 
-use super::plan::ListRoom;
-use super::segments::Segments;
+use super::growing_list::GrowingList;
+use super::plan::{ListRoom, SORT_SCRATCH};
 use crate::count::Task;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Copiers, Gpu, Grid, Sort, Span, Stream, kernels};
@@ -23,18 +23,16 @@ kernels! {
     fn arrange(entries: Span<u32>, count: u32, size: u32, order: Span<u32>, sorted: Span<u32>);
 }
 
-/// The bytes that sorting takes beside an entry: two copies of a key and a place, and a share of the
-/// look-back states.
-pub(super) const SORT_SCRATCH: usize = 2 * (8 + 4) + 1;
-/// Places have 32 bits.
+/// The most entries in one sort, whose places have 32 bits.
 const MOST_SORTED: usize = u32::MAX as usize;
 /// A card that cannot sort this many entries is full.
 const LEAST_SORTED: usize = 1 << 14;
 /// The most bytes that a copier brings to the host at once.
 const DOWNLOAD: usize = 16 << 20;
 
+/// Takes the kept entries, in any order.
 pub(super) struct TableBuilder<'a, const W: usize> {
-    unsorted: Segments<Entry<W>>,
+    unsorted: GrowingList<Entry<W>>,
     host: HostBlocks<'a, W>,
 }
 
@@ -47,10 +45,10 @@ impl<'a, const W: usize> TableBuilder<'a, W> {
             most_sorted: (room.transit / SORT_SCRATCH).max(LEAST_SORTED),
             blocks: Vec::new(),
         };
-        Self { unsorted: Segments::new(room), host }
+        Self { unsorted: GrowingList::new(room), host }
     }
 
-    /// Copies entries. Those that find no room on the card are sorted, and go to the host.
+    /// Copies entries. Any that find no room on the card are sorted, and go to the host.
     pub fn add(&mut self, stream: &Stream, entries: Span<Entry<W>>) -> Result<()> {
         let refused = self.unsorted.append(stream, entries)?;
         if refused.len() == 0 {
@@ -68,7 +66,7 @@ impl<'a, const W: usize> TableBuilder<'a, W> {
         Ok(())
     }
 
-    /// It may now take `room` bytes of the card in all.
+    /// Sorts the entries into the table's blocks, within `room` bytes of the card in all.
     pub fn finish(mut self, stream: Stream, room: usize) -> Result<Vec<Block>> {
         let count = self.unsorted.len();
         let fits = count <= MOST_SORTED && count * (size_of::<Entry<W>>() + SORT_SCRATCH) <= room;
@@ -93,17 +91,18 @@ impl<'a, const W: usize> TableBuilder<'a, W> {
     }
 }
 
+/// Blocks that the card has sorted and the host keeps.
 struct HostBlocks<'a, const W: usize> {
     task: &'a Task<'a, W>,
     copiers: Copiers,
     spill_file: SpillFile,
-    /// The most entries in a block. It halves whenever the card lacks the memory to sort them.
+    /// The most entries in a block, halved whenever the card lacks the memory to sort them.
     most_sorted: usize,
     blocks: Vec<Block>,
 }
 
 impl<const W: usize> HostBlocks<'_, W> {
-    /// Sorts entries into blocks. They are not needed afterwards.
+    /// Sorts entries into blocks, after which their memory may be used again.
     fn add(&mut self, stream: &Stream, mut entries: Span<Entry<W>>) -> Result<()> {
         while entries.len() > 0 {
             self.task.observer.check()?;
@@ -139,8 +138,8 @@ impl<const W: usize> HostBlocks<'_, W> {
     }
 }
 
-/// One stable sort of the entries' places for each word, from the last to the first. Returns the
-/// words of the sorted entries, which any stream may read.
+/// An LSD radix sort of the entries' places, by each word of their k-mers from the last to the first.
+/// Returns the 32-bit words of the sorted entries, which any stream may read.
 fn sort<const W: usize>(stream: &Stream, entries: Span<Entry<W>>, k: usize) -> Result<Buffer<u32>> {
     let words = entries.cast::<u32>();
     let count = entries.len() as u32;

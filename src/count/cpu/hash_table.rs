@@ -1,4 +1,5 @@
-//! A small hash table of counts, made to be filled and emptied many times.
+//! A small hash table of counts, with multiplicative hashing and linear probing. It is made to be
+//! filled and emptied many times.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,15 +10,15 @@ struct Slot<K> {
     count: u32,
 }
 
-/// A key is a whole number of 64-bit words.
-pub(super) struct Tally<K> {
+/// Counts keys that are a whole number of 64-bit words.
+pub(super) struct HashTable<K> {
     slots: Vec<Slot<K>>,
     /// The slots in use, so that emptying the table does not depend on its size.
     used: Vec<u32>,
 }
 
 /// The part of a table that is large enough for some number of keys.
-pub(super) struct Filling<'a, K> {
+pub(super) struct ActiveSlots<'a, K> {
     slots: &'a mut [Slot<K>],
     used: &'a mut [u32],
     len: usize,
@@ -29,25 +30,25 @@ fn words<K: Pod>(key: &K) -> &[u64] {
     bytemuck::cast_slice(std::slice::from_ref(key))
 }
 
-impl<K: Pod> Tally<K> {
+impl<K: Pod> HashTable<K> {
     /// A table of at most about this many bytes.
     pub fn new(bytes: usize) -> Self {
         let slots = 1 << (bytes / size_of::<Slot<K>>()).max(256).ilog2();
         Self { slots: bytemuck::zeroed_vec(slots), used: vec![0; slots / 2 + 1] }
     }
 
-    /// The most keys.
+    /// The most keys that the table takes.
     pub fn capacity(&self) -> usize {
         self.slots.len() / 2
     }
 
     /// Makes ready for at most this many keys. The result must be drained.
     #[inline(always)]
-    pub fn fill(&mut self, keys: usize) -> Filling<'_, K> {
+    pub fn fill(&mut self, keys: usize) -> ActiveSlots<'_, K> {
         assert!(keys <= self.capacity());
         // Every collision is a mispredicted branch, so the table is kept sparse.
         let slots = (3 * keys).next_power_of_two().clamp(2, self.slots.len());
-        Filling {
+        ActiveSlots {
             slots: &mut self.slots[..slots],
             used: &mut self.used,
             len: 0,
@@ -56,8 +57,8 @@ impl<K: Pod> Tally<K> {
     }
 }
 
-impl<K: Pod> Filling<'_, K> {
-    /// The weight is at least 1. Counts saturate.
+impl<K: Pod> ActiveSlots<'_, K> {
+    /// Adds a weight of at least 1 to a key's count, which saturates.
     #[inline(always)]
     pub fn add(&mut self, key: K, weight: u32) {
         let hash = words(&key).iter().fold(0_u64, |hash, word| {

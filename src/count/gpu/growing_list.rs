@@ -9,42 +9,48 @@ use crate::gpu::{Buffer, Span, Stream};
 /// The most bytes that are taken from the driver at a time.
 const LARGEST: usize = 1 << 30;
 
-struct Segment<T> {
+/// One buffer of a list, with items at its start.
+struct Allocation<T> {
     buffer: Buffer<T>,
     filled: usize,
 }
 
-pub(super) struct Segments<T> {
+/// Items in as many buffers as they need.
+pub(super) struct GrowingList<T> {
     room: ListRoom,
-    segments: Vec<Segment<T>>,
+    allocations: Vec<Allocation<T>>,
 }
 
-impl<T: Pod> Segments<T> {
+impl<T: Pod> GrowingList<T> {
     pub fn new(room: ListRoom) -> Self {
-        Self { room, segments: Vec::new() }
+        Self { room, allocations: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.segments.iter().map(|segment| segment.filled).sum()
+        self.allocations.iter().map(|allocation| allocation.filled).sum()
     }
 
-    /// What it has taken of the card.
+    /// The bytes that the list has taken of the card.
     pub fn bytes(&self) -> usize {
-        self.segments.iter().map(|segment| segment.buffer.len() * size_of::<T>()).sum()
+        self.allocations.iter().map(|allocation| allocation.buffer.len() * size_of::<T>()).sum()
     }
 
     pub fn spans(&self) -> Vec<Span<'_, T>> {
-        self.segments.iter().map(|segment| segment.buffer.span(0..segment.filled)).collect()
+        self.allocations
+            .iter()
+            .map(|allocation| allocation.buffer.span(0..allocation.filled))
+            .collect()
     }
 
     /// Queues copies of the items, and returns those at their end that found no room.
     pub fn append<'a>(&mut self, stream: &Stream, mut items: Span<'a, T>) -> Result<Span<'a, T>> {
         while items.len() > 0 {
-            let is_full = self.segments.last().is_none_or(|last| last.filled == last.buffer.len());
+            let is_full =
+                self.allocations.last().is_none_or(|last| last.filled == last.buffer.len());
             if is_full && !self.grow(stream, items.len())? {
                 break;
             }
-            let last = self.segments.last_mut().expect("there is a segment with room");
+            let last = self.allocations.last_mut().expect("there is an allocation with room");
             let room = last.buffer.span(last.filled..last.buffer.len());
             let taken = items.len().min(room.len());
             stream.copy(items.span(0..taken), room)?;
@@ -54,7 +60,7 @@ impl<T: Pod> Segments<T> {
         Ok(items)
     }
 
-    /// Adds a segment, if it may and the card has one.
+    /// Adds an allocation, if the list's room and the card's free memory allow.
     fn grow(&mut self, stream: &Stream, wanted: usize) -> Result<bool> {
         // The list doubles, so that a short one takes little and a long one needs few calls.
         let doubling = self.bytes().max(wanted * size_of::<T>());
@@ -64,18 +70,18 @@ impl<T: Pod> Segments<T> {
             return Ok(false);
         }
         let Some(buffer) = Buffer::try_new(stream.gpu, len)? else { return Ok(false) };
-        self.segments.push(Segment { buffer, filled: 0 });
+        self.allocations.push(Allocation { buffer, filled: 0 });
         Ok(true)
     }
 
-    /// Frees the last segment, which no queued work may still use.
+    /// Frees the last allocation, which no queued work may still use.
     pub fn drop_last(&mut self) {
-        self.segments.pop();
+        self.allocations.pop();
     }
 
-    /// Frees all segments, which no queued work may still use.
+    /// Frees all allocations, which no queued work may still use.
     pub fn clear(&mut self) {
-        self.segments.clear();
+        self.allocations.clear();
     }
 }
 
@@ -91,7 +97,7 @@ mod tests {
         let items = Buffer::new(gpu(), 3000).unwrap();
         stream.upload(&Vec::from_iter(0..3000_u32), items.all()).unwrap();
         let room = ListRoom { most: 2500 * size_of::<u32>(), headroom: 0, transit: 0 };
-        let mut list = Segments::new(room);
+        let mut list = GrowingList::new(room);
         for (range, refused) in [(0..1, 0), (1..8, 0), (8..2000, 0), (2000..3000, 500)] {
             assert_eq!(list.append(stream, items.span(range)).unwrap().len(), refused);
         }
@@ -99,7 +105,7 @@ mod tests {
         list.spans().into_iter().for_each(|span| stream.append(span, &mut found).unwrap());
         assert!(found.into_iter().eq(0..2500));
 
-        let mut crowded = Segments::new(ListRoom { headroom: gpu().card.memory, ..room });
+        let mut crowded = GrowingList::new(ListRoom { headroom: gpu().card.memory, ..room });
         assert_eq!(crowded.append(stream, items.all()).unwrap().len(), 3000);
     }
 }
