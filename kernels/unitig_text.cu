@@ -1,7 +1,7 @@
 // Unitigs as FASTA or GFA. These mirror `src/analysis/unitigs/format.rs`.
 //
-// A unitig can be a chromosome, so the text is not rendered by tiles. Each record leaves a gap for
-// the bases after its first k-mer, and the segments fill the gaps.
+// A unitig can be a chromosome, so the text is not rendered by tiles. Each unitig leaves a gap for
+// the bases after its first k-mer, and the sublists fill the gaps.
 #include "text.cuh"
 #include "unitig.cuh"
 
@@ -13,7 +13,7 @@ __device__ __noinline__ u64 put_number_at(u8 *text, u64 at, u64 number) {
   return end;
 }
 
-// With no text, it only counts.
+// Writes bytes from `at` on or, with no text, only counts them.
 struct TextWriter {
   u8 *text;
   u64 at;
@@ -36,22 +36,22 @@ struct TextWriter {
 
 // Visits each link with the labels that it leaves and enters.
 template <class Visit>
-__device__ void for_each_link(const Record &record, u32 number, Visit visit) {
+__device__ void for_each_link(const UnitigSummary &summary, u32 number, Visit visit) {
 #pragma unroll 1
   for (u32 link = 0; link < 8; link++)
-    if (u32 to = record.links[link / 4][link % 4]; to != NO_LINK)
+    if (u32 to = summary.links[link / 4][link % 4]; to != NO_LINK)
       visit(2 * number + link / 4, to);
 }
 
-__device__ inline void put_fasta_header(const Record &record, u32 number, u64 kmers, u32 k,
+__device__ inline void put_fasta_header(const UnitigSummary &summary, u32 number, u64 kmers, u32 k,
                                         TextWriter &writer) {
-  u64 tenths = record.total / kmers * 10 + (record.total % kmers * 20 + kmers) / (2 * kmers);
+  u64 tenths = summary.total / kmers * 10 + (summary.total % kmers * 20 + kmers) / (2 * kmers);
   writer.put_field(">", number);
   writer.put_field(" LN:i:", kmers + k - 1);
-  writer.put_field(" KC:i:", record.total);
+  writer.put_field(" KC:i:", summary.total);
   writer.put_field(" km:f:", tenths / 10);
   writer.put_field(".", tenths % 10);
-  for_each_link(record, number, [&](u32 from, u32 to) {
+  for_each_link(summary, number, [&](u32 from, u32 to) {
     writer.put(' ');
     writer.put('L');
     writer.put(':');
@@ -63,9 +63,10 @@ __device__ inline void put_fasta_header(const Record &record, u32 number, u64 km
   writer.put('\n');
 }
 
-// Leaves out the links whose mirror images sort before them.
-__device__ inline void put_gfa_links(const Record &record, u32 number, u32 k, TextWriter &writer) {
-  for_each_link(record, number, [&](u32 from, u32 to) {
+// Leaves out the links whose reverse complements sort before them.
+__device__ inline void put_gfa_links(const UnitigSummary &summary, u32 number, u32 k,
+                                     TextWriter &writer) {
+  for_each_link(summary, number, [&](u32 from, u32 to) {
     if (from > (to ^ 1))
       return;
     writer.put_field("L\t", from / 2);
@@ -83,24 +84,24 @@ __device__ inline void put_gfa_links(const Record &record, u32 number, u32 k, Te
 // A thread for each of `count` unitigs, and for GFA one more for the links of each. With no text,
 // each leaves its bytes in `starts`. Otherwise it writes from its start on, and notes in `ends`
 // where its bases end.
-KERNEL write_records(const Record *records, const u32 *sizes, u32 count, u32 k, u32 is_gfa,
-                     u64 *starts, u64 *ends, u8 *text) {
+KERNEL write_summaries(const UnitigSummary *summaries, const u32 *sizes, u32 count, u32 k,
+                       u32 is_gfa, u64 *starts, u64 *ends, u8 *text) {
   u64 item = thread_index();
   if (item >= u64(count) << is_gfa)
     return;
   TextWriter writer{text, text ? starts[item] : 0};
   u32 number = u32(item < count ? item : item - count);
-  const Record &record = records[number];
+  const UnitigSummary &summary = summaries[number];
   if (item >= count) {
-    put_gfa_links(record, number, k, writer);
+    put_gfa_links(summary, number, k, writer);
   } else {
     if (is_gfa) {
       writer.put_field("S\t", number);
       writer.put('\t');
     } else {
-      put_fasta_header(record, number, sizes[number], k, writer);
+      put_fasta_header(summary, number, sizes[number], k, writer);
     }
-    u64 high = record.high, low = record.low;
+    u64 high = summary.high, low = summary.low;
 #pragma unroll 1
     for (u32 at = 0; at + 1 < k; at++)
       writer.put(letter_of(u32((at < 32 ? high : low) >> (62 - 2 * (at % 32))) & 3));
@@ -108,7 +109,7 @@ KERNEL write_records(const Record *records, const u32 *sizes, u32 count, u32 k, 
     ends[number] = writer.at;
     if (is_gfa) {
       writer.put_field("\tLN:i:", u64(sizes[number]) + k - 1);
-      writer.put_field("\tKC:i:", record.total);
+      writer.put_field("\tKC:i:", summary.total);
     }
     writer.put('\n');
   }
@@ -116,16 +117,16 @@ KERNEL write_records(const Record *records, const u32 *sizes, u32 count, u32 k, 
     starts[item] = writer.at;
 }
 
-// A thread for each segment. One on the strand that is spelled writes the last base of each k-mer.
-KERNEL spell_segments(const Node *nodes, const Segment *segments, u32 count,
-                      const Stretch *stretches, const u64 *ends, u8 *text) {
+// A thread for each sublist. One of a unitig's canonical form writes the last base of each k-mer.
+KERNEL write_bases(const Node *nodes, const Sublist *sublists, u32 count, const Jump *jumps,
+                   const u64 *ends, u8 *text) {
   u64 number = thread_index();
   if (number >= count)
     return;
-  u32 opposite = Step(nodes, segments[stretches[number].mirror].first ^ 1).slot;
+  u32 opposite = StrandView(nodes, sublists[jumps[number].reverse_first].first ^ 1).slot;
   if (opposite % 2 == 0)
     return;
-  u8 *letter = text + ends[opposite / 2] - stretches[number].kmers;
-  walk(nodes, segments[number].first,
-       [&](Strand, const Step &step) { *letter++ = letter_of(step.flags & LAST_BASE); });
+  u8 *letter = text + ends[opposite / 2] - jumps[number].kmers;
+  walk(nodes, sublists[number].first,
+       [&](Strand, const StrandView &view) { *letter++ = letter_of(view.flags & LAST_BASE); });
 }

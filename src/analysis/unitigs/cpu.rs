@@ -1,4 +1,4 @@
-//! Sorts, spells and writes unitigs on the CPU.
+//! Compaction on the CPU: sorts the ranked unitigs, and writes their bases and links.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use super::Compacted;
 use super::budget::Budget;
-use super::format::{Format, Label, NO_LINK, Record};
-use super::graph::{ENDS, Graph, Strand, WALKS};
-use super::neighbours::{self, Followers, Kmers};
-use super::rank::{Ranking, Segment, Stretch};
+use super::format::{Format, Label, NO_LINK, UnitigSummary};
+use super::graph::{ENDS_UNITIG, Graph, Strand, WALKS};
+use super::neighbours::{self, GraphKmers, Successors};
+use super::rank::{Jump, Ranking, Sublist};
 use crate::dna::{LETTERS, spell_word};
 use crate::error::Result;
 use crate::output::{Output, Piece, Text};
@@ -22,23 +22,26 @@ use crate::table::HostIndex;
 /// The bases in a piece of the output. A long unitig spans many.
 const PIECE: usize = 1 << 17;
 
+/// A unitig in its canonical form: the smaller of its two directions.
 struct Unitig {
-    /// The first strand of its spelling, and that of its reverse complement.
+    /// The first strand of the unitig, and the first of its reverse complement.
     firsts: [Strand; 2],
-    /// The first word of its spelling.
+    /// The first word of the first k-mer, which settles most comparisons.
     key: u64,
     kmers: u32,
+    /// The sum of the counts.
     total: u64,
 }
 
+/// The sorted unitigs and their bases, in the host's memory.
 pub(super) struct Unitigs<'a> {
-    kmers: Box<dyn Kmers + 'a>,
+    kmers: Box<dyn GraphKmers + 'a>,
     k: usize,
     format: Format,
     /// The slot of a unitig's last strand has the label that begins with that strand's reverse.
     graph: Graph,
     sorted: Vec<Unitig>,
-    /// Where each starts in `letters`, and then the length of that.
+    /// Where each unitig starts in `letters`, and then where the last ends.
     starts: Vec<usize>,
     letters: Vec<AtomicU8>,
 }
@@ -66,27 +69,27 @@ pub(super) fn compact<'a>(
         let letters = (0..length).into_par_iter().map(|_| AtomicU8::default()).collect();
         let unitigs = Unitigs { kmers, k, format, graph, sorted, starts, letters };
         unitigs.label_and_begin();
-        unitigs.spell(&ranking);
+        unitigs.write_bases(&ranking);
         Ok(unitigs)
     })
 }
 
-/// Each unitig on its smaller strand. For a ring, that is the one on which it was opened.
-fn sort(kmers: &dyn Kmers, graph: &Graph, ranking: &Ranking) -> Vec<Unitig> {
-    let begun_by = |(segment, stretch): (&Segment, &Stretch)| {
-        if !graph.has(segment.first.flipped(), ENDS) {
+/// Each unitig in its canonical form, sorted. For a cycle, that is the form in which it was opened.
+fn sort(kmers: &dyn GraphKmers, graph: &Graph, ranking: &Ranking) -> Vec<Unitig> {
+    let begun_by = |(sublist, jump): (&Sublist, &Jump)| {
+        if !graph.has(sublist.first.flipped(), ENDS_UNITIG) {
             return None;
         }
-        let firsts = [segment.first, ranking.segments[stretch.mirror as usize].first];
-        let [own, opposite] = firsts.map(|first| kmers.spelling(first));
-        let Stretch { kmers, total, .. } = *stretch;
+        let firsts = [sublist.first, ranking.sublists[jump.reverse_first as usize].first];
+        let [own, opposite] = firsts.map(|first| kmers.kmer_of(first));
+        let Jump { kmers, total, .. } = *jump;
         (own < opposite).then_some(Unitig { firsts, key: own[0], kmers, total })
     };
     let mut unitigs: Vec<Unitig> =
-        ranking.segments.par_iter().zip(&ranking.stretches).filter_map(begun_by).collect();
-    let spelling = |unitig: &Unitig| kmers.spelling(unitig.firsts[0]);
+        ranking.sublists.par_iter().zip(&ranking.jumps).filter_map(begun_by).collect();
+    let first_kmer = |unitig: &Unitig| kmers.kmer_of(unitig.firsts[0]);
     unitigs.par_sort_unstable_by(|one, other| {
-        one.key.cmp(&other.key).then_with(|| spelling(one).cmp(&spelling(other)))
+        one.key.cmp(&other.key).then_with(|| first_kmer(one).cmp(&first_kmer(other)))
     });
     unitigs
 }
@@ -98,28 +101,28 @@ impl Unitigs<'_> {
             for (first, label) in unitig.firsts.into_iter().zip(2 * number as Label..) {
                 self.graph.set_slot(first.flipped(), label);
             }
-            let spelled = self.kmers.spelling(unitig.firsts[0]).into_iter().flat_map(spell_word);
+            let letters = self.kmers.kmer_of(unitig.firsts[0]).into_iter().flat_map(spell_word);
             let room = &self.letters[self.starts[number]..][..self.k - 1];
-            room.iter().zip(spelled).for_each(|(place, letter)| place.store(letter, Relaxed));
+            room.iter().zip(letters).for_each(|(place, letter)| place.store(letter, Relaxed));
         });
     }
 
-    /// That of the unitig which begins with this strand.
+    /// The label of the unitig that begins with this strand.
     fn label(&self, first: Strand) -> Label {
         self.graph.slot(first.flipped())
     }
 
     /// Writes the last base of every k-mer.
-    fn spell(&self, ranking: &Ranking) {
-        let start_walk = |(segment, stretch): (&Segment, &Stretch)| {
-            let opposite = self.label(ranking.segments[stretch.mirror as usize].first) as usize;
-            let is_spelled = opposite % 2 == 1;
-            let at = self.starts[opposite / 2 + 1] - stretch.kmers as usize;
-            is_spelled.then_some((segment.first, at))
+    fn write_bases(&self, ranking: &Ranking) {
+        let start_walk = |(sublist, jump): (&Sublist, &Jump)| {
+            let opposite = self.label(ranking.sublists[jump.reverse_first as usize].first) as usize;
+            let is_canonical = opposite % 2 == 1;
+            let at = self.starts[opposite / 2 + 1] - jump.kmers as usize;
+            is_canonical.then_some((sublist.first, at))
         };
-        let groups = ranking.segments.par_chunks(WALKS).zip(ranking.stretches.par_chunks(WALKS));
-        groups.for_each(|(segments, stretches)| {
-            let walks = Vec::from_iter(segments.iter().zip(stretches).filter_map(start_walk));
+        let groups = ranking.sublists.par_chunks(WALKS).zip(ranking.jumps.par_chunks(WALKS));
+        groups.for_each(|(sublists, jumps)| {
+            let walks = Vec::from_iter(sublists.iter().zip(jumps).filter_map(start_walk));
             self.graph.walk(walks, |strand, at| {
                 self.letters[*at].store(LETTERS[self.graph.last_base(strand)], Relaxed);
                 *at += 1;
@@ -127,22 +130,22 @@ impl Unitigs<'_> {
         });
     }
 
-    fn records(&self, numbers: Range<usize>) -> impl Iterator<Item = Record> {
+    fn summaries(&self, numbers: Range<usize>) -> impl Iterator<Item = UnitigSummary> {
         let lasts = self.sorted[numbers.clone()]
             .iter()
             .flat_map(|unitig| [unitig.firsts[1].flipped(), unitig.firsts[0].flipped()]);
-        let followers = self.kmers.followers(&Vec::from_iter(lasts));
-        numbers.enumerate().map(move |(at, number)| Record {
+        let successors = self.kmers.successors(&Vec::from_iter(lasts));
+        numbers.enumerate().map(move |(at, number)| UnitigSummary {
             number: number as u32,
             k: self.k,
             kmers: self.sorted[number].kmers,
             total: self.sorted[number].total,
-            links: [self.links(&followers[2 * at]), self.links(&followers[2 * at + 1])],
+            links: [self.links(&successors[2 * at]), self.links(&successors[2 * at + 1])],
         })
     }
 
-    fn links(&self, followers: &Followers) -> [Label; 4] {
-        let mut links = followers.map(|first| first.map_or(NO_LINK, |first| self.label(first)));
+    fn links(&self, successors: &Successors) -> [Label; 4] {
+        let mut links = successors.map(|first| first.map_or(NO_LINK, |first| self.label(first)));
         links.sort_unstable();
         links
     }
@@ -152,29 +155,29 @@ impl Unitigs<'_> {
         self.starts.partition_point(|&start| start < letter)
     }
 
-    /// These letters, with what stands before and after the unitigs that begin and end in them.
+    /// Renders a range of letters, with the text around each unitig that begins or ends in it.
     fn render_sequences(&self, letters: Range<usize>, text: &mut Text) {
         let numbers = self.first_from(letters.start + 1) - 1..self.first_from(letters.end);
-        for record in self.records(numbers) {
-            let start = self.starts[record.number as usize];
-            let end = self.starts[record.number as usize + 1];
+        for summary in self.summaries(numbers) {
+            let start = self.starts[summary.number as usize];
+            let end = self.starts[summary.number as usize + 1];
             if start >= letters.start {
-                record.write_before_bases(self.format, text);
+                summary.write_before_bases(self.format, text);
             }
             let own = &self.letters[start.max(letters.start)..end.min(letters.end)];
             text.line(own.len(), |line| {
                 own.iter().for_each(|letter| line.put(&[letter.load(Relaxed)]));
             });
             if end <= letters.end {
-                record.write_after_bases(self.format, text);
+                summary.write_after_bases(self.format, text);
             }
         }
     }
 
-    /// Those of the unitigs that begin in these letters.
+    /// Renders the links of the unitigs that begin in a range of letters.
     fn render_gfa_links(&self, letters: Range<usize>, text: &mut Text) {
         let numbers = self.first_from(letters.start)..self.first_from(letters.end);
-        self.records(numbers).for_each(|record| record.write_gfa_links(text));
+        self.summaries(numbers).for_each(|summary| summary.write_gfa_links(text));
     }
 
     fn write_pieces(

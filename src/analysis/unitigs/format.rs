@@ -23,17 +23,17 @@ pub(super) type Label = u32;
 pub(super) const NO_LINK: Label = u32::MAX;
 
 /// All that is written of a unitig, but its bases.
-pub(super) struct Record {
+pub(super) struct UnitigSummary {
     pub number: u32,
     pub k: usize,
     pub kmers: u32,
     /// The sum of the counts.
     pub total: u64,
-    /// What follows each of its strands, sorted.
+    /// The successors of the unitig and of its reverse complement, sorted.
     pub links: [[Label; 4]; 2],
 }
 
-impl Record {
+impl UnitigSummary {
     fn bases(&self) -> u64 {
         u64::from(self.kmers) + self.k as u64 - 1
     }
@@ -44,7 +44,7 @@ impl Record {
         self.total / kmers * 10 + (self.total % kmers * 20 + kmers) / (2 * kmers)
     }
 
-    /// Each link as the labels that it leaves and enters.
+    /// Each link, as the labels that it leaves and enters.
     fn each_link(&self) -> impl Iterator<Item = (Label, Label)> {
         let by_strand = self.links.iter().zip(2 * self.number..);
         by_strand
@@ -95,7 +95,7 @@ impl Record {
         });
     }
 
-    /// Leaves out the links whose mirror images sort before them.
+    /// Leaves out the links whose reverse complements sort before them.
     pub fn write_gfa_links(&self, text: &mut Text) {
         text.line(LONGEST, |line| {
             for (from, to) in self.each_link().filter(|&(from, to)| from <= to ^ 1) {

@@ -1,5 +1,5 @@
-//! The k-mers of a table with the links between them, on the CPU. `kernels/unitig.cuh` has the same
-//! layout.
+//! The bidirected de Bruijn graph on the CPU: a node for each k-mer of a table, with the link that
+//! leaves each of its two strands inside a unitig. `kernels/unitig.cuh` has the same layout.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,22 +7,24 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::gpu::constant;
 use crate::simd::prefetch;
 
-/// The code of a strand's last base.
-const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE) as u32;
-/// Its link leads to a reverse strand.
-const TURNS: u32 = constant!("unitig.cuh", TURNS) as u32;
-/// It is the last of its unitig.
-pub(super) const ENDS: u32 = constant!("unitig.cuh", ENDS) as u32;
-/// It is the last of its segment, even if its unitig goes on.
-pub(super) const PAUSES: u32 = constant!("unitig.cuh", PAUSES) as u32;
-/// It lies in a segment. Only the search for rings sets this.
-pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED) as u32;
-/// A ring is to start with it.
-pub(super) const OPENS_RING: u32 = constant!("unitig.cuh", OPENS_RING) as u32;
+// The flags of a strand.
 
-/// The segments that a thread walks together.
+/// The two bits that hold the code of the strand's last base.
+const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE) as u32;
+/// The strand's link leads to a reverse strand.
+const NEXT_IS_REVERSE: u32 = constant!("unitig.cuh", NEXT_IS_REVERSE) as u32;
+/// The strand is the last of its unitig.
+pub(super) const ENDS_UNITIG: u32 = constant!("unitig.cuh", ENDS_UNITIG) as u32;
+/// The strand is the last of its sublist, even if its unitig goes on.
+pub(super) const ENDS_SUBLIST: u32 = constant!("unitig.cuh", ENDS_SUBLIST) as u32;
+/// The strand lies in a sublist. Only the search for cycles sets this flag.
+pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED) as u32;
+/// A cycle is to start with the strand.
+pub(super) const OPENS_CYCLE: u32 = constant!("unitig.cuh", OPENS_CYCLE) as u32;
+
+/// The sublists that a thread walks together.
 pub(super) const WALKS: usize = 256;
-/// One k-mer in so many begins a segment.
+/// One k-mer in so many begins a sublist.
 pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING);
 
 /// A k-mer read in one direction: twice its place in the table, plus one for its reverse complement.
@@ -55,7 +57,7 @@ impl Strand {
 #[repr(align(16))]
 pub(super) struct Node {
     /// For each strand, the place of the k-mer that follows. A strand that stops holds the number of
-    /// what begins with its reverse instead: first a segment, and in the end a unitig.
+    /// what begins with its reverse instead: first a sublist, and in the end a unitig.
     slots: [AtomicU32; 2],
     count: u32,
     /// A byte for each strand.
@@ -69,7 +71,8 @@ impl Node {
     }
 }
 
-/// No step depends on what another thread writes in that step, so no access needs an ordering.
+/// The nodes, in the order of the table. No step depends on what another thread writes in that step,
+/// so no access needs an ordering.
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
 }
@@ -79,7 +82,7 @@ impl Graph {
         self.nodes[strand.place()].flags.load(Relaxed) >> (8 * (strand.0 % 2))
     }
 
-    /// Whether it has any of these flags.
+    /// Whether a strand has any of these flags.
     pub fn has(&self, strand: Strand, flags: u32) -> bool {
         self.flags(strand) & flags != 0
     }
@@ -88,9 +91,9 @@ impl Graph {
         self.nodes[strand.place()].flags.fetch_or(flags << (8 * (strand.0 % 2)), Relaxed);
     }
 
-    /// Whether it is the last of its segment.
+    /// Whether a strand is the last of its sublist.
     pub fn stops(&self, strand: Strand) -> bool {
-        self.has(strand, ENDS | PAUSES)
+        self.has(strand, ENDS_UNITIG | ENDS_SUBLIST)
     }
 
     pub fn last_base(&self, strand: Strand) -> usize {
@@ -112,11 +115,11 @@ impl Graph {
     pub fn link(&self, from: Strand, to: Strand) {
         self.set_slot(from, to.place() as u32);
         if to.is_reverse() {
-            self.mark(from, TURNS);
+            self.mark(from, NEXT_IS_REVERSE);
         }
     }
 
-    /// Marks the link that leaves a strand, and its mirror image.
+    /// Marks the link that leaves a strand, and its reverse complement.
     pub fn mark_link(&self, from: Strand, to: Strand, flags: u32) {
         self.mark(from, flags);
         self.mark(to.flipped(), flags);
@@ -124,14 +127,14 @@ impl Graph {
 
     /// Where a strand's link leads, given the place that its slot holds or held.
     pub fn target(&self, strand: Strand, place: u32) -> Strand {
-        Strand::new(place as usize, self.has(strand, TURNS))
+        Strand::new(place as usize, self.has(strand, NEXT_IS_REVERSE))
     }
 
     pub fn next(&self, strand: Strand) -> Strand {
         self.target(strand, self.slot(strand))
     }
 
-    /// Follows several segments to their ends, each with a state of its own. They take a step in
+    /// Follows several sublists to their ends, each with a state of its own. They take a step in
     /// turn, so that their cache misses overlap.
     pub fn walk<S>(&self, mut walks: Vec<(Strand, S)>, mut visit: impl FnMut(Strand, &mut S)) {
         while !walks.is_empty() {

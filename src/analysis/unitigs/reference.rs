@@ -6,14 +6,15 @@ use std::fmt::Write;
 use super::Format;
 use crate::table::reference::{Counts, spelling};
 
-fn reversed(bases: &str) -> String {
+fn reverse_complement(bases: &str) -> String {
     String::from_utf8(bio::alphabets::dna::revcomp(bases.bytes())).unwrap()
 }
 
-/// The spellings of the unitigs, sorted.
+/// The unitigs in their canonical forms, sorted.
 pub fn unitigs(counts: &Counts, k: usize) -> Vec<String> {
-    let strands =
-        BTreeSet::from_iter(counts.keys().flat_map(|kmer| [kmer.clone(), reversed(kmer)]));
+    let strands = BTreeSet::from_iter(
+        counts.keys().flat_map(|kmer| [kmer.clone(), reverse_complement(kmer)]),
+    );
     // For each overlap, the strands that end with it and those that start with it.
     let mut junctions = BTreeMap::<&str, [Vec<&str>; 2]>::new();
     for strand in &strands {
@@ -28,7 +29,7 @@ pub fn unitigs(counts: &Counts, k: usize) -> Vec<String> {
             inner.insert(*from, *to);
         }
     }
-    // Once the open paths are taken, the smallest strand that is left starts a ring.
+    // Once the open paths are taken, the smallest strand that is left starts a cycle.
     let entered = BTreeSet::from_iter(inner.values().copied());
     let open = strands.iter().filter(|strand| !entered.contains(&strand[..]));
     let mut taken = BTreeSet::new();
@@ -49,7 +50,7 @@ pub fn unitigs(counts: &Counts, k: usize) -> Vec<String> {
 }
 
 pub fn text(counts: &Counts, unitigs: &[String], k: usize, format: Format) -> String {
-    let strands = |bases: &String| [('+', bases.clone()), ('-', reversed(bases))];
+    let strands = |bases: &String| [('+', bases.clone()), ('-', reverse_complement(bases))];
     let mut starting_with = BTreeMap::<String, Vec<(usize, char)>>::new();
     for (number, bases) in unitigs.iter().enumerate() {
         for (sign, strand) in strands(bases) {

@@ -10,8 +10,8 @@ use crate::testing::{self, on_both_devices};
 on_both_devices!(
     tangles_match_the_reference_at_every_size_of_word,
     dense_graphs_of_short_kmers_match_the_reference,
-    rings_of_every_size_start_at_their_smallest_kmer,
-    a_long_unitig_is_spelled_whole,
+    cycles_of_every_size_start_at_their_smallest_kmer,
+    a_long_unitig_is_written_whole,
     large_counts_add_up_and_round,
     an_empty_table_has_no_unitigs
 );
@@ -28,7 +28,7 @@ fn compacted(table: Table, device: Device, format: Format) -> (String, Written) 
     (String::from_utf8(text).unwrap(), written.unwrap().unwrap())
 }
 
-/// Both formats and the totals.
+/// Compares both formats and the totals with the reference.
 fn check(counts: &Counts, k: usize, device: Device) {
     let unitigs = reference::unitigs(counts, k);
     let mut by_base = Vec::from_iter(unitigs.iter().flat_map(|own| vec![own.len(); own.len()]));
@@ -50,7 +50,7 @@ fn random(rng: &mut Rng, length: usize) -> Vec<u8> {
 }
 
 /// Every k-mer of a circle of this many bases.
-fn ring(rng: &mut Rng, length: usize, k: usize) -> Vec<u8> {
+fn cycle(rng: &mut Rng, length: usize, k: usize) -> Vec<u8> {
     random(rng, length).into_iter().cycle().take(length + k - 1).collect()
 }
 
@@ -58,7 +58,7 @@ fn hairpin(half: &[u8]) -> Vec<u8> {
     [half, &revcomp(half)].concat()
 }
 
-/// Bubbles, tips, repeats, rings, hairpins and self-loops, alone and joined.
+/// Bubbles, tips, repeats, cycles, hairpins and self-loops, alone and joined.
 fn tangles(rng: &mut Rng, k: usize) -> Vec<Vec<u8>> {
     let genome = random(rng, 2 * k + 300);
     let mut sequences = vec![genome.clone(), vec![b'A'; k + 9], b"AT".repeat(k), b"GAC".repeat(k)];
@@ -71,12 +71,12 @@ fn tangles(rng: &mut Rng, k: usize) -> Vec<Vec<u8>> {
     let stem = random(rng, k + 70);
     let both_ends = [hairpin(&stem), stem].concat();
     sequences.extend([
-        ring(rng, 150, k),
-        ring(rng, 5, k),
+        cycle(rng, 150, k),
+        cycle(rng, 5, k),
         hairpin(&random(rng, k + 80)),
         both_ends,
         [random(rng, 20), vec![b'C'; k + 2], random(rng, 20)].concat(),
-        [random(rng, 9), ring(rng, 40, k + 1)].concat(),
+        [random(rng, 9), cycle(rng, 40, k + 1)].concat(),
         // Their first k-mers differ only in the last word.
         [&genome[7..k + 5], b"AAT".as_slice()].concat(),
         [&genome[7..k + 5], b"CGT".as_slice()].concat(),
@@ -99,7 +99,7 @@ fn dense_graphs_of_short_kmers_match_the_reference(device: Device) {
         let k = [3, 5][seed as usize % 2];
         let most = 1 << rng.usize(1..2 * k + 1);
         let lengths = [(); 3].map(|()| rng.usize(1..most));
-        let sequences = [random(rng, k + lengths[0] / 3), ring(rng, 1 + lengths[1] % 9, k)];
+        let sequences = [random(rng, k + lengths[0] / 3), cycle(rng, 1 + lengths[1] % 9, k)];
         let scattered = (0..lengths[2] / 2).map(|_| random(rng, k));
         check(
             &counts(&Vec::from_iter(sequences.into_iter().chain(scattered)), k, false),
@@ -109,19 +109,19 @@ fn dense_graphs_of_short_kmers_match_the_reference(device: Device) {
     }
 }
 
-fn rings_of_every_size_start_at_their_smallest_kmer(device: Device) {
+fn cycles_of_every_size_start_at_their_smallest_kmer(device: Device) {
     let rng = &mut Rng::with_seed(2);
     let lengths = [1, 2, 3, 4, 20, 63, 64, 65, 128, 129, 1500];
-    let rings = lengths.map(|length| ring(rng, length, 21));
-    for alone in &rings {
+    let cycles = lengths.map(|length| cycle(rng, length, 21));
+    for alone in &cycles {
         check(&counts(std::slice::from_ref(alone), 21, false), 21, device);
     }
-    check(&counts(&rings, 21, false), 21, device);
-    // Among many other k-mers, short rings have no segment.
-    check(&counts(&[&rings[..5], &[random(rng, 1500)]].concat(), 21, false), 21, device);
+    check(&counts(&cycles, 21, false), 21, device);
+    // Among many other k-mers, short cycles have no sublist.
+    check(&counts(&[&cycles[..5], &[random(rng, 1500)]].concat(), 21, false), 21, device);
 }
 
-fn a_long_unitig_is_spelled_whole(device: Device) {
+fn a_long_unitig_is_written_whole(device: Device) {
     let length =
         if matches!(device, Device::Cpu) { 300_000 } else { testing::size(20_000_000, 30_000) };
     let genome = random(&mut Rng::with_seed(3), length);
@@ -147,10 +147,10 @@ fn an_empty_table_has_no_unitigs(device: Device) {
 #[test]
 fn a_graph_with_more_branches_than_fit_is_refused_with_its_need() {
     let table = in_blocks(&counts(&testing::awkward(1), 7, false), 7, false);
-    let admit = |segments: usize| {
+    let admit = |sublists: usize| {
         resources().memory(100 << 20).run(|runtime| {
             let index = build_index(table.clone(), Device::Cpu, runtime)?;
-            Budget::new(&index, runtime)?.admit(segments)
+            Budget::new(&index, runtime)?.admit(sublists)
         })
     };
     admit(1 << 20).unwrap();

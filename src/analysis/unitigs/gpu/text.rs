@@ -1,13 +1,17 @@
 //! The whole text of the unitigs, made on a card.
 
-use super::{Format, Node, Ranking, Record, Segment, Sorted, Stretch};
+use super::layout::{Node, Sublist, UnitigSummary};
+use super::links::SortedUnitigs;
+use super::rank::Ranking;
+use crate::analysis::unitigs::format::Format;
+use crate::analysis::unitigs::rank::Jump;
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Scan, Span, Stream, Sums, kernels};
 
 kernels! {
     pub(super) const MODULES = ["unitig_text"];
-    fn write_records(
-        records: Span<Record>,
+    fn write_summaries(
+        summaries: Span<UnitigSummary>,
         sizes: Span<u32>,
         count: u32,
         k: u32,
@@ -16,16 +20,17 @@ kernels! {
         ends: Span<u64>,
         text: Option<Span<u8>>,
     );
-    fn spell_segments(
+    fn write_bases(
         nodes: Span<Node>,
-        segments: Span<Segment>,
+        sublists: Span<Sublist>,
         count: u32,
-        stretches: Span<Stretch>,
+        jumps: Span<Jump>,
         ends: Span<u64>,
         text: Span<u8>,
     );
 }
 
+/// The FASTA or GFA of all unitigs, without GFA's header.
 pub(super) struct CardText {
     text: Buffer<u8>,
     _places: Buffer<u64>,
@@ -33,11 +38,11 @@ pub(super) struct CardText {
 }
 
 impl CardText {
-    /// Any stream may read the result.
+    /// Measures the text, and then writes it. Any stream may read the result.
     pub fn new(
         stream: &mut Stream,
         ranking: &Ranking,
-        sorted: &Sorted,
+        sorted: &SortedUnitigs,
         k: usize,
         format: Format,
     ) -> Result<Self> {
@@ -48,10 +53,10 @@ impl CardText {
         let ends = places.span(parts..places.len());
         // SAFETY: each part has a start and each unitig an end. A text has room for all parts.
         let write = |stream: &Stream, text: Option<Span<u8>>| unsafe {
-            write_records(
+            write_summaries(
                 stream,
                 Grid::each(parts),
-                sorted.records.all(),
+                sorted.summaries.all(),
                 sorted.sizes.all(),
                 sorted.count as u32,
                 k as u32,
@@ -66,16 +71,16 @@ impl CardText {
         let length = scan.run(stream, starts, starts, Sums::Exclusive)?;
         let text = Buffer::new(stream.gpu, stream.first(length)? as usize)?;
         write(stream, Some(text.all()))?;
-        let segments = ranking.segments();
-        // SAFETY: a stretch is no longer than its unitig, which has a gap of that size before its end.
+        let sublists = ranking.sublists();
+        // SAFETY: a jump is no longer than its unitig, which has a gap of that size before its end.
         unsafe {
-            spell_segments(
+            write_bases(
                 stream,
-                Grid::each(segments.len()),
+                Grid::each(sublists.len()),
                 ranking.nodes(),
-                segments,
-                segments.len() as u32,
-                ranking.stretches(),
+                sublists,
+                sublists.len() as u32,
+                ranking.jumps(),
                 ends,
                 text.all(),
             )
