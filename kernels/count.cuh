@@ -12,7 +12,7 @@ constexpr u32 PARTIAL = 1u << 31;
 // Counts below the first are tallied in shared memory, and from the second on listed one by one.
 constexpr u32 SMALL = THREADS, LARGE = 1u << 16;
 
-// As many as fit in 48 KiB.
+// The slots of a hash table: as many as fit in 48 KiB.
 template <u32 WORDS> constexpr u32 SLOTS = (WORDS == 1 ? 14 : 9) * THREADS;
 // The threads that share a record.
 template <u32 WORDS> constexpr u32 SHARERS = WORDS == 1 ? 2 : 8;
@@ -30,22 +30,22 @@ template <u32 WORDS> struct Kmer {
 template <u32 WORDS>
 __device__ Kmer<WORDS> first_kmer(const Record<WORDS> &bases, u32 k, bool forward) {
   u32 unused = 64 * WORDS - 2 * k;
-  Kmer<WORDS> own, turned;
+  Kmer<WORDS> own, reverse;
 #pragma unroll
   for (u32 word = 0; word < WORDS; word++)
     own.words[word] = bases.words[word];
   own.words[WORDS - 1] &= ~0ull << unused;
   u64 low = reverse_complement(own.words[0]);
-  turned.words[WORDS - 1] = low << unused;
+  reverse.words[WORDS - 1] = low << unused;
   if (WORDS == 2)
-    turned.words[0] =
+    reverse.words[0] =
         reverse_complement(own.words[WORDS - 1]) << unused | low >> 1 >> (63 - unused);
   bool is_smaller =
-      turned.words[0] < own.words[0] ||
-      (turned.words[0] == own.words[0] && turned.words[WORDS - 1] < own.words[WORDS - 1]);
+      reverse.words[0] < own.words[0] ||
+      (reverse.words[0] == own.words[0] && reverse.words[WORDS - 1] < own.words[WORDS - 1]);
 #pragma unroll
   for (u32 word = 0; word < WORDS; word++)
-    own.words[word] = is_smaller && !forward ? turned.words[word] : own.words[word];
+    own.words[word] = is_smaller && !forward ? reverse.words[word] : own.words[word];
   return own;
 }
 
@@ -58,7 +58,8 @@ template <u32 WORDS> __device__ void advance(Record<WORDS> &bases, u32 count) {
   bases.words[2 * WORDS - 1] <<= 2 * count;
 }
 
-template <u32 WORDS> struct Table {
+// Counts k-mers without locks, by linear probing and compare-and-swap.
+template <u32 WORDS> struct HashTable {
   u64 keys[WORDS][SLOTS<WORDS>];
   u32 counts[SLOTS<WORDS>];
   // A bit for each count that has passed 2^32 - 1.
@@ -117,7 +118,7 @@ struct Lengths {
   u32 entries, deferred, large;
 };
 
-// `salt` differs from pass to pass. It is also the vacant key, so a k-mer that spells it is only
+// `salt` differs from pass to pass. It is also the vacant key, so a k-mer that equals it is only
 // put off until the next pass. Counts from `lowest` to `highest` become entries.
 template <u32 WORDS>
 __device__ void count_slices(const Record<WORDS> *records, const u32 *starts, u32 slices, u32 k,
@@ -125,7 +126,7 @@ __device__ void count_slices(const Record<WORDS> *records, const u32 *starts, u3
                              Record<WORDS> *deferred, u32 *large, u64 *histogram,
                              Lengths *lengths) {
   constexpr u32 OWN_SLOTS = SLOTS<WORDS> / THREADS;
-  __shared__ Table<WORDS> table;
+  __shared__ HashTable<WORDS> table;
   __shared__ u32 small[SMALL], block_place;
   for (u32 own = 0; own < OWN_SLOTS; own++)
     table.take(own * THREADS + threadIdx.x, salt);
@@ -190,8 +191,8 @@ __device__ void count_slices(const Record<WORDS> *records, const u32 *starts, u3
       }
       Entry<WORDS> &entry = entries[block_place + place++];
 #pragma unroll
-      for (u32 half = 0; half < 2 * WORDS; half++)
-        entry.halves[half] = u32(kmer.words[half / 2] >> 32 * (half % 2));
+      for (u32 index = 0; index < 2 * WORDS; index++)
+        entry.kmer[index] = u32(kmer.words[index / 2] >> 32 * (index % 2));
       entry.count = counts[own];
     }
   }

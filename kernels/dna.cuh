@@ -52,8 +52,8 @@ template <> struct Mmers<u32> {
       : first(load_bases(packed, word)), second(load_bases(packed, word + 1)) {}
   __device__ u32 from(u32 at) const { return __funnelshift_l(second, first, 2 * at); }
   __device__ u32 reversed_from(u32 at, u32 m, u32 absent) const {
-    u64 turned = reverse_complement(u64(first) << 32 | second) << 2 * (17 - m);
-    return __funnelshift_l(u32(turned) | absent, u32(turned >> 32) | absent, 2 * (15 - at));
+    u64 reverse = reverse_complement(u64(first) << 32 | second) << 2 * (17 - m);
+    return __funnelshift_l(u32(reverse) | absent, u32(reverse >> 32) | absent, 2 * (15 - at));
   }
 };
 

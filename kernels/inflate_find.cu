@@ -9,7 +9,7 @@ __device__ inline void list_place(u32 bit, u32 *list, u32 *length, u32 capacity)
 }
 
 // Tests every bit for a block's type, the ranges of its sizes and a complete code of code lengths.
-// One in a thousand passes.
+// One bit in a thousand passes.
 KERNEL sieve_starts(const u32 *words, u32 bytes, u32 *sieved, u32 *length, u32 capacity) {
   // The space that three code lengths take of a code, in 128ths.
   __shared__ u8 space_of[512];

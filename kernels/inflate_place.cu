@@ -13,5 +13,6 @@ KERNEL __launch_bounds__(SEGMENT_THREADS)
   __shared__ Workspace spaces[SEGMENT_THREADS / WARP];
   if (u32 index = thread_index() / WARP; index < count)
     decode_segment<true>({words, bytes}, spaces[warp()], placements[index].start,
-                         symbols + placements[index].offset, [](const Segment &) { return true; });
+                         symbols + placements[index].offset,
+                         [](const DeflateSegment &) { return true; });
 }

@@ -33,8 +33,8 @@ struct Edge {
   u32 positions, rows, header_bytes;
 };
 
-// A cell that is not regular has an empty stretch.
-struct Stretch {
+// The text that a cell has found to be regular, which is empty if the cell is not.
+struct RegularStretch {
   Edge from, to;
 };
 
@@ -58,8 +58,8 @@ __device__ inline bool is_record(const Lines &lines, u32 line, ParseLimits limit
 }
 
 // The records whose headers start in the cell.
-__device__ Stretch check_fastq(const Lines &lines, Cell cell, ParseLimits limits, u64 *yields,
-                               u32 *header_sizes) {
+__device__ RegularStretch check_fastq(const Lines &lines, Cell cell, ParseLimits limits,
+                                      u64 *yields, u32 *header_sizes) {
   u32 first = line_from(lines, cell.start, cell.starts_file);
   u32 end = line_from(lines, cell.end, false);
   u32 whole_end = lines.line_at(cell.text_end);
@@ -112,8 +112,8 @@ __device__ inline Edge last_fasta_edge(const Lines &lines, Cell cell) {
   return {cell.text_end - 1, line, SEAM_MID_LINE};
 }
 
-__device__ Stretch check_fasta(const Lines &lines, Cell cell, ParseLimits limits, u64 *yields,
-                               u32 *header_sizes) {
+__device__ RegularStretch check_fasta(const Lines &lines, Cell cell, ParseLimits limits,
+                                      u64 *yields, u32 *header_sizes) {
   Edge from = fasta_edge(lines, cell.start, cell.starts_file, cell.text_end, limits);
   Edge to = cell.end == cell.text_end ? last_fasta_edge(lines, cell)
                                       : fasta_edge(lines, cell.end, false, cell.text_end, limits);
@@ -144,11 +144,11 @@ __device__ Stretch check_fasta(const Lines &lines, Cell cell, ParseLimits limits
 KERNEL __launch_bounds__(CELL_THREADS)
     check_cells(const u8 *text, const u32 *starts, const u8 *flags, u32 line_count,
                 const Cell *cells, ParseLimits limits, u64 *yields, u32 *header_sizes,
-                Stretch *stretches) {
+                RegularStretch *stretches) {
   Lines lines{text, starts, flags, line_count};
   Cell cell = cells[blockIdx.x];
-  Stretch stretch = cell.is_fastq ? check_fastq(lines, cell, limits, yields, header_sizes)
-                                  : check_fasta(lines, cell, limits, yields, header_sizes);
+  RegularStretch stretch = cell.is_fastq ? check_fastq(lines, cell, limits, yields, header_sizes)
+                                         : check_fasta(lines, cell, limits, yields, header_sizes);
   if (threadIdx.x == 0)
     stretches[blockIdx.x] = stretch;
 }

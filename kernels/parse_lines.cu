@@ -7,18 +7,18 @@ constexpr u32 LINE_TILE = 8192;
 static_assert(LINE_TILE == 32 * LINE_THREADS);
 
 struct Bytes {
-  Vector<u32> halves[2];
+  Vector<u32> vectors[2];
   // A bit for each byte that is part of the text.
   u32 present;
 
-  __device__ Bytes(const u8 *text, u32 length) : halves{}, present(0) {
+  __device__ Bytes(const u8 *text, u32 length) : vectors{}, present(0) {
     if (u32 first = 32 * thread_index(); first < length) {
-      halves[0] = reinterpret_cast<const Vector<u32> *>(text + first)[0];
-      halves[1] = reinterpret_cast<const Vector<u32> *>(text + first)[1];
+      vectors[0] = reinterpret_cast<const Vector<u32> *>(text + first)[0];
+      vectors[1] = reinterpret_cast<const Vector<u32> *>(text + first)[1];
       present = ~0u >> (32 - min(length - first, 32u));
     }
   }
-  __device__ u32 word(u32 index) const { return halves[index / 4].items[index % 4]; }
+  __device__ u32 word(u32 index) const { return vectors[index / 4].items[index % 4]; }
 
   // A bit for each byte that passes a test, which sets the top bit of each byte of a word.
   template <class Test> __device__ u32 where(Test test) const {

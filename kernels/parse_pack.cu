@@ -4,7 +4,7 @@
 // Where one batch comes from and goes. A word is 32 positions.
 struct BatchPlan {
   u32 first_word;
-  // Its rows are these positions of the slab, which lie in these lines.
+  // The batch's rows are these positions of the slab, which lie in these lines.
   u32 first_position, end_position;
   u32 first_line, end_line;
   // A base with a lower quality letter is a break. 0 without qualities.

@@ -16,10 +16,10 @@ KERNEL pick(const u32 *packed, const Run *runs, u32 count, u32 k, u32 m, u32 for
     return;
   Run run = runs[index];
   bool is_none = run.minimizer >> 2 * m != 0;
-  u64 turned = reverse_complement(run.minimizer) >> (64 - 2 * m);
+  u64 reverse = reverse_complement(run.minimizer) >> (64 - 2 * m);
   for (u32 at = run.start, kmer = at; kmer + k <= run.end; at++) {
     u64 word = Mmers<u64>(packed, at / 16).from(at % 16) >> (64 - 2 * m);
-    if (!is_none && word != run.minimizer && (word != turned || forward))
+    if (!is_none && word != run.minimizer && (word != reverse || forward))
       continue;
     if (picks != nullptr)
       picks[places[index] + found] = {at,

@@ -4,13 +4,14 @@
 
 constexpr u32 LENGTH_BITS = 6, GROUP_BITS = 26;
 
-// Bases from the high bits of the first word on. The last 32 bits are the tag:
-// `group << LENGTH_BITS | k-mers`. With 0 there, the record is one k-mer, and the 32 bits before
-// the tag are its weight.
+// A super-k-mer or a part of one, from the high bits of the first word on. The last 32 bits are the
+// tag: `group << LENGTH_BITS | k-mers`. With 0 k-mers there, the record is one k-mer, and the 32
+// bits before the tag are its weight.
 template <u32 WORDS> struct alignas(16) Record { u64 words[2 * WORDS]; };
 
-// A k-mer in the high bits of its words, each as two halves, and its count.
-template <u32 WORDS> struct Entry { u32 halves[2 * WORDS], count; };
+// A k-mer and its count, without padding. Each 64-bit word of the k-mer is two 32-bit words, the
+// low one first.
+template <u32 WORDS> struct Entry { u32 kmer[2 * WORDS], count; };
 
 // One SplitMix64 output from this state.
 __device__ inline u64 mix(u64 state) {

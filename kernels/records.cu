@@ -21,18 +21,18 @@ __device__ void pack(const u32 *packed, const u32 *weights, const Run *runs, con
     u32 own = partition_point(run_count, [&](u32 run) { return firsts[run] <= index; }) - 1;
     Run run = runs[own];
     u32 start = run.start + (index - firsts[own]) * longest;
-    u32 kmers = min(longest, run.end - k + 1 - start), halves[4 * WORDS];
+    u32 kmers = min(longest, run.end - k + 1 - start), words32[4 * WORDS];
 #pragma unroll
-    for (u32 half = 0; half + 1 < 4 * WORDS; half++)
-      halves[half] = Mmers<u32>(packed, start / 16 + half).from(start % 16);
+    for (u32 at = 0; at + 1 < 4 * WORDS; at++)
+      words32[at] = Mmers<u32>(packed, start / 16 + at).from(start % 16);
     read = kmers;
     if (weights != nullptr)
-      read = halves[4 * WORDS - 2] = weights[start], kmers = 0;
-    halves[4 * WORDS - 1] = tag_of(mix(run.minimizer), kmers);
+      read = words32[4 * WORDS - 2] = weights[start], kmers = 0;
+    words32[4 * WORDS - 1] = tag_of(mix(run.minimizer), kmers);
     Record<WORDS> record;
 #pragma unroll
     for (u32 word = 0; word < 2 * WORDS; word++)
-      record.words[word] = u64(halves[2 * word]) << 32 | halves[2 * word + 1];
+      record.words[word] = u64(words32[2 * word]) << 32 | words32[2 * word + 1];
     records[index] = record;
   }
   block_scan<THREADS>(read, in_block);

@@ -21,7 +21,8 @@ constexpr u32 SEGMENT_IS_VALID = 1;
 constexpr u32 SEGMENT_BEGINS_MEMBER = 2;
 constexpr u32 SEGMENT_ENDS_MEMBER = 4;
 
-struct Segment {
+// What decoding a segment has found.
+struct DeflateSegment {
   // In bits. A member's trailer is part of its last segment.
   u32 start, end;
   // The bytes that it inflates to, and how many before those its matches need.
@@ -83,7 +84,7 @@ struct TokenWriter {
   }
 };
 
-// With `PLACE`, it stores the tokens from `symbols` on.
+// Decodes the lane's share from `bit` on. With `PLACE`, the tokens are stored from `symbols` on.
 template <bool PLACE> __device__ Share decode_share(const Workspace &space, u32 bit, u16 *symbols) {
   Share share{0, 0, 0, Share::NONE};
   TokenWriter writer(symbols);
@@ -124,7 +125,7 @@ template <bool PLACE> __device__ Share decode_share(const Workspace &space, u32 
 
 // Decodes one share a lane from `segment.end`, and moves that on. Returns why the block stops.
 template <bool PLACE>
-__device__ Share::Stop decode_shares(Compressed input, Workspace &space, Segment &segment,
+__device__ Share::Stop decode_shares(Compressed input, Workspace &space, DeflateSegment &segment,
                                      u16 *symbols) {
   u32 first_word = segment.end / 32;
   __syncwarp();
@@ -161,7 +162,7 @@ __device__ Share::Stop decode_shares(Compressed input, Workspace &space, Segment
 }
 
 template <bool PLACE>
-__device__ bool copy_stored_block(Compressed input, Segment &segment, u16 *symbols) {
+__device__ bool copy_stored_block(Compressed input, DeflateSegment &segment, u16 *symbols) {
   u32 header = (segment.end + 7) / 8;
   u32 sizes = input.peek(8 * header);
   u32 size = u16(sizes);
@@ -175,9 +176,9 @@ __device__ bool copy_stored_block(Compressed input, Segment &segment, u16 *symbo
 // Every lane gets the result, except that each has its own `reach`. `may_go_on(segment)` is asked
 // before each step, of which none takes more than a bounded time.
 template <bool PLACE, class MayGoOn>
-__device__ Segment decode_segment(Compressed input, Workspace &space, u32 start, u16 *symbols,
-                                  MayGoOn may_go_on) {
-  Segment segment{start, start};
+__device__ DeflateSegment decode_segment(Compressed input, Workspace &space, u32 start,
+                                         u16 *symbols, MayGoOn may_go_on) {
+  DeflateSegment segment{start, start};
   if (start % 8 == 0 && is_member_start(input.peek(start))) {
     segment.flags = SEGMENT_BEGINS_MEMBER;
     if (!skip_member_header(input, segment.end))

@@ -1,8 +1,8 @@
 // The steps before and after the sort that turns entries into a table.
 #include "block.cuh"
 
-// The sort keys for one word of entries of `size` halves, in `order`. The last word comes first:
-// it begins the order, and drops its `unused` low bits.
+// The sort keys for one 64-bit word of entries of `size` 32-bit words, in `order`. The last word
+// comes first: it begins the order, and drops its `unused` low bits.
 KERNEL take_word(const u32 *entries, u32 count, u32 size, u32 word, u32 unused, u32 *order,
                  u64 *keys) {
   u32 index = thread_index();
@@ -10,8 +10,8 @@ KERNEL take_word(const u32 *entries, u32 count, u32 size, u32 word, u32 unused, 
     return;
   if (2 * word + 3 == size)
     order[index] = index;
-  const u32 *halves = entries + u64(order[index]) * size + 2 * word;
-  keys[index] = (u64(halves[1]) << 32 | halves[0]) >> unused;
+  const u32 *words32 = entries + u64(order[index]) * size + 2 * word;
+  keys[index] = (u64(words32[1]) << 32 | words32[0]) >> unused;
 }
 
 // A thread for each 32 bits of the sorted entries.

@@ -11,10 +11,10 @@ struct CountedKmer {
 
 __device__ inline CountedKmer entry_at(const u32 *entries, u32 index, u32 k) {
   u32 words = k <= 32 ? 1 : 2;
-  const u32 *halves = entries + u64(index) * (2 * words + 1);
-  u64 high = u64(halves[1]) << 32 | halves[0];
-  u64 low = words == 2 ? u64(halves[3]) << 32 | halves[2] : 0;
-  return {high, low, halves[2 * words]};
+  const u32 *words32 = entries + u64(index) * (2 * words + 1);
+  u64 high = u64(words32[1]) << 32 | words32[0];
+  u64 low = words == 2 ? u64(words32[3]) << 32 | words32[2] : 0;
+  return {high, low, words32[2 * words]};
 }
 
 // Leaves each entry's bytes in `sizes`.
