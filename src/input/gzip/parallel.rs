@@ -1,18 +1,23 @@
-//! A gzip file on many threads.
+//! A gzip file on many threads, by speculative decompression in two stages.
 //!
-//! 1. A thread guesses where the first block of its *chunk* of the file begins, and decodes from
-//!    there, with symbols in place of the bytes that it cannot know yet.
-//! 2. The thread before hands it the true start, and the 32 KiB before that. After a wrong guess
-//!    it decodes again. It hands on its own end at once, and then turns the symbols into bytes.
-//! 3. The reader takes the pieces in order, and holds each member against its trailer.
+//! 1. A thread guesses where the first deflate block of its *chunk* of the file begins, and decodes
+//!    from there. A match may copy from the *window*, the 32 KiB of content before the block, which
+//!    is not known yet. So the thread writes *markers* in place of the window's bytes.
+//! 2. The thread before hands over an *access point*: the true start, and the window. After a wrong
+//!    guess the chunk is decoded again. The thread hands on the next access point at once, and then
+//!    replaces its markers with bytes.
+//! 3. The reader takes the inflated parts in order, and checks each member against its trailer.
 //!
-//! The threads read only what is regular. `Decoder` goes on from where they stop, so it alone words
-//! errors and judges the file's end.
+//! The threads read only what is regular. The sequential `Decoder` goes on from where they stop, so
+//! it alone words errors and judges the file's end.
 
 mod bits;
-mod codes;
+mod blocks;
 mod find;
-mod stretch;
+mod huffman;
+#[cfg(fuzzing)]
+pub(in crate::input) mod probe;
+mod sizes;
 mod symbols;
 #[cfg(test)]
 pub(super) mod tests;
@@ -28,39 +33,25 @@ use super::{Checkpoint, Decoder, Fault, MemberKind, OpenMember};
 use crate::input::Progress;
 use crate::input::decode::Counted;
 use crate::kff::Checksum;
-use bits::Bits;
-use stretch::Stop;
-use worker::{Baton, Piece, Worker};
+use bits::BitReader;
+use blocks::StopReason;
+pub(in crate::input) use sizes::Sizes;
+use worker::{AccessPoint, ChunkWorker, InflatedPart};
 
-#[derive(Clone, Copy, Debug)]
-pub(in crate::input) struct Sizes {
-    /// The bytes of the file in a chunk.
-    pub chunk: u64,
-    /// A piece with this many symbols ends with its block. The rest of its chunk is decoded while
-    /// the next thread waits.
-    pub full: usize,
-    /// A block that would give it more is irregular.
-    pub most_symbols: usize,
-}
-
-impl Sizes {
-    /// Up to a twelvefold expansion, a chunk is one piece. A thread takes 12 MiB for reads, and at
-    /// most 60 for its symbols and three pieces.
-    pub const USUAL: Self = Self { chunk: 1 << 19, full: 6 << 20, most_symbols: 12 << 20 };
-}
-
+/// The content of a gzip file, which other threads inflate ahead of the reads.
 pub(in crate::input) struct Reader {
     file: Arc<File>,
     progress: Progress,
     /// The bytes of the file that `progress` has been told of.
     reported: u64,
-    /// Each thread's pieces. The threads end when these are dropped.
-    threads: Vec<Receiver<Piece>>,
-    /// The number of the chunk whose pieces come next.
+    /// Each thread's parts. The threads end when these are dropped.
+    threads: Vec<Receiver<InflatedPart>>,
+    /// The number of the chunk whose parts come next.
     chunk: usize,
     content: Cursor<Vec<u8>>,
-    /// Of the open member, or else of the last.
+    /// The dialect of the open member, or else of the last.
     kind: MemberKind,
+    /// The checksum of the open member's content so far.
     checksum: Checksum,
     last_was_empty: bool,
     /// What follows `content`, once the threads have stopped.
@@ -70,9 +61,9 @@ pub(in crate::input) struct Reader {
 impl Reader {
     pub fn new(file: File, threads: usize, sizes: Sizes, progress: Progress) -> io::Result<Self> {
         let size = file.metadata()?.len();
-        let mut bits = Bits::new(&file, size);
-        let first = stretch::begin_member(&mut bits).ok();
-        let start = Baton { bit: bits.position(), window: Vec::new() };
+        let mut bits = BitReader::new(&file, size);
+        let first = blocks::begin_member(&mut bits).ok();
+        let start = AccessPoint { bit: bits.position(), window: Vec::new() };
         let mut reader = Self {
             file: Arc::new(file),
             progress,
@@ -97,16 +88,17 @@ impl Reader {
         most: usize,
         size: u64,
         sizes: Sizes,
-        start: Baton,
+        start: AccessPoint,
     ) -> io::Result<()> {
         let threads = most.min(size.div_ceil(sizes.chunk) as usize);
         let (mut senders, receivers): (Vec<_>, Vec<_>) =
             (0..threads).map(|_| sync_channel(1)).unzip();
         _ = senders[0].send(start);
         senders.rotate_left(1);
-        for (first, (batons, successor)) in (0..).zip(receivers.into_iter().zip(senders)) {
-            let (pieces, arriving) = sync_channel(1);
-            let worker = Worker { file: self.file.clone(), size, sizes, batons, successor, pieces };
+        for (first, (starts, successor)) in (0..).zip(receivers.into_iter().zip(senders)) {
+            let (parts, arriving) = sync_channel(1);
+            let worker =
+                ChunkWorker { file: self.file.clone(), size, sizes, starts, successor, parts };
             thread::Builder::new().spawn(move || worker.run((first..).step_by(threads)))?;
             self.threads.push(arriving);
         }
@@ -119,13 +111,13 @@ impl Reader {
         Ok(BufReader::with_capacity(1 << 16, Counted { input, progress: self.progress.clone() }))
     }
 
-    fn take_piece(&mut self) -> io::Result<()> {
-        let Piece { mut content, member_ends, checksums, stop, end } =
+    fn take_part(&mut self) -> io::Result<()> {
+        let InflatedPart { mut content, member_ends, checksums, stop, end } =
             self.threads[self.chunk % self.threads.len()].recv().map_err(io::Error::other)?;
         (self.progress)(end.bit / 8 - std::mem::replace(&mut self.reported, end.bit / 8));
-        for (part, checksum) in checksums.into_iter().enumerate() {
+        for (member, checksum) in checksums.into_iter().enumerate() {
             self.checksum.append(checksum);
-            let Some(member_end) = member_ends.get(part) else { break };
+            let Some(member_end) = member_ends.get(member) else { break };
             let Checksum { crc32, length } = std::mem::take(&mut self.checksum);
             if member_end.trailer != (Checksum { crc32, length: length % (1 << 32) }) {
                 content.truncate(member_end.at);
@@ -138,14 +130,21 @@ impl Reader {
         self.content = Cursor::new(content);
         match stop {
             _ if self.rest.is_some() => {}
-            Stop::Reached => self.chunk += 1,
-            Stop::Full => {}
-            Stop::Irregular | Stop::LastMember => self.go_on_alone(end, stop == Stop::Irregular)?,
+            StopReason::Reached => self.chunk += 1,
+            StopReason::Full => {}
+            StopReason::Irregular | StopReason::LastMember => {
+                self.continue_sequentially(end, stop == StopReason::Irregular)?
+            }
         }
         Ok(())
     }
 
-    fn go_on_alone(&mut self, Baton { bit, window }: Baton, is_open: bool) -> io::Result<()> {
+    /// Ends the threads. `is_open` says that the access point lies inside a member, not after one.
+    fn continue_sequentially(
+        &mut self,
+        AccessPoint { bit, window }: AccessPoint,
+        is_open: bool,
+    ) -> io::Result<()> {
         self.threads.clear();
         let Checksum { crc32: crc, length } = self.checksum;
         let open =
@@ -162,7 +161,7 @@ impl Read for Reader {
             let count = self.content.read(output)?;
             match &mut self.rest {
                 _ if count > 0 || output.is_empty() => return Ok(count),
-                None => self.take_piece()?,
+                None => self.take_part()?,
                 Some(Ok(decoder)) => return decoder.read(output),
                 Some(Err(fault)) => return Err((*fault).into()),
             }

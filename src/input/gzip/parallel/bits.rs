@@ -1,31 +1,30 @@
-//! A file's bits from any place on, lowest first.
+//! Reads a file's bits from any position on, the lowest of each byte first, as deflate packs them.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 /// The bytes that are read at a time.
 const BUFFER: usize = 1 << 17;
-/// The bytes that `Bits::fill` leaves ahead. The header of any block is shorter.
+/// The bytes that `BitReader::fill` leaves ahead. The header of any block is shorter.
 pub(super) const MARGIN: usize = 1 << 10;
 
 /// Anything that the sequential decoder has to judge: damage, an unusual form, a failed read.
 #[derive(Debug)]
 pub(super) struct Irregular;
 
-pub(super) type Regular<T> = Result<T, Irregular>;
-
-pub(super) struct Bits<'a> {
+/// A buffered position in a file, in bits. Only `fill` reads from the file.
+pub(super) struct BitReader<'a> {
     file: &'a File,
-    /// The file's bytes.
+    /// The file's size in bytes.
     size: u64,
-    /// Those from `offset` on, and zeros past the file's end.
+    /// The file's bytes from `offset` on, and zeros past the file's end.
     buffer: Vec<u8>,
     offset: u64,
     /// The next bit of `buffer`.
     at: usize,
 }
 
-impl<'a> Bits<'a> {
+impl<'a> BitReader<'a> {
     pub fn new(file: &'a File, size: u64) -> Self {
         Self { file, size, buffer: Vec::new(), offset: 0, at: 0 }
     }
@@ -44,12 +43,12 @@ impl<'a> Bits<'a> {
     }
 
     /// Fails if any of the zeros past the file's end have been taken.
-    pub fn check(&self) -> Regular<()> {
+    pub fn check(&self) -> Result<(), Irregular> {
         if self.position() <= 8 * self.size { Ok(()) } else { Err(Irregular) }
     }
 
     /// Makes sure of a margin of bytes ahead.
-    pub fn fill(&mut self) -> Regular<()> {
+    pub fn fill(&mut self) -> Result<(), Irregular> {
         self.check()?;
         if self.at / 8 + MARGIN <= self.buffer.len() {
             return Ok(());
@@ -70,7 +69,7 @@ impl<'a> Bits<'a> {
         &self.buffer[self.at / 8..]
     }
 
-    /// At least 57 bits, which must lie within the margin.
+    /// The next 57 bits or more, which must lie within the margin.
     #[inline(always)]
     pub fn peek(&self) -> u64 {
         word(&self.buffer, self.at / 8) >> (self.at % 8)
@@ -92,31 +91,32 @@ impl<'a> Bits<'a> {
         self.at = self.at.next_multiple_of(8);
     }
 
-    /// A faster reader of the bits ahead. What it takes has to be skipped here afterwards.
+    /// A faster reader of the bits ahead. The caller skips the bits that it has `taken` afterwards.
     #[inline(always)]
-    pub fn register(&self) -> Register<'_> {
-        let mut register =
-            Register { bytes: self.ahead(), next: 0, bits: 0, count: 0, first: self.at % 8 };
-        register.top_up();
-        register.skip(register.first as u32);
-        register
+    pub fn bit_buffer(&self) -> BitBuffer<'_> {
+        let mut bit_buffer =
+            BitBuffer { bytes: self.ahead(), next: 0, bits: 0, count: 0, first: self.at % 8 };
+        bit_buffer.refill();
+        bit_buffer.skip(bit_buffer.first as u32);
+        bit_buffer
     }
 }
 
-pub(super) struct Register<'a> {
+/// The next bits in one machine word, which is refilled without a branch on their number.
+pub(super) struct BitBuffer<'a> {
     bytes: &'a [u8],
     /// The low `count` of `bits` end where the byte `next` begins.
     next: usize,
     bits: u64,
     count: u32,
-    /// The bit of the first byte at which it began.
+    /// The bit of the first byte at which reading began.
     first: usize,
 }
 
-impl Register<'_> {
+impl BitBuffer<'_> {
     /// Makes sure of 56 bits, or returns false.
     #[inline(always)]
-    pub fn top_up(&mut self) -> bool {
+    pub fn refill(&mut self) -> bool {
         let Some(bytes) = self.bytes[self.next..].first_chunk() else { return false };
         self.bits |= u64::from_le_bytes(*bytes) << self.count;
         self.next += (63 - self.count as usize) / 8;
@@ -141,6 +141,7 @@ impl Register<'_> {
     }
 }
 
+/// The little-endian word that begins at a byte.
 #[inline(always)]
 pub(super) fn word(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..at + 8].try_into().expect("8 bytes"))

@@ -1,29 +1,35 @@
-//! Finds what looks like the start of a dynamic block. One in some thousands is none.
+//! The block finder: looks for the header of a dynamic block at every bit. One find in some
+//! thousands is a false positive.
 
-use super::bits::{Bits, Regular, word};
-use super::codes::Codes;
+use super::bits::{BitReader, Irregular, word};
+use super::huffman::BlockCodes;
 
-/// The bits that are sieved at once. The 13 bits of the last one's first fields fit a word too.
+/// The positions that are tested at once. The first 13 bits of a header at the last fit a word too.
 const STEP: usize = 40;
 /// The bits of a header before the lengths of its code for code lengths.
 const FIELDS: usize = 17;
-/// A code is complete if this is the sum of it over 2^length.
-const WHOLE: u32 = 128;
+/// A code is complete if its Kraft sum, that of 2^-length over its codewords, is 1. Sums are scaled
+/// by this.
+const KRAFT_ONE: u32 = 128;
 
-/// That sum for four lengths of 3 bits each.
-static SHARES: [u16; 1 << 12] = {
-    let mut shares = [0; 1 << 12];
+/// The Kraft sum of any four lengths of 3 bits each.
+static KRAFT_SUMS: [u16; 1 << 12] = {
+    let mut sums = [0; 1 << 12];
     let mut lengths = 1;
-    while lengths < shares.len() {
+    while lengths < sums.len() {
         let first = lengths % 8;
-        shares[lengths] = shares[lengths / 8] + if first > 0 { WHOLE as u16 >> first } else { 0 };
+        sums[lengths] = sums[lengths / 8] + if first > 0 { KRAFT_ONE as u16 >> first } else { 0 };
         lengths += 1;
     }
-    shares
+    sums
 };
 
-/// The first such bit from the position on, which is that of a byte, and before `end`.
-pub(super) fn dynamic_block(bits: &mut Bits, end: u64, codes: &mut Codes) -> Regular<Option<u64>> {
+/// The first bit before `end` at which a dynamic block seems to begin. `bits` is at a whole byte.
+pub(super) fn dynamic_block(
+    bits: &mut BitReader,
+    end: u64,
+    codes: &mut BlockCodes,
+) -> Result<Option<u64>, Irregular> {
     for first in (bits.position()..end).step_by(STEP) {
         bits.seek(first);
         bits.fill()?;
@@ -52,11 +58,12 @@ fn with_valid_fields(bits: u64) -> u64 {
     is_dynamic & !(four_ones >> 4) & !(four_ones >> 9) & ((1 << STEP) - 1)
 }
 
+/// Whether a header at the bit `start` has a complete code for its code lengths.
 #[inline(always)]
 fn has_complete_code(bytes: &[u8], start: usize) -> bool {
     let from = |bit: usize| word(bytes, bit / 8) >> (bit % 8);
     let count = 4 + from(start + FIELDS - 4) % 16;
     let lengths = from(start + FIELDS) & ((1 << (3 * count)) - 1);
-    let shares = (0..5).map(|four| SHARES[(lengths >> (12 * four)) as usize % SHARES.len()]);
-    shares.map(u32::from).sum::<u32>() == WHOLE
+    let sums = (0..5).map(|four| KRAFT_SUMS[(lengths >> (12 * four)) as usize % KRAFT_SUMS.len()]);
+    sums.map(u32::from).sum::<u32>() == KRAFT_ONE
 }

@@ -1,12 +1,13 @@
 //! Content that is decoded before the 32 KiB that precede it are known.
 //!
-//! A *symbol* below 256 is a byte, and the others stand for the places of that window. The list
-//! begins with each symbol once, so a match copies from the window as from any other place.
+//! A *symbol* has 16 bits. One below 256 is a byte, and any other is a *marker*, which stands for a
+//! place in that window. The list begins with each symbol once, so an LZ77 match copies from the
+//! window as from any other place.
 
 use std::ops::Range;
 
-use super::bits::{Bits, Irregular, Regular};
-use super::codes::Codes;
+use super::bits::{BitReader, Irregular};
+use super::huffman::BlockCodes;
 use crate::simd::Level;
 
 pub(super) const WINDOW: usize = 1 << 15;
@@ -15,11 +16,12 @@ const BYTES: usize = 256;
 const START: usize = BYTES + WINDOW;
 /// The symbols that are copied at once, whether a match has that many or not.
 const COPY: usize = 16;
-/// The most that a token writes.
+/// The most symbols that a token, which is a literal or a match, writes.
 const TOKEN: usize = 258 + COPY;
 /// The symbols by which the list grows.
 const GROWTH: usize = 1 << 18;
 
+/// Decoded content, as bytes and markers.
 pub(super) struct Symbols {
     list: Vec<u16>,
     end: usize,
@@ -58,12 +60,12 @@ impl Symbols {
         self.end = START + len;
     }
 
-    /// No match may reach back from here.
+    /// Forbids later matches to copy from the content so far.
     pub fn begin_member(&mut self) {
         self.floor = self.end;
     }
 
-    fn make_room(&mut self, symbols: usize) -> Regular<()> {
+    fn make_room(&mut self, symbols: usize) -> Result<(), Irregular> {
         let needed = self.len() + symbols;
         if needed > self.most {
             return Err(Irregular);
@@ -74,7 +76,7 @@ impl Symbols {
         Ok(())
     }
 
-    pub fn push_bytes(&mut self, bytes: &[u8]) -> Regular<()> {
+    pub fn push_bytes(&mut self, bytes: &[u8]) -> Result<(), Irregular> {
         self.make_room(bytes.len())?;
         self.list[self.end..].iter_mut().zip(bytes).for_each(|(to, &byte)| *to = byte.into());
         self.end += bytes.len();
@@ -82,7 +84,11 @@ impl Symbols {
     }
 
     /// Appends what a block with these codes holds.
-    pub fn push_block(&mut self, bits: &mut Bits, codes: &Codes) -> Regular<()> {
+    pub fn push_block(
+        &mut self,
+        bits: &mut BitReader,
+        codes: &BlockCodes,
+    ) -> Result<(), Irregular> {
         loop {
             bits.fill()?;
             self.make_room(TOKEN)?;
@@ -98,37 +104,41 @@ impl Symbols {
 
     /// Goes on while there is input and room. Returns whether the block has ended.
     #[inline(always)]
-    fn push_tokens(&mut self, source: &mut Bits, codes: &Codes) -> Regular<bool> {
+    fn push_tokens(
+        &mut self,
+        source: &mut BitReader,
+        codes: &BlockCodes,
+    ) -> Result<bool, Irregular> {
         let list = &mut self.list[..];
         let floor = self.floor;
         let mut end = self.end;
-        let mut bits = source.register();
+        let mut bits = source.bit_buffer();
         let mut has_ended = false;
         // A token takes at most 48 bits.
-        while end + TOKEN <= list.len() && bits.top_up() {
-            let mut meaning = codes.literals_and_lengths.look_up(bits.peek());
-            if meaning.is_end_or_unknown() {
-                meaning = codes.literals_and_lengths.search(bits.peek())?;
-                if meaning.is_end() {
-                    bits.skip(meaning.bits());
+        while end + TOKEN <= list.len() && bits.refill() {
+            let mut entry = codes.literals_and_lengths.look_up(bits.peek());
+            if entry.is_end_or_unknown() {
+                entry = codes.literals_and_lengths.search(bits.peek())?;
+                if entry.is_end() {
+                    bits.skip(entry.bits());
                     has_ended = true;
                     break;
                 }
             }
-            if !meaning.is_match() {
-                list[end] = meaning.base() as u16;
+            if !entry.is_match() {
+                list[end] = entry.base() as u16;
                 end += 1;
-                bits.skip(meaning.bits());
+                bits.skip(entry.bits());
                 continue;
             }
-            let length = meaning.value(bits.peek());
-            bits.skip(meaning.bits());
-            meaning = codes.distances.look_up(bits.peek());
-            if meaning.is_unknown() {
-                meaning = codes.distances.search(bits.peek())?;
+            let length = entry.value(bits.peek());
+            bits.skip(entry.bits());
+            entry = codes.distances.look_up(bits.peek());
+            if entry.is_unknown() {
+                entry = codes.distances.search(bits.peek())?;
             }
-            let distance = meaning.value(bits.peek());
-            bits.skip(meaning.bits());
+            let distance = entry.value(bits.peek());
+            bits.skip(entry.bits());
             let from = end - distance;
             if from < floor {
                 return Err(Irregular);
@@ -147,7 +157,7 @@ impl Symbols {
     /// Whether any of the first `len` symbols stands for a place before a window of this size.
     pub fn reaches_before(&self, window: usize, len: usize) -> bool {
         let absent = BYTES as u16..(START - window) as u16;
-        // Later ones are copies of those.
+        // A match reaches back at most a window, so later markers are copies of these.
         self.list[START..][..len.min(WINDOW)].iter().any(|symbol| absent.contains(symbol))
     }
 
@@ -177,7 +187,7 @@ impl Symbols {
     }
 }
 
-/// A match that is long, or overlaps itself.
+/// Copies a match that is long, or overlaps itself.
 #[inline(always)]
 fn copy_slowly(list: &mut [u16], from: usize, to: Range<usize>) {
     let mut distance = to.start - from;

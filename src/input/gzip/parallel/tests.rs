@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::stretch::Stretch;
+use super::blocks::BlockDecoder;
 use super::symbols::WINDOW;
 use super::*;
 use crate::input::gzip::tests::{bgzf, bgzf_block, read_all};
@@ -67,13 +67,13 @@ fn the_threads_decode_all_of_ordinary_gzip() {
 fn the_finder_finds_every_dynamic_block() {
     let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(2), 1000));
     let file = testing::file(&packed).into_file();
-    let mut stretch = Stretch::new(Bits::new(&file, packed.len() as u64), Sizes::USUAL);
+    let mut decoder = BlockDecoder::new(BitReader::new(&file, packed.len() as u64), Sizes::USUAL);
     let mut starts = vec![80];
-    while stretch.stop == Stop::Reached {
+    while decoder.stop == StopReason::Reached {
         let start = starts[starts.len() - 1];
-        assert_eq!(stretch.guess_start(start / 8 * 8 - 64, start + 1), Some(start));
-        stretch.decode(start, WINDOW, start + 1);
-        starts.push(stretch.end());
+        assert_eq!(decoder.guess_start(start / 8 * 8 - 64, start + 1), Some(start));
+        decoder.decode(start, WINDOW, start + 1);
+        starts.push(decoder.end());
     }
     assert!(starts.len() > 20);
 }

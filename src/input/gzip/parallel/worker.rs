@@ -4,104 +4,114 @@ use std::fs::File;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender};
 
-use super::Sizes;
-use super::bits::Bits;
-use super::stretch::{MemberEnd, Stop, Stretch};
+use super::bits::BitReader;
+use super::blocks::{BlockDecoder, MemberEnd, StopReason};
+use super::sizes::Sizes;
 use super::symbols::WINDOW;
 use crate::kff::Checksum;
 
-/// Where the true stream stands after some chunks.
+/// A true boundary between blocks, with all that is needed to decode from there.
 #[derive(Clone, Default)]
-pub(super) struct Baton {
+pub(super) struct AccessPoint {
     pub bit: u64,
-    /// The end of the open member's content.
+    /// The last 32 KiB of the open member's content, or all of it.
     pub window: Vec<u8>,
 }
 
-/// The content of one stretch.
-pub(super) struct Piece {
+/// The content of some consecutive blocks: a whole chunk, unless that expands very much.
+pub(super) struct InflatedPart {
     pub content: Vec<u8>,
     pub member_ends: Vec<MemberEnd>,
-    /// Of the content up to each of those ends, and of the rest.
+    /// The checksum of the content up to each member's end, and then that of the rest.
     pub checksums: Vec<Checksum>,
-    pub stop: Stop,
-    pub end: Baton,
+    pub stop: StopReason,
+    pub end: AccessPoint,
 }
 
-pub(super) struct Worker {
+/// A thread's file and channels.
+pub(super) struct ChunkWorker {
     pub file: Arc<File>,
     pub size: u64,
     pub sizes: Sizes,
-    pub batons: Receiver<Baton>,
-    pub successor: SyncSender<Baton>,
-    /// Each chunk gives pieces that are full, and then one that is not.
-    pub pieces: SyncSender<Piece>,
+    /// The true start of each of the thread's chunks, from the thread before.
+    pub starts: Receiver<AccessPoint>,
+    pub successor: SyncSender<AccessPoint>,
+    /// Each chunk gives parts that are full, and then one that is not.
+    pub parts: SyncSender<InflatedPart>,
 }
 
-impl Worker {
-    /// It ends when the stream does, or when nobody takes its pieces.
+impl ChunkWorker {
+    /// Decodes these chunks, until the stream ends or nobody takes the parts.
     pub fn run(self, mut chunks: impl Iterator<Item = u64>) {
-        let mut stretch = Stretch::new(Bits::new(&self.file, self.size), self.sizes);
-        chunks.try_for_each(|chunk| self.decode_chunk(chunk, &mut stretch));
+        let mut decoder = BlockDecoder::new(BitReader::new(&self.file, self.size), self.sizes);
+        chunks.try_for_each(|chunk| self.decode_chunk(chunk, &mut decoder));
     }
 
-    fn decode_chunk(&self, chunk: u64, stretch: &mut Stretch) -> Option<()> {
+    fn decode_chunk(&self, chunk: u64, decoder: &mut BlockDecoder) -> Option<()> {
         let [first, goal] = [chunk, chunk + 1].map(|chunk| 8 * chunk * self.sizes.chunk);
-        let mut guess = stretch.guess_start(first, goal);
-        guess.inspect(|&start| stretch.decode(start, WINDOW, goal));
-        let mut baton = self.batons.recv().ok()?;
+        let mut guess = decoder.guess_start(first, goal);
+        guess.inspect(|&start| decoder.decode(start, WINDOW, goal));
+        let mut point = self.starts.recv().ok()?;
         loop {
-            if guess.take() != Some(baton.bit) || !fits_after(stretch, &baton.window) {
-                stretch.decode(baton.bit, baton.window.len(), goal);
+            if guess.take() != Some(point.bit) || !fits_after(decoder, &point.window) {
+                decoder.decode(point.bit, point.window.len(), goal);
             }
-            stretch.symbols.set_window(&baton.window);
-            baton = Baton { bit: stretch.end(), window: next_window(stretch, &baton.window) };
-            if stretch.stop == Stop::Reached {
-                self.successor.send(baton.clone()).ok()?;
+            decoder.symbols.set_window(&point.window);
+            point = AccessPoint { bit: decoder.end(), window: next_window(decoder, &point.window) };
+            if decoder.stop == StopReason::Reached {
+                self.successor.send(point.clone()).ok()?;
             }
-            self.pieces.send(resolve(stretch, baton.clone())).ok()?;
-            match stretch.stop {
-                Stop::Reached => return Some(()),
-                Stop::Full => {}
-                Stop::Irregular | Stop::LastMember => return None,
+            self.parts.send(resolve(decoder, point.clone())).ok()?;
+            match decoder.stop {
+                StopReason::Reached => return Some(()),
+                StopReason::Full => {}
+                StopReason::Irregular | StopReason::LastMember => return None,
             }
         }
     }
 }
 
 /// Whether what was decoded on a guess copies nothing from before its member's start.
-fn fits_after(stretch: &Stretch, window: &[u8]) -> bool {
-    let in_member = stretch.member_ends.first().map_or(stretch.symbols.len(), |end| end.at);
-    window.len() == WINDOW || !stretch.symbols.reaches_before(window.len(), in_member)
+fn fits_after(decoder: &BlockDecoder, window: &[u8]) -> bool {
+    let in_member = decoder.member_ends.first().map_or(decoder.symbols.len(), |end| end.at);
+    window.len() == WINDOW || !decoder.symbols.reaches_before(window.len(), in_member)
 }
 
-fn next_window(stretch: &Stretch, window: &[u8]) -> Vec<u8> {
-    let len = stretch.symbols.len();
+/// The window after the decoded blocks, given the window before them.
+fn next_window(decoder: &BlockDecoder, window: &[u8]) -> Vec<u8> {
+    let len = decoder.symbols.len();
     let (before, member_start) =
-        stretch.member_ends.last().map_or((window, 0), |end| (&[], end.at));
+        decoder.member_ends.last().map_or((window, 0), |end| (&[], end.at));
     let own = (len - member_start).min(WINDOW);
     let mut next = before[before.len().saturating_sub(WINDOW - own)..].to_vec();
     let kept = next.len();
     next.resize(kept + own, 0);
-    stretch.symbols.resolve(len - own, &mut next[kept..]);
+    decoder.symbols.resolve(len - own, &mut next[kept..]);
     next
 }
 
-fn resolve(stretch: &Stretch, end: Baton) -> Piece {
+/// Replaces the markers with bytes, and sums the checksums.
+fn resolve(decoder: &BlockDecoder, end: AccessPoint) -> InflatedPart {
     /// The bytes that are summed while they are still cached.
-    const PART: usize = 1 << 15;
-    let len = stretch.symbols.len();
+    const CACHED: usize = 1 << 15;
+    let len = decoder.symbols.len();
     let mut content = Vec::with_capacity(len);
     let mut checksums = Vec::new();
-    for member_end in stretch.member_ends.iter().map(|end| end.at).chain([len]) {
+    for member_end in decoder.member_ends.iter().map(|end| end.at).chain([len]) {
         let mut checksum = Checksum::default();
         while content.len() < member_end {
             let first = content.len();
-            content.resize(member_end.min(first + PART), 0);
-            stretch.symbols.resolve(first, &mut content[first..]);
+            content.resize(member_end.min(first + CACHED), 0);
+            decoder.symbols.resolve(first, &mut content[first..]);
             checksum.update(&content[first..]);
         }
         checksums.push(checksum);
     }
-    Piece { content, member_ends: stretch.member_ends.clone(), checksums, stop: stretch.stop, end }
+    InflatedPart {
+        content,
+        member_ends: decoder.member_ends.clone(),
+        checksums,
+        stop: decoder.stop,
+        end,
+    }
 }

@@ -1,9 +1,10 @@
 //! Decodes whole blocks from any block's start, through the ends of members.
 
-use super::bits::{Bits, Irregular, Regular};
-use super::codes::Codes;
+use super::bits::{BitReader, Irregular};
+use super::find;
+use super::huffman::BlockCodes;
+use super::sizes::Sizes;
 use super::symbols::Symbols;
-use super::{Sizes, find};
 use crate::input::gzip::{Fault, MemberKind, read_header};
 use crate::kff::Checksum;
 
@@ -11,12 +12,12 @@ const STORED: usize = 0;
 const FIXED: usize = 1;
 const DYNAMIC: usize = 2;
 
-/// Why a stretch ends where it does.
+/// Why decoding has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(super) enum StopReason {
     /// At a block that the finder of a later chunk would take.
     Reached,
-    /// At any block, since the stretch is long enough.
+    /// At any block, since there are enough symbols for a part.
     Full,
     /// At a block that the sequential decoder has to read.
     Irregular,
@@ -24,38 +25,40 @@ pub(super) enum Stop {
     LastMember,
 }
 
+/// The end of a gzip member among the decoded symbols.
 #[derive(Clone, Copy)]
 pub(super) struct MemberEnd {
-    /// The symbols before it.
+    /// The number of symbols before the end.
     pub at: usize,
-    /// What its trailer claims, with the length modulo 2^32.
+    /// What the member's trailer claims, with the length modulo 2^32.
     pub trailer: Checksum,
-    /// That of the member which begins there.
+    /// The dialect of the next member, if a regular one follows.
     pub next: Option<MemberKind>,
 }
 
-pub(super) struct Stretch<'a> {
+/// One thread's decoder, with the result of its last `decode`.
+pub(super) struct BlockDecoder<'a> {
     pub symbols: Symbols,
     pub member_ends: Vec<MemberEnd>,
-    pub stop: Stop,
-    bits: Bits<'a>,
-    codes: Box<Codes>,
+    pub stop: StopReason,
+    bits: BitReader<'a>,
+    codes: Box<BlockCodes>,
     sizes: Sizes,
 }
 
-impl<'a> Stretch<'a> {
-    pub fn new(bits: Bits<'a>, sizes: Sizes) -> Self {
+impl<'a> BlockDecoder<'a> {
+    pub fn new(bits: BitReader<'a>, sizes: Sizes) -> Self {
         Self {
             symbols: Symbols::new(sizes.most_symbols),
             member_ends: Vec::new(),
-            stop: Stop::Reached,
+            stop: StopReason::Reached,
             bits,
-            codes: Box::new(Codes::new()),
+            codes: Box::new(BlockCodes::new()),
             sizes,
         }
     }
 
-    /// The bit at which it has stopped.
+    /// The bit at which decoding has stopped.
     pub fn end(&self) -> u64 {
         self.bits.position()
     }
@@ -81,22 +84,22 @@ impl<'a> Stretch<'a> {
                 Err(Irregular) => {
                     self.bits.seek(block);
                     self.symbols.truncate(len);
-                    break Stop::Irregular;
+                    break StopReason::Irregular;
                 }
             }
         };
     }
 
-    fn next_block(&mut self, start: u64, goal: u64) -> Regular<Option<Stop>> {
+    fn next_block(&mut self, start: u64, goal: u64) -> Result<Option<StopReason>, Irregular> {
         self.bits.fill()?;
         let kind = self.bits.peek() as usize / 2 % 4;
         let position = self.bits.position();
         if position >= goal && kind == DYNAMIC {
-            return Ok(Some(Stop::Reached));
+            return Ok(Some(StopReason::Reached));
         }
         let packed = (position - start) as usize / 8;
         if self.symbols.len().max(packed) >= self.sizes.full {
-            return Ok(Some(Stop::Full));
+            return Ok(Some(StopReason::Full));
         }
         let is_last = self.bits.take(3) % 2 == 1;
         match kind {
@@ -112,7 +115,7 @@ impl<'a> Stretch<'a> {
         if is_last { self.end_member() } else { Ok(None) }
     }
 
-    fn copy_stored(&mut self) -> Regular<()> {
+    fn copy_stored(&mut self) -> Result<(), Irregular> {
         self.bits.skip_to_byte();
         let mut left = self.bits.take(16);
         if self.bits.take(16) != left ^ 0xFFFF {
@@ -129,7 +132,7 @@ impl<'a> Stretch<'a> {
     }
 
     /// Reads the trailer, and the next header if there is a regular one.
-    fn end_member(&mut self) -> Regular<Option<Stop>> {
+    fn end_member(&mut self) -> Result<Option<StopReason>, Irregular> {
         self.bits.skip_to_byte();
         let crc32 = self.bits.take(32) as u32;
         let length = self.bits.take(32) as u64;
@@ -142,12 +145,12 @@ impl<'a> Stretch<'a> {
         if next.is_none() {
             self.bits.seek(after_trailer);
         }
-        Ok(next.is_none().then_some(Stop::LastMember))
+        Ok(next.is_none().then_some(StopReason::LastMember))
     }
 }
 
 /// Reads the header at the position, which is that of a byte.
-pub(super) fn begin_member(bits: &mut Bits) -> Regular<MemberKind> {
+pub(super) fn begin_member(bits: &mut BitReader) -> Result<MemberKind, Irregular> {
     bits.fill()?;
     let mut ahead = bits.ahead();
     let kind = read_header(&mut ahead, Fault::Header).map_err(|_| Irregular)?;

@@ -1,6 +1,6 @@
-//! The Huffman codes of a deflate block, as tables that the next bits index.
+//! The canonical Huffman codes of a deflate block, as tables that the next bits index.
 
-use super::bits::{Bits, Irregular, Regular};
+use super::bits::{BitReader, Irregular};
 
 const LONGEST: usize = 15;
 const END_OF_BLOCK: usize = 256;
@@ -10,15 +10,15 @@ const MOST_DISTANCES: usize = 30;
 const HEADER_ORDER: [usize; 19] =
     [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
-/// What a code stands for.
+/// What a codeword stands for: a literal, a length, a distance or the end of the block.
 ///
 /// ```text
 /// | base: 16 | kind: 4 | bits of the code: 4 | bits with the extra ones: 8 |
 /// ```
 #[derive(Clone, Copy)]
-pub(super) struct Meaning(u32);
+pub(super) struct HuffmanEntry(u32);
 
-impl Meaning {
+impl HuffmanEntry {
     const IS_MATCH: u32 = 1 << 12;
     const IS_END: u32 = 1 << 13;
     /// The code is longer than the table's index, or there is none.
@@ -58,7 +58,7 @@ impl Meaning {
         Self(self.0 + (bits << 8 | bits) as u32)
     }
 
-    /// Of the code and its extra bits.
+    /// The bits of the codeword and its extra bits together.
     #[inline(always)]
     pub fn bits(self) -> u32 {
         self.0 & 0xFF
@@ -72,8 +72,8 @@ impl Meaning {
     /// The literal, the length or the distance that begins with these bits.
     #[inline(always)]
     pub fn value(self, bits: u64) -> usize {
-        let own = bits & ((1 << (self.bits() % 64)) - 1);
-        self.base() + (own >> (self.0 >> 8 & 0xF)) as usize
+        let with_extra = bits & ((1 << (self.bits() % 64)) - 1);
+        self.base() + (with_extra >> (self.0 >> 8 & 0xF)) as usize
     }
 
     #[inline(always)]
@@ -97,23 +97,28 @@ impl Meaning {
     }
 }
 
-/// `SIZE` is a power of two.
-pub(super) struct Code<const SIZE: usize> {
-    table: [Meaning; SIZE],
-    /// The codes of each length.
+/// Decodes one Huffman code. Codewords of up to log2(`SIZE`) bits take one look-up, and `SIZE` is a
+/// power of two.
+pub(super) struct HuffmanTable<const SIZE: usize> {
+    table: [HuffmanEntry; SIZE],
+    /// The number of codewords of each length.
     counts: [usize; LONGEST + 1],
-    /// In the order of their codes.
-    meanings: Vec<Meaning>,
+    /// All entries, in the order of their codewords.
+    entries: Vec<HuffmanEntry>,
 }
 
-impl<const SIZE: usize> Code<SIZE> {
+impl<const SIZE: usize> HuffmanTable<SIZE> {
     fn new() -> Self {
-        Self { table: [Meaning::UNKNOWN; SIZE], counts: [0; LONGEST + 1], meanings: Vec::new() }
+        Self { table: [HuffmanEntry::UNKNOWN; SIZE], counts: [0; LONGEST + 1], entries: Vec::new() }
     }
 
     /// Like zlib, takes complete codes, and those with no symbol or with one of one bit. Returns
-    /// whether it is complete.
-    fn set(&mut self, lengths: &[u8], meaning_of: fn(usize) -> Meaning) -> Regular<bool> {
+    /// whether the code is complete.
+    fn set(
+        &mut self,
+        lengths: &[u8],
+        entry_of: fn(usize) -> HuffmanEntry,
+    ) -> Result<bool, Irregular> {
         self.counts.fill(0);
         lengths.iter().for_each(|&length| self.counts[usize::from(length)] += 1);
         let used = lengths.len() - std::mem::take(&mut self.counts[0]);
@@ -124,21 +129,21 @@ impl<const SIZE: usize> Code<SIZE> {
         }
         let mut places = [0; LONGEST + 1];
         (1..=LONGEST).for_each(|bits| places[bits] = places[bits - 1] + self.counts[bits - 1]);
-        self.meanings.resize(used, Meaning::UNKNOWN);
+        self.entries.resize(used, HuffmanEntry::UNKNOWN);
         for (symbol, &length) in lengths.iter().enumerate().filter(|(_, length)| **length > 0) {
             let place = &mut places[usize::from(length)];
-            self.meanings[*place] = meaning_of(symbol).with_code_bits(length.into());
+            self.entries[*place] = entry_of(symbol).with_code_bits(length.into());
             *place += 1;
         }
 
-        // The table for each further bit is two copies of that before, and the codes of that length.
-        let mut meanings = self.meanings.iter();
+        // Each further bit doubles the table, and adds the codewords of that length.
+        let mut entries = self.entries.iter();
         let mut code = 0_u32;
-        self.table[0] = Meaning::UNKNOWN;
+        self.table[0] = HuffmanEntry::UNKNOWN;
         for bits in 1..=SIZE.ilog2() as usize {
             self.table.copy_within(..1 << (bits - 1), 1 << (bits - 1));
-            for &meaning in meanings.by_ref().take(self.counts[bits]) {
-                self.table[(code.reverse_bits() >> (32 - bits)) as usize] = meaning;
+            for &entry in entries.by_ref().take(self.counts[bits]) {
+                self.table[(code.reverse_bits() >> (32 - bits)) as usize] = entry;
                 code += 1;
             }
             code *= 2;
@@ -146,23 +151,23 @@ impl<const SIZE: usize> Code<SIZE> {
         Ok(is_complete)
     }
 
-    /// It is unknown for a long code.
+    /// The entry of the codeword that these bits begin with, or an unknown one if that is long.
     #[inline(always)]
-    pub fn look_up(&self, bits: u64) -> Meaning {
+    pub fn look_up(&self, bits: u64) -> HuffmanEntry {
         self.table[bits as usize % SIZE]
     }
 
     /// Decodes a code of any length, a bit at a time.
     #[cold]
-    pub fn search(&self, mut bits: u64) -> Regular<Meaning> {
+    pub fn search(&self, mut bits: u64) -> Result<HuffmanEntry, Irregular> {
         let mut shorter = 0;
         let mut rank = 0;
         for &count in &self.counts[1..] {
             rank = 2 * rank + bits as usize % 2;
             bits /= 2;
             if rank < count {
-                let meaning = self.meanings[shorter + rank];
-                return if meaning.is_unknown() { Err(Irregular) } else { Ok(meaning) };
+                let entry = self.entries[shorter + rank];
+                return if entry.is_unknown() { Err(Irregular) } else { Ok(entry) };
             }
             rank -= count;
             shorter += count;
@@ -171,22 +176,23 @@ impl<const SIZE: usize> Code<SIZE> {
     }
 }
 
-pub(super) struct Codes {
-    pub literals_and_lengths: Code<2048>,
-    pub distances: Code<1024>,
-    code_lengths: Code<128>,
+/// The two codes of a block's content, and the code in which its header gives their lengths.
+pub(super) struct BlockCodes {
+    pub literals_and_lengths: HuffmanTable<2048>,
+    pub distances: HuffmanTable<1024>,
+    code_lengths: HuffmanTable<128>,
 }
 
-impl Codes {
+impl BlockCodes {
     pub fn new() -> Self {
         Self {
-            literals_and_lengths: Code::new(),
-            distances: Code::new(),
-            code_lengths: Code::new(),
+            literals_and_lengths: HuffmanTable::new(),
+            distances: HuffmanTable::new(),
+            code_lengths: HuffmanTable::new(),
         }
     }
 
-    pub fn set_fixed(&mut self) -> Regular<()> {
+    pub fn set_fixed(&mut self) -> Result<(), Irregular> {
         let mut lengths = [8; 288];
         lengths[144..256].fill(9);
         lengths[256..280].fill(7);
@@ -194,16 +200,16 @@ impl Codes {
     }
 
     /// Reads the header of a dynamic block, from after its type on.
-    pub fn read(&mut self, bits: &mut Bits) -> Regular<()> {
+    pub fn read(&mut self, bits: &mut BitReader) -> Result<(), Irregular> {
         let literals_and_lengths = 257 + bits.take(5);
         let distances = 1 + bits.take(5);
-        let mut own_lengths = [0; HEADER_ORDER.len()];
+        let mut header_lengths = [0; HEADER_ORDER.len()];
         for &symbol in &HEADER_ORDER[..4 + bits.take(4)] {
-            own_lengths[symbol] = bits.take(3) as u8;
+            header_lengths[symbol] = bits.take(3) as u8;
         }
         if literals_and_lengths > MOST_LITERALS_AND_LENGTHS
             || distances > MOST_DISTANCES
-            || !self.code_lengths.set(&own_lengths, |symbol| Meaning::new(symbol, 0, 0))?
+            || !self.code_lengths.set(&header_lengths, |symbol| HuffmanEntry::new(symbol, 0, 0))?
         {
             return Err(Irregular);
         }
@@ -212,9 +218,9 @@ impl Codes {
         let lengths = &mut lengths[..literals_and_lengths + distances];
         let mut at = 0;
         while at < lengths.len() {
-            let meaning = self.code_lengths.look_up(bits.peek());
-            bits.skip(meaning.bits() as usize);
-            let (length, times) = match meaning.value(0) {
+            let entry = self.code_lengths.look_up(bits.peek());
+            bits.skip(entry.bits() as usize);
+            let (length, times) = match entry.value(0) {
                 16 => (lengths[at.checked_sub(1).ok_or(Irregular)?], 3 + bits.take(2)),
                 17 => (0, 3 + bits.take(3)),
                 18 => (0, 11 + bits.take(7)),
@@ -230,8 +236,8 @@ impl Codes {
         self.set(first, second)
     }
 
-    fn set(&mut self, literals_and_lengths: &[u8], distances: &[u8]) -> Regular<()> {
-        self.literals_and_lengths.set(literals_and_lengths, Meaning::of_literal_or_length)?;
-        self.distances.set(distances, Meaning::of_distance).map(drop)
+    fn set(&mut self, literals_and_lengths: &[u8], distances: &[u8]) -> Result<(), Irregular> {
+        self.literals_and_lengths.set(literals_and_lengths, HuffmanEntry::of_literal_or_length)?;
+        self.distances.set(distances, HuffmanEntry::of_distance).map(drop)
     }
 }

@@ -1,0 +1,24 @@
+//! Inflating bytes from memory on several threads, for the fuzzer.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::{Reader, Sizes};
+use crate::input::probe::file;
+
+/// All content of gzip data before any fault, and that fault's text. A thread takes `chunk` bytes at
+/// a time, ends a part once it has `full` symbols, and leaves the rest to zlib past `most_symbols`.
+pub fn inflate_in_parallel(
+    packed: &[u8],
+    threads: usize,
+    chunk: u64,
+    full: usize,
+    most_symbols: usize,
+) -> (Vec<u8>, Option<String>) {
+    let sizes = Sizes { chunk, full, most_symbols };
+    let mut reader =
+        Reader::new(file(packed).into_file(), threads, sizes, Arc::new(|_| ())).unwrap();
+    let mut content = Vec::new();
+    let fault = reader.read_to_end(&mut content).err();
+    (content, fault.map(|fault| fault.to_string()))
+}
