@@ -45,6 +45,8 @@ pub use decode::decompressed;
 pub(crate) use decode::{Progress, peek, stream};
 pub(crate) use dump::{Dump, DumpPart, Purpose};
 pub(crate) use estimate::Estimate;
+#[cfg(fuzzing)]
+pub use gzip::parallel::probe::inflate_in_parallel;
 pub(crate) use head::{Container, Head};
 pub(crate) use parsing::Parsing;
 pub(crate) use paths::Source;
