@@ -240,6 +240,10 @@ impl<R: BufRead> Decoder<R> {
     /// What follows is taken as part of it, unless it is another member.
     fn skip_razip_index(&mut self) -> io::Result<()> {
         const CELLS_IN_A_BIN: u64 = 1 << 17;
+        // The number is big-endian, and would begin like a member only for 15 TiB of content.
+        if self.stream.fill_buf()?.first() == MAGIC.first() {
+            return Ok(());
+        }
         let mut count = Vec::new();
         self.stream.by_ref().take(4).read_to_end(&mut count)?;
         let cells = count.try_into().map_or(0, |count| u64::from(u32::from_be_bytes(count)));

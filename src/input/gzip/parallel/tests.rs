@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::blocks::BlockDecoder;
 use super::symbols::WINDOW;
 use super::*;
-use crate::input::gzip::tests::{bgzf, bgzf_block, read_all};
+use crate::input::gzip::tests::{bgzf, bgzf_block, razip, read_all};
 use crate::input::sample::{Setting, fastq, random_gzip};
 use crate::testing;
 
@@ -105,6 +105,16 @@ fn a_match_may_not_reach_into_the_member_before() {
         assert_like_zlib(&packed, 2, Sizes { chunk, ..Sizes::USUAL }, chunk);
     }
     assert_eq!(read_all(reader(&packed, 2, SMALL)).1, Some(Fault::Deflate));
+}
+
+#[test]
+fn a_member_is_read_after_razip_that_lacks_its_index() {
+    const RAZIP_INDEX: usize = 4 + 8 + 3 * 4 + 16;
+    let mut packed = razip(b"first ");
+    packed.truncate(packed.len() - RAZIP_INDEX);
+    packed.extend(Setting::USUAL.compress(b"second"));
+    assert_like_zlib(&packed, 2, SMALL, "no index");
+    assert_eq!(read_all(Decoder::new(&packed[..])), (b"first second".to_vec(), None));
 }
 
 #[test]
