@@ -4,6 +4,7 @@
 // that find no slot, are deferred: they become weighted records, grouped by their own hash, for
 // the next pass.
 #pragma once
+#include "kmer.cuh"
 #include "record.cuh"
 
 constexpr u32 THREADS = 256, PROBES = 64;
@@ -17,45 +18,20 @@ template <u32 WORDS> constexpr u32 SLOTS = (WORDS == 1 ? 14 : 9) * THREADS;
 // The threads that share a record.
 template <u32 WORDS> constexpr u32 SHARERS = WORDS == 1 ? 2 : 8;
 
-template <u32 WORDS> struct Kmer {
-  u64 words[WORDS];
-
-  __device__ u64 hash() const {
-    u64 folded = WORDS == 1 ? words[0] : words[0] + mix(words[WORDS - 1]);
-    return folded * 0x9E3779B97F4A7C15ull;
-  }
-};
-
-// The smaller of the first k-mer of these bases and, unless `forward`, its reverse complement.
-template <u32 WORDS>
-__device__ Kmer<WORDS> first_kmer(const Record<WORDS> &bases, u32 k, bool forward) {
-  u32 unused = 64 * WORDS - 2 * k;
-  Kmer<WORDS> own, reverse;
-#pragma unroll
-  for (u32 word = 0; word < WORDS; word++)
-    own.words[word] = bases.words[word];
-  own.words[WORDS - 1] &= ~0ull << unused;
-  u64 low = reverse_complement(own.words[0]);
-  reverse.words[WORDS - 1] = low << unused;
-  if (WORDS == 2)
-    reverse.words[0] =
-        reverse_complement(own.words[WORDS - 1]) << unused | low >> 1 >> (63 - unused);
-  bool is_smaller =
-      reverse.words[0] < own.words[0] ||
-      (reverse.words[0] == own.words[0] && reverse.words[WORDS - 1] < own.words[WORDS - 1]);
-#pragma unroll
-  for (u32 word = 0; word < WORDS; word++)
-    own.words[word] = is_smaller && !forward ? reverse.words[word] : own.words[word];
-  return own;
+template <u32 WORDS> __device__ u64 hash_of(const Kmer<WORDS> &kmer) {
+  u64 folded = WORDS == 1 ? kmer.words[0] : kmer.words[0] + mix(kmer.words[WORDS - 1]);
+  return folded * 0x9E3779B97F4A7C15ull;
 }
 
-// Drops fewer than 32 bases from the start.
-template <u32 WORDS> __device__ void advance(Record<WORDS> &bases, u32 count) {
+// The first k-mer of these bases, in its canonical form unless `forward`.
+template <u32 WORDS>
+__device__ Kmer<WORDS> first_kmer(const Record<WORDS> &bases, u32 k, bool forward) {
+  Kmer<WORDS> kmer;
 #pragma unroll
-  for (u32 word = 0; word + 1 < 2 * WORDS; word++)
-    bases.words[word] =
-        bases.words[word] << 2 * count | bases.words[word + 1] >> 1 >> (63 - 2 * count);
-  bases.words[2 * WORDS - 1] <<= 2 * count;
+  for (u32 word = 0; word < WORDS; word++)
+    kmer.words[word] = bases.words[word];
+  kmer.truncate(k);
+  return kmer.counted(k, forward);
 }
 
 // Counts k-mers without locks, by linear probing and compare-and-swap.
@@ -70,7 +46,7 @@ template <u32 WORDS> struct HashTable {
   __device__ bool add(const Kmer<WORDS> &kmer, u32 weight, u64 vacant) {
     if (kmer.words[0] == vacant || kmer.words[WORDS - 1] == vacant)
       return false;
-    u32 slot = __umulhi(u32(kmer.hash() >> 32), SLOTS<WORDS>);
+    u32 slot = __umulhi(u32(hash_of(kmer) >> 32), SLOTS<WORDS>);
     for (u32 probe = 0; probe < PROBES; probe++) {
       bool is_ours = true;
 #pragma unroll
@@ -146,12 +122,12 @@ __device__ void count_slices(const Record<WORDS> *records, const u32 *starts, u3
       Record<WORDS> bases = records[at];
       u32 kmers = u32(bases.words[2 * WORDS - 1]) % (1u << LENGTH_BITS);
       u32 weight = kmers == 0 ? u32(bases.words[2 * WORDS - 1] >> 32) : 1;
-      advance(bases, sharer);
+      drop_bases(bases.words, sharer);
       for (u32 index = sharer; index < max(kmers, 1u); index += SHARERS<WORDS>) {
         Kmer<WORDS> kmer = first_kmer(bases, k, forward);
         if (!table.add(kmer, weight, salt))
           deferred[take_place(&lengths->deferred)] = weighted(kmer, weight, salt);
-        advance(bases, SHARERS<WORDS>);
+        drop_bases(bases.words, SHARERS<WORDS>);
       }
     }
     __syncthreads();

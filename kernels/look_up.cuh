@@ -13,7 +13,7 @@ __device__ void look_up(Index index, const u32 *packed, const u32 *breaks, u32 e
     return;
   u32 found = ABSENT;
   if (is_whole(breaks, position, index.k))
-    found = index.find(index.counted(load_kmer<WORDS>(packed, position, index.k)));
+    found = index.find(load_kmer<WORDS>(packed, position, index.k).counted(index.k, index.forward));
   counts[position] = found == ABSENT ? 0 : index.count_at<WORDS>(found);
   if (found != ABSENT && copies)
     add_copy(copies, found);

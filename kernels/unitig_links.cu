@@ -2,13 +2,13 @@
 #include "index.cuh"
 #include "unitig.cuh"
 
-template <u32 WORDS> __device__ Key<WORDS> kmer_in(const Index &index, Strand strand) {
-  Key<WORDS> stored = index.kmer_at<WORDS>(u32(strand / 2));
-  return strand % 2 ? stored.other_strand(index.k) : stored;
+template <u32 WORDS> __device__ Kmer<WORDS> kmer_in(const Index &index, Strand strand) {
+  Kmer<WORDS> stored = index.kmer_at<WORDS>(u32(strand / 2));
+  return strand % 2 ? stored.reverse_complement(index.k) : stored;
 }
 
 // The bases of a strand, in its own direction.
-__device__ inline Key<2> kmer_of(const Index &index, Strand strand) {
+__device__ inline Kmer<2> kmer_of(const Index &index, Strand strand) {
   if (index.k > 32)
     return kmer_in<2>(index, strand);
   return {{kmer_in<1>(index, strand).words[0], 0}};
@@ -19,12 +19,12 @@ __device__ inline u32 below_last_base(u32 k) { return 62 - 2 * ((k - 1) % 32); }
 
 template <u32 WORDS, class Visit>
 __device__ void for_each_successor_in(const Index &index, Strand strand, Visit visit) {
-  Key<WORDS> with_a = kmer_in<WORDS>(index, strand);
-  with_a.drop_bases(1);
-  Key<WORDS> reverse_with_a = with_a.other_strand(index.k);
+  Kmer<WORDS> with_a = kmer_in<WORDS>(index, strand);
+  drop_bases(with_a.words, 1);
+  Kmer<WORDS> reverse_with_a = with_a.reverse_complement(index.k);
 #pragma unroll 1
   for (u64 base = 0; base < 4; base++) {
-    Key<WORDS> own = with_a, reverse = reverse_with_a;
+    Kmer<WORDS> own = with_a, reverse = reverse_with_a;
     own.words[WORDS - 1] |= base << below_last_base(index.k);
     reverse.words[0] ^= base << 62;
     bool is_reverse = reverse < own;
@@ -50,7 +50,7 @@ KERNEL link_strands(Index index, Node *nodes) {
   u32 place = u32(from / 2);
   if (from / 2 >= index.size)
     return;
-  Key<2> own = kmer_of(index, from);
+  Kmer<2> own = kmer_of(index, from);
   u32 flags = u32((index.k > 32 ? own.words[1] : own.words[0]) >> below_last_base(index.k)) & 3;
   if (from % 2 == 0)
     nodes[place].count = index.k > 32 ? index.count_at<2>(place) : index.count_at<1>(place);
@@ -93,7 +93,7 @@ KERNEL take_keys(Index index, const Sublist *sublists, const u32 *heads, u32 cou
   u64 number = thread_index();
   if (number >= count)
     return;
-  Key<2> first = kmer_of(index, sublists[heads[number]].first);
+  Kmer<2> first = kmer_of(index, sublists[heads[number]].first);
   keys[number] = (word == 0 ? first.words[0] : first.words[1]) >> unused;
 }
 
@@ -118,7 +118,7 @@ KERNEL describe_unitigs(Index index, const Node *nodes, const Sublist *sublists,
   Strand opposite_first = sublists[side ? head : jumps[head].reverse_first].first;
   UnitigSummary &summary = summaries[number];
   if (side) {
-    Key<2> first = kmer_of(index, opposite_first);
+    Kmer<2> first = kmer_of(index, opposite_first);
     summary.high = first.words[0];
     summary.low = first.words[1];
     summary.total = jumps[head].total;
