@@ -20,28 +20,28 @@ mod options;
 mod policy;
 mod read_ahead;
 mod record;
+mod task;
 #[cfg(test)]
 mod tests;
 
 use std::ops::RangeInclusive;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
-
-use rayon::ThreadPool;
 
 pub use api::{count, count_sequences, histogram};
 pub use options::CountOptions;
 pub(crate) use policy::{Counting, least_memory};
 
-use crate::dna::{Order, Packed, Params, Shape, with_words};
+use crate::dna::{Order, Params, Shape, with_words};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
-use crate::input::{Card, CardBatch, CardUse, Reads};
-use crate::resources::{Observer, Runtime, Stage};
+use crate::input::Reads;
+use crate::resources::Runtime;
 use crate::spill::SpillPolicy;
-use crate::table::{Block, Histogram, Origin, Table};
+use crate::table::{Histogram, Origin, Table};
 use memory::Memory;
 use read_ahead::ReadAhead;
+use task::{Found, Task};
 
 /// The longest k-mer that a GPU counts.
 const GPU_K: usize = 64;
@@ -70,83 +70,6 @@ pub(crate) struct Counted {
     pub device: Device,
     /// The name and the seconds of each stage.
     pub stages: Vec<(&'static str, f64)>,
-}
-
-/// A job's setting, as an engine needs it.
-struct Task<'a, const W: usize> {
-    reads: &'a Reads,
-    read_ahead: &'a ReadAhead,
-    params: Params,
-    shape: Shape<W>,
-    kept: RangeInclusive<u32>,
-    memory: Memory,
-    spill: &'a Arc<SpillPolicy>,
-    pool: &'a ThreadPool,
-    observer: &'a dyn Observer,
-}
-
-/// What an engine has found.
-struct Found {
-    kmers: u64,
-    histogram: Histogram,
-    /// No k-mer is in two of them.
-    blocks: Vec<Block>,
-    /// When the input had been read.
-    read: Instant,
-}
-
-/// How a card reads the input, and what becomes of the batches that stay there.
-#[derive(Clone, Copy)]
-struct OnCard<'a> {
-    card: CardUse,
-    visit: &'a (dyn Fn(&CardBatch) -> Result<()> + Sync),
-}
-
-impl<const W: usize> Task<'_, W> {
-    /// Visits every batch with its weights, on at most this many threads and in any order.
-    ///
-    /// When a visit fails, the batches that are under way still reach the read-ahead. So another
-    /// device can start over from that, and go on with the rest of a pipe, unless a card read it.
-    fn read(
-        &self,
-        threads: usize,
-        on_card: Option<OnCard>,
-        visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let visit = |batch: Packed, weights: Option<&[u32]>| {
-            self.observer.check()?;
-            visit(batch, weights)
-        };
-        // A card takes longer to set up for more threads than they would save.
-        let replaying = if on_card.is_some() { threads.min(4) } else { threads };
-        self.read_ahead.replay(self.pool, replaying, visit)?;
-        // The host parses plain text as fast as a pipe gives it, and can keep what it has parsed.
-        let on_card = on_card.filter(|_| !self.read_ahead.keeps_all() || self.reads.is_at_gzip());
-        on_card.inspect(|_| self.read_ahead.miss_batches());
-        let card = on_card.map_or(Card::Absent, |on_card| Card::Ready(on_card.card));
-        let failure = OnceLock::new();
-        self.reads
-            .batches::<()>(read_ahead::needs(self.params, card))
-            .until(|| failure.get().is_some())
-            .parallel(|item| {
-                if let Some((on_card, batch)) = on_card.zip(item.take_on_card()) {
-                    self.observer.check()?;
-                    return (on_card.visit)(&batch);
-                }
-                self.read_ahead.pass(&item.batch, item.weights())?;
-                if failure.get().is_none()
-                    && let Err(error) = visit(item.batch.view(), item.weights())
-                {
-                    failure.get_or_init(|| error);
-                }
-                Ok(())
-            })
-            .on_at_most(threads)
-            .run(self.pool)?;
-        failure.into_inner().map_or(Ok(()), Err)?;
-        self.observer.begin(Stage::Counting);
-        Ok(())
-    }
 }
 
 /// How reads are split to be counted.

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use super::bins::{BINS, BinCollector};
 use super::record::{Record, salt};
-use super::{Found, Task};
+use super::task::{Found, Task};
 use crate::error::Result;
 use crate::pipeline::{Pipeline, ScratchStates};
 use crate::spill::SpillFile;

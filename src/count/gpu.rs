@@ -15,7 +15,7 @@ mod tests;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use super::{Found, OnCard, Task};
+use super::task::{Found, OnCard, Task};
 use crate::error::Result;
 use crate::gpu::{Gpu, Module, Sort};
 use crate::input::{CardBatch, CardUse};

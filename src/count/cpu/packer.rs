@@ -1,9 +1,9 @@
 //! Splits the input into super-k-mers, and packs those into records.
 
 use super::sections::{FilledBin, Sections};
-use crate::count::Task;
 use crate::count::bins::RecordBuffer;
 use crate::count::record::Record;
+use crate::count::task::Task;
 use crate::dna::{load_bases, mix};
 use crate::error::Result;
 use crate::pipeline::ScratchStates;

@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use super::growing_list::GrowingList;
 use super::plan::ListRoom;
-use crate::count::Task;
 use crate::count::bins::{BINS, BinCollector, BinnedRecords, GROUPS_A_BIN, RecordBuffer};
 use crate::count::record::Record;
+use crate::count::task::Task;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Copiers, Gpu, Grid, Scan, Span, Stream, Sums, constant, kernels};
 use crate::pipeline::lock;

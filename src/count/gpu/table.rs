@@ -3,7 +3,7 @@
 
 use super::growing_list::GrowingList;
 use super::plan::{ListRoom, SORT_SCRATCH};
-use crate::count::Task;
+use crate::count::task::Task;
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Copiers, Gpu, Grid, Sort, Span, Stream, kernels};
 use crate::spill::{SpillFile, SpillableChain};
