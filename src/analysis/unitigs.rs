@@ -6,13 +6,14 @@
 //!
 //! 1. Look up the four strands that may follow each, and mark those that end a unitig.
 //! 2. Also stop before every 64th k-mer of the table. That cuts unitigs of any length into short
-//!    *segments*, which are walked in parallel.
-//! 3. Join each segment to the next, and the results likewise, until each knows how far off its
-//!    unitig's end is. If there are rings, open each at its smallest k-mer and repeat from step 2.
+//!    *sublists*, which are walked in parallel.
+//! 3. Rank the sublists by pointer jumping, so that each knows how far off its unitig's end is. If
+//!    there are cycles, open each at its smallest k-mer and repeat from step 2.
 //! 4. Sort the unitigs by their first k-mers, which no two share.
-//! 5. Walk the segments again to write their bases, and look up what follows each unitig.
+//! 5. Walk the sublists again to write their bases, and look up what follows each unitig.
 
 mod budget;
+mod compacted;
 mod cpu;
 mod format;
 mod gpu;
@@ -37,6 +38,7 @@ use crate::output::Output;
 use crate::resources::{Runtime, Stage};
 use crate::table::{Histogram, Index, IndexPlace, IndexPlan, Table};
 use budget::Budget;
+use compacted::{Compacted, fault};
 
 /// What was written.
 pub(crate) struct Written {
@@ -47,15 +49,6 @@ pub(crate) struct Written {
     pub device: Device,
     /// The name and the seconds of each stage.
     pub stages: Vec<(&'static str, f64)>,
-}
-
-/// Unitigs that are ready to be written.
-trait Compacted {
-    /// The number of k-mers in each.
-    fn sizes(&mut self) -> Result<Vec<u32>>;
-
-    /// Leaves out GFA's header.
-    fn write(&self, output: &mut Output, runtime: Runtime) -> Result<()>;
 }
 
 /// An even k-mer can be its own reverse complement, and then has no two strands.
@@ -160,10 +153,4 @@ fn n50(mut lengths: impl Iterator<Item = u64>, bases: u64) -> u64 {
         2 * covered >= bases
     };
     lengths.find(reaches_half).unwrap_or(0)
-}
-
-fn fault() -> Error {
-    Error::Internal(
-        "the unitigs do not hold each k-mer once: the hardware or superk is at fault".into(),
-    )
 }

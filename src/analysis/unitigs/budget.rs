@@ -9,12 +9,12 @@ use crate::table::{Entry, Index, Table};
 
 /// A node, and a letter of the result.
 const KMER_BYTES: usize = size_of::<Node>() + 1;
-/// Of k-mers, and of segments.
+/// The most k-mers, and the most sublists.
 const MOST: usize = u32::MAX as usize - 1;
 const THIN: &str = "keep fewer k-mers with --min-count";
 
-/// A segment with two stretches, and half of a unitig, which has two segments or more.
-fn segment_bytes(k: usize, device: Device) -> usize {
+/// A sublist with two jumps, and half of a unitig, which has two sublists or more.
+fn sublist_bytes(k: usize, device: Device) -> usize {
     let unitig = match device {
         Device::Cpu => 48,
         // Its text is there too.
@@ -23,9 +23,9 @@ fn segment_bytes(k: usize, device: Device) -> usize {
     64 + (unitig + k) / 2
 }
 
-/// That of a graph with no branches. Only the graph tells how much more its own take.
+/// The bytes a k-mer of a graph with no branches. Only the graph tells what its branches add.
 pub(super) fn least_bytes_per_kmer(k: usize, device: Device) -> usize {
-    KMER_BYTES + (2 * segment_bytes(k, device)).div_ceil(SAMPLING)
+    KMER_BYTES + (2 * sublist_bytes(k, device)).div_ceil(SAMPLING)
 }
 
 pub(super) fn check_kmers(table: &Table) -> Result<()> {
@@ -40,7 +40,7 @@ pub(super) fn check_kmers(table: &Table) -> Result<()> {
 pub(super) struct Budget {
     /// The bytes of the index and the nodes.
     taken: usize,
-    segment_bytes: usize,
+    sublist_bytes: usize,
     limit: usize,
     /// The one that sets the limit.
     flag: &'static str,
@@ -55,19 +55,19 @@ impl Budget {
         let indexed = with_words!(index.k, W => size_of::<Entry<W>>()) + size_of::<u32>();
         Ok(Self {
             taken: index.len() as usize * (indexed + KMER_BYTES),
-            segment_bytes: segment_bytes(index.k, index.device()),
+            sublist_bytes: sublist_bytes(index.k, index.device()),
             limit,
             flag,
         })
     }
 
-    /// Refuses more segments than fit.
-    pub fn admit(&self, segments: usize) -> Result<()> {
-        if segments > MOST {
+    /// Refuses more sublists than fit.
+    pub fn admit(&self, sublists: usize) -> Result<()> {
+        if sublists > MOST {
             return Err(Error::Usage(format!("the graph has about 2^31 unitigs or more; {THIN}")));
         }
         let Self { limit, flag, .. } = self;
-        let needed = self.taken + segments * self.segment_bytes;
+        let needed = self.taken + sublists * self.sublist_bytes;
         if needed > *limit {
             return Err(Error::Usage(format!(
                 "the unitigs need {} MiB of memory, but {flag} allows {} MiB; raise {flag}, or {THIN}",

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::Compacted;
 use super::budget::Budget;
+use super::compacted::Compacted;
 use super::format::{Format, Label, NO_LINK, UnitigSummary};
 use super::graph::{ENDS_UNITIG, Graph, Strand, WALKS};
 use super::neighbours::{self, GraphKmers, Successors};

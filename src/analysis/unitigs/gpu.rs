@@ -6,8 +6,8 @@ mod links;
 mod rank;
 mod text;
 
-use super::Compacted;
 use super::budget::Budget;
+use super::compacted::Compacted;
 use super::format::Format;
 use crate::error::Result;
 use crate::gpu::Stream;

@@ -11,7 +11,7 @@
 use rayon::prelude::*;
 
 use super::budget::Budget;
-use super::fault;
+use super::compacted::fault;
 use super::graph::{ENDS_UNITIG, Graph, OPENS_CYCLE, REACHED, Strand, WALKS};
 use crate::error::Result;
 

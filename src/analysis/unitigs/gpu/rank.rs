@@ -4,7 +4,7 @@ use std::mem::swap;
 
 use super::layout::{Node, Sublist};
 use crate::analysis::unitigs::budget::Budget;
-use crate::analysis::unitigs::fault;
+use crate::analysis::unitigs::compacted::fault;
 use crate::analysis::unitigs::rank::Jump;
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Span, Stream, kernels};
