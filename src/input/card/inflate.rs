@@ -25,7 +25,7 @@ use super::{Piece, Pieces, Sizes};
 use crate::error::Result;
 use crate::gpu::{Crc32, Gpu, Module};
 use crate::input::gzip::{self, Checkpoint, Fault, MemberKind, OpenMember};
-use measure::{Measurer, Segment, Segments};
+use measure::{DeflateSegment, Measurer, Segments};
 use round::{Expander, Round, WINDOW};
 use unread::Unread;
 
@@ -78,12 +78,12 @@ impl Chain {
         Self { skipped_bits: 0, open: None, kind: MemberKind::Plain, last_was_empty: false };
 
     /// Whether a segment that starts here continues the file as a decoder would read it.
-    fn accepts(&self, segment: Segment) -> bool {
+    fn accepts(&self, segment: DeflateSegment) -> bool {
         segment.begins_member() == self.open.is_none()
             && u64::from(segment.reach) <= self.open.unwrap_or(0)
     }
 
-    fn pass(&mut self, segment: Segment) {
+    fn pass(&mut self, segment: DeflateSegment) {
         let size = self.open.unwrap_or(0) + u64::from(segment.size);
         self.skipped_bits = segment.end as usize % 8;
         self.open = Some(size);
@@ -170,7 +170,7 @@ impl Inflater {
             let left = self.unread.extents[0].range.clone();
             let bit = 8 * (left.start - measured.origin) + self.chain.skipped_bits;
             let last_bit = 8 * (left.end - measured.origin);
-            let is_next = |segment: &Segment| {
+            let is_next = |segment: &DeflateSegment| {
                 segment.end as usize <= last_bit && self.chain.accepts(*segment)
             };
             let Some(segment) = measured.segments.starting_at(bit).filter(is_next) else { break };

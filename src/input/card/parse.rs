@@ -16,7 +16,7 @@ use super::{Piece, Sizes};
 use crate::error::Result;
 use crate::gpu::{Gpu, Module, PooledBuffer, Stream};
 use crate::input::cut::Format;
-use cells::{Cell, CellChecker, Stretch};
+use cells::{Cell, CellChecker, RegularStretch};
 use lines::LineFinder;
 use pack::{Packer, Regular};
 
@@ -108,7 +108,7 @@ fn cells_of(extents: &[Extent], size: usize) -> Vec<Cell> {
 }
 
 /// Joins the stretches that follow one another in a file, up to the size of a batch.
-fn join_stretches(cells: &[Cell], stretches: &[Stretch], sizes: Sizes) -> Vec<Regular> {
+fn join_stretches(cells: &[Cell], stretches: &[RegularStretch], sizes: Sizes) -> Vec<Regular> {
     let mut regulars = Vec::<Regular>::new();
     let mut last_text_end = 0;
     for (cell, &stretch) in cells.iter().zip(stretches).filter(|(_, stretch)| stretch.bytes() > 0) {

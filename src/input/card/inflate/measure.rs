@@ -18,7 +18,7 @@ kernels! {
         limits: MeasureLimits,
         ticket: Span<u32>,
         steps_taken: Span<u32>,
-        segments: Span<Segment>,
+        segments: Span<DeflateSegment>,
     );
 }
 
@@ -40,7 +40,7 @@ struct MeasureLimits {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Segment {
+pub(super) struct DeflateSegment {
     /// In bits.
     pub start: u32,
     pub end: u32,
@@ -60,7 +60,7 @@ pub(super) struct Trailer {
     pub size: u32,
 }
 
-impl Segment {
+impl DeflateSegment {
     fn has(self, flag: usize) -> bool {
         self.flags as usize & flag != 0
     }
@@ -78,7 +78,7 @@ impl Segment {
 
 /// The valid segments of some data, by their start.
 #[derive(Default)]
-pub(super) struct Segments(FxHashMap<u32, Segment>);
+pub(super) struct Segments(FxHashMap<u32, DeflateSegment>);
 
 impl Segments {
     /// The bytes that they inflate to, the few false ones included.
@@ -86,7 +86,7 @@ impl Segments {
         self.0.values().map(|segment| segment.size as usize).sum()
     }
 
-    pub fn starting_at(&self, bit: usize) -> Option<Segment> {
+    pub fn starting_at(&self, bit: usize) -> Option<DeflateSegment> {
         self.0.get(&(bit as u32)).copied()
     }
 }
@@ -94,7 +94,7 @@ impl Segments {
 pub(super) struct Measurer {
     finder: Finder,
     counters: Buffer<u32>,
-    segments: Buffer<Segment>,
+    segments: Buffer<DeflateSegment>,
     /// The most that a segment may take of the data, and give.
     most_bytes: usize,
     most_size: usize,

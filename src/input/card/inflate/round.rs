@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::measure::{Segment, Trailer};
+use super::measure::{DeflateSegment, Trailer};
 use super::place::{Placement, WARP, place};
 use crate::error::Result;
 use crate::gpu::{Buffer, BufferPool, Crc32, Gpu, Grid, Span, Stream, constant, kernels};
@@ -61,7 +61,7 @@ impl Round {
     }
 
     /// `earlier` is the size of its member before it.
-    pub fn add(&mut self, segment: Segment, earlier: u64) {
+    pub fn add(&mut self, segment: DeflateSegment, earlier: u64) {
         let offset = WINDOW + self.size;
         if segment.begins_member() || self.members.is_empty() {
             let extent = self.extents.len() - 1;

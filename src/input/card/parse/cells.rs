@@ -19,7 +19,7 @@ kernels! {
         limits: ParseLimits,
         yields: Span<u64>,
         header_sizes: Option<Span<u32>>,
-        stretches: Span<Stretch>,
+        stretches: Span<RegularStretch>,
     );
     fn total_edges(
         starts: Span<u32>,
@@ -77,12 +77,12 @@ impl Edge {
 /// It is empty for a cell that is not regular.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Stretch {
+pub(super) struct RegularStretch {
     pub from: Edge,
     pub to: Edge,
 }
 
-impl Stretch {
+impl RegularStretch {
     pub fn bytes(self) -> usize {
         (self.to.offset - self.from.offset) as usize
     }
@@ -90,7 +90,7 @@ impl Stretch {
 
 pub(super) struct Checked<'a> {
     /// One for each cell.
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<RegularStretch>,
     /// For each line and for the end, the rows and positions that the regular lines before give.
     pub yields: Span<'a, u64>,
     /// Likewise the bytes of their headers, if those are wanted.
@@ -100,7 +100,7 @@ pub(super) struct Checked<'a> {
 pub(super) struct CellChecker {
     scan: Scan,
     cells: Buffer<Cell>,
-    stretches: Buffer<Stretch>,
+    stretches: Buffer<RegularStretch>,
     yields: Buffer<u64>,
     header_sizes: Option<Buffer<u32>>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cells::{Checked, Stretch};
+use super::cells::{Checked, RegularStretch};
 use super::lines::Lines;
 use crate::dna::{LEAD, PADDING};
 use crate::error::Result;
@@ -56,14 +56,14 @@ struct BatchPlan {
 /// The regular text of one batch.
 #[derive(Clone, Copy)]
 pub(super) struct Regular {
-    pub stretch: Stretch,
+    pub stretch: RegularStretch,
     pub format: Format,
 }
 
 impl Regular {
     /// Its rows among the positions of the slab. The break before the first is not one of them.
     fn positions(self) -> Range<u32> {
-        let Stretch { from, to } = self.stretch;
+        let RegularStretch { from, to } = self.stretch;
         from.positions + u32::from(from.seam() == Seam::Record)..to.positions
     }
 }
@@ -114,7 +114,7 @@ impl Packer {
 
         let slab = Arc::new(packed);
         let batch = |((regular, plan), bases): ((&Regular, BatchPlan), u32)| {
-            let Stretch { from, to } = regular.stretch;
+            let RegularStretch { from, to } = regular.stretch;
             CardBatch {
                 slab: slab.clone(),
                 format: regular.format,
