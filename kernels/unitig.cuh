@@ -78,7 +78,7 @@ struct Jump {
 };
 
 // All that is written of a unitig, but the bases after its first k-mer.
-struct UnitigSummary {
+struct UnitigHeader {
   // The first k-mer, in the high bits of `high` and then `low`.
   u64 high, low;
   u64 total;

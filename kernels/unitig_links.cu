@@ -107,21 +107,21 @@ KERNEL label_unitigs(Node *nodes, const Sublist *sublists, const Jump *jumps, co
   set_slot(nodes, sublists[jumps[heads[number]].reverse_first].first ^ 1, u32(2 * number + 1));
 }
 
-// A thread for each strand of each unitig. Fills the summaries, and the number of k-mers in each.
+// A thread for each strand of each unitig. Fills the headers, and the number of k-mers in each.
 KERNEL describe_unitigs(Index index, const Node *nodes, const Sublist *sublists, const Jump *jumps,
-                        const u32 *heads, u32 count, UnitigSummary *summaries, u32 *sizes) {
+                        const u32 *heads, u32 count, UnitigHeader *headers, u32 *sizes) {
   u64 number = thread_index() / 2;
   u32 side = thread_index() % 2;
   if (number >= count)
     return;
   u32 head = heads[number];
   Strand opposite_first = sublists[side ? head : jumps[head].reverse_first].first;
-  UnitigSummary &summary = summaries[number];
+  UnitigHeader &header = headers[number];
   if (side) {
     Kmer<2> first = kmer_of(index, opposite_first);
-    summary.high = first.words[0];
-    summary.low = first.words[1];
-    summary.total = jumps[head].total;
+    header.high = first.words[0];
+    header.low = first.words[1];
+    header.total = jumps[head].total;
     sizes[number] = jumps[head].kmers;
   }
   u32 links[4] = {NO_LINK, NO_LINK, NO_LINK, NO_LINK};
@@ -136,5 +136,5 @@ KERNEL describe_unitigs(Index index, const Node *nodes, const Sublist *sublists,
   });
 #pragma unroll
   for (u32 link = 0; link < 4; link++)
-    summary.links[side][link] = links[link];
+    header.links[side][link] = links[link];
 }

@@ -36,22 +36,22 @@ struct TextWriter {
 
 // Visits each link with the labels that it leaves and enters.
 template <class Visit>
-__device__ void for_each_link(const UnitigSummary &summary, u32 number, Visit visit) {
+__device__ void for_each_link(const UnitigHeader &header, u32 number, Visit visit) {
 #pragma unroll 1
   for (u32 link = 0; link < 8; link++)
-    if (u32 to = summary.links[link / 4][link % 4]; to != NO_LINK)
+    if (u32 to = header.links[link / 4][link % 4]; to != NO_LINK)
       visit(2 * number + link / 4, to);
 }
 
-__device__ inline void put_fasta_header(const UnitigSummary &summary, u32 number, u64 kmers, u32 k,
+__device__ inline void put_fasta_header(const UnitigHeader &header, u32 number, u64 kmers, u32 k,
                                         TextWriter &writer) {
-  u64 tenths = summary.total / kmers * 10 + (summary.total % kmers * 20 + kmers) / (2 * kmers);
+  u64 tenths = header.total / kmers * 10 + (header.total % kmers * 20 + kmers) / (2 * kmers);
   writer.put_field(">", number);
   writer.put_field(" LN:i:", kmers + k - 1);
-  writer.put_field(" KC:i:", summary.total);
+  writer.put_field(" KC:i:", header.total);
   writer.put_field(" km:f:", tenths / 10);
   writer.put_field(".", tenths % 10);
-  for_each_link(summary, number, [&](u32 from, u32 to) {
+  for_each_link(header, number, [&](u32 from, u32 to) {
     writer.put(' ');
     writer.put('L');
     writer.put(':');
@@ -64,9 +64,9 @@ __device__ inline void put_fasta_header(const UnitigSummary &summary, u32 number
 }
 
 // Leaves out the links whose reverse complements sort before them.
-__device__ inline void put_gfa_links(const UnitigSummary &summary, u32 number, u32 k,
+__device__ inline void put_gfa_links(const UnitigHeader &header, u32 number, u32 k,
                                      TextWriter &writer) {
-  for_each_link(summary, number, [&](u32 from, u32 to) {
+  for_each_link(header, number, [&](u32 from, u32 to) {
     if (from > (to ^ 1))
       return;
     writer.put_field("L\t", from / 2);
@@ -84,24 +84,24 @@ __device__ inline void put_gfa_links(const UnitigSummary &summary, u32 number, u
 // A thread for each of `count` unitigs, and for GFA one more for the links of each. With no text,
 // each leaves its bytes in `starts`. Otherwise it writes from its start on, and notes in `ends`
 // where its bases end.
-KERNEL write_summaries(const UnitigSummary *summaries, const u32 *sizes, u32 count, u32 k,
-                       u32 is_gfa, u64 *starts, u64 *ends, u8 *text) {
+KERNEL write_headers(const UnitigHeader *headers, const u32 *sizes, u32 count, u32 k, u32 is_gfa,
+                     u64 *starts, u64 *ends, u8 *text) {
   u64 item = thread_index();
   if (item >= u64(count) << is_gfa)
     return;
   TextWriter writer{text, text ? starts[item] : 0};
   u32 number = u32(item < count ? item : item - count);
-  const UnitigSummary &summary = summaries[number];
+  const UnitigHeader &header = headers[number];
   if (item >= count) {
-    put_gfa_links(summary, number, k, writer);
+    put_gfa_links(header, number, k, writer);
   } else {
     if (is_gfa) {
       writer.put_field("S\t", number);
       writer.put('\t');
     } else {
-      put_fasta_header(summary, number, sizes[number], k, writer);
+      put_fasta_header(header, number, sizes[number], k, writer);
     }
-    u64 high = summary.high, low = summary.low;
+    u64 high = header.high, low = header.low;
 #pragma unroll 1
     for (u32 at = 0; at + 1 < k; at++)
       writer.put(letter_of(u32((at < 32 ? high : low) >> (62 - 2 * (at % 32))) & 3));
@@ -109,7 +109,7 @@ KERNEL write_summaries(const UnitigSummary *summaries, const u32 *sizes, u32 cou
     ends[number] = writer.at;
     if (is_gfa) {
       writer.put_field("\tLN:i:", u64(sizes[number]) + k - 1);
-      writer.put_field("\tKC:i:", summary.total);
+      writer.put_field("\tKC:i:", header.total);
     }
     writer.put('\n');
   }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::budget::Budget;
 use super::compacted::Compacted;
-use super::format::{Format, Label, NO_LINK, UnitigSummary};
+use super::format::{Format, Label, NO_LINK, UnitigHeader};
 use super::graph::{ENDS_UNITIG, Graph, Strand, WALKS};
 use super::neighbours::{self, GraphKmers, Successors};
 use super::rank::{Jump, Ranking, Sublist};
@@ -130,12 +130,12 @@ impl Unitigs<'_> {
         });
     }
 
-    fn summaries(&self, numbers: Range<usize>) -> impl Iterator<Item = UnitigSummary> {
+    fn headers(&self, numbers: Range<usize>) -> impl Iterator<Item = UnitigHeader> {
         let lasts = self.sorted[numbers.clone()]
             .iter()
             .flat_map(|unitig| [unitig.firsts[1].flipped(), unitig.firsts[0].flipped()]);
         let successors = self.kmers.successors(&Vec::from_iter(lasts));
-        numbers.enumerate().map(move |(at, number)| UnitigSummary {
+        numbers.enumerate().map(move |(at, number)| UnitigHeader {
             number: number as u32,
             k: self.k,
             kmers: self.sorted[number].kmers,
@@ -158,18 +158,18 @@ impl Unitigs<'_> {
     /// Renders a range of letters, with the text around each unitig that begins or ends in it.
     fn render_sequences(&self, letters: Range<usize>, text: &mut Text) {
         let numbers = self.first_from(letters.start + 1) - 1..self.first_from(letters.end);
-        for summary in self.summaries(numbers) {
-            let start = self.starts[summary.number as usize];
-            let end = self.starts[summary.number as usize + 1];
+        for header in self.headers(numbers) {
+            let start = self.starts[header.number as usize];
+            let end = self.starts[header.number as usize + 1];
             if start >= letters.start {
-                summary.write_before_bases(self.format, text);
+                header.write_before_bases(self.format, text);
             }
             let own = &self.letters[start.max(letters.start)..end.min(letters.end)];
             text.line(own.len(), |line| {
                 own.iter().for_each(|letter| line.put(&[letter.load(Relaxed)]));
             });
             if end <= letters.end {
-                summary.write_after_bases(self.format, text);
+                header.write_after_bases(self.format, text);
             }
         }
     }
@@ -177,7 +177,7 @@ impl Unitigs<'_> {
     /// Renders the links of the unitigs that begin in a range of letters.
     fn render_gfa_links(&self, letters: Range<usize>, text: &mut Text) {
         let numbers = self.first_from(letters.start)..self.first_from(letters.end);
-        self.summaries(numbers).for_each(|summary| summary.write_gfa_links(text));
+        self.headers(numbers).for_each(|header| header.write_gfa_links(text));
     }
 
     fn write_pieces(

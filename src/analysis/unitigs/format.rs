@@ -23,7 +23,7 @@ pub(super) type Label = u32;
 pub(super) const NO_LINK: Label = u32::MAX;
 
 /// All that is written of a unitig, but its bases.
-pub(super) struct UnitigSummary {
+pub(super) struct UnitigHeader {
     pub number: u32,
     pub k: usize,
     pub kmers: u32,
@@ -33,7 +33,7 @@ pub(super) struct UnitigSummary {
     pub links: [[Label; 4]; 2],
 }
 
-impl UnitigSummary {
+impl UnitigHeader {
     fn bases(&self) -> u64 {
         u64::from(self.kmers) + self.k as u64 - 1
     }

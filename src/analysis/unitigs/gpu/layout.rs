@@ -25,7 +25,7 @@ pub(super) struct Sublist {
 /// All that is written of a unitig, but its length and the bases after its first k-mer.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct UnitigSummary {
+pub(super) struct UnitigHeader {
     first_kmer: [u64; 2],
     total: u64,
     links: [[Label; 4]; 2],

@@ -1,7 +1,7 @@
 //! The steps of compaction that look at k-mers, on a card: linking the strands, and then sorting the
 //! unitigs and finding the links between them.
 
-use super::layout::{Node, Sublist, UnitigSummary};
+use super::layout::{Node, Sublist, UnitigHeader};
 use super::rank::Ranking;
 use crate::analysis::unitigs::rank::Jump;
 use crate::error::Result;
@@ -43,7 +43,7 @@ kernels! {
         jumps: Span<Jump>,
         heads: Span<u32>,
         count: u32,
-        summaries: Span<UnitigSummary>,
+        headers: Span<UnitigHeader>,
         sizes: Span<u32>,
     );
 }
@@ -62,7 +62,7 @@ pub(super) struct SortedUnitigs {
     pub count: usize,
     /// The sublist that each unitig begins with.
     heads: Buffer<u32>,
-    pub summaries: Buffer<UnitigSummary>,
+    pub headers: Buffer<UnitigHeader>,
     /// The number of k-mers in each unitig.
     pub sizes: Buffer<u32>,
     keys: Buffer<u64>,
@@ -108,7 +108,7 @@ impl SortedUnitigs {
         Ok(Self {
             count,
             heads,
-            summaries: Buffer::new(gpu, count)?,
+            headers: Buffer::new(gpu, count)?,
             sizes: Buffer::new(gpu, count)?,
             keys: Buffer::new(gpu, count)?,
             sort: Sort::new(gpu),
@@ -146,14 +146,14 @@ impl SortedUnitigs {
         Ok(())
     }
 
-    /// Labels both ends of each unitig, and then fills the summaries and sizes.
+    /// Labels both ends of each unitig, and then fills the headers and sizes.
     fn describe(&self, stream: &Stream, index: &CardIndex, ranking: &Ranking) -> Result<()> {
         let nodes = ranking.nodes();
         let sublists = ranking.sublists();
         let jumps = ranking.jumps();
         let heads = self.heads.all();
         let count = self.count as u32;
-        // SAFETY: each head is a sublist, and has room for a summary and a size.
+        // SAFETY: each head is a sublist, and has room for a header and a size.
         unsafe {
             label_unitigs(stream, Grid::each(self.count), nodes, sublists, jumps, heads, count)?;
             describe_unitigs(
@@ -165,7 +165,7 @@ impl SortedUnitigs {
                 jumps,
                 heads,
                 count,
-                self.summaries.all(),
+                self.headers.all(),
                 self.sizes.all(),
             )
         }

@@ -1,6 +1,6 @@
 //! The whole text of the unitigs, made on a card.
 
-use super::layout::{Node, Sublist, UnitigSummary};
+use super::layout::{Node, Sublist, UnitigHeader};
 use super::links::SortedUnitigs;
 use super::rank::Ranking;
 use crate::analysis::unitigs::format::Format;
@@ -10,8 +10,8 @@ use crate::gpu::{Buffer, Grid, Scan, Span, Stream, Sums, kernels};
 
 kernels! {
     pub(super) const MODULES = ["unitig_text"];
-    fn write_summaries(
-        summaries: Span<UnitigSummary>,
+    fn write_headers(
+        headers: Span<UnitigHeader>,
         sizes: Span<u32>,
         count: u32,
         k: u32,
@@ -53,10 +53,10 @@ impl CardText {
         let ends = places.span(parts..places.len());
         // SAFETY: each part has a start and each unitig an end. A text has room for all parts.
         let write = |stream: &Stream, text: Option<Span<u8>>| unsafe {
-            write_summaries(
+            write_headers(
                 stream,
                 Grid::each(parts),
-                sorted.summaries.all(),
+                sorted.headers.all(),
                 sorted.sizes.all(),
                 sorted.count as u32,
                 k as u32,
