@@ -13,11 +13,11 @@
 
 mod api;
 mod bins;
+mod counting;
 mod cpu;
 mod gpu;
 mod memory;
 mod options;
-mod policy;
 mod read_ahead;
 mod record;
 mod task;
@@ -29,8 +29,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use api::{count, count_sequences, histogram};
+pub(crate) use counting::{Counting, least_memory, open_input};
 pub use options::CountOptions;
-pub(crate) use policy::{Counting, least_memory};
 
 use crate::dna::{Order, Params, Shape, with_words};
 use crate::error::{Error, Result};
@@ -68,6 +68,8 @@ pub(crate) struct Counted {
     /// Those that were read, with their weights.
     pub kmers: u64,
     pub device: Device,
+    /// The lowest count that the table keeps.
+    pub min_count: u32,
     /// The name and the seconds of each stage.
     pub stages: Vec<(&'static str, f64)>,
 }
@@ -104,7 +106,14 @@ impl Job<'_> {
         };
         let stages =
             vec![("read", (read - started).as_secs_f64()), ("count", read.elapsed().as_secs_f64())];
-        Ok(Counted { table, histogram, kmers, device: self.device, stages })
+        Ok(Counted {
+            table,
+            histogram,
+            kmers,
+            device: self.device,
+            min_count: *self.kept.start(),
+            stages,
+        })
     }
 
     fn find<const W: usize>(&self, spill: &Arc<SpillPolicy>) -> Result<Found> {
@@ -117,7 +126,7 @@ impl Job<'_> {
             memory: self.memory,
             spill,
             pool: self.runtime.pool,
-            observer: self.runtime.observer,
+            monitor: self.runtime.monitor,
         };
         match self.device {
             Device::Gpu(gpu) if const { 32 * W <= GPU_K } => gpu::count(&task, gpu),

@@ -16,6 +16,7 @@ mod estimate;
 mod gzip;
 mod head;
 pub(crate) mod histogram;
+mod makeup;
 pub(crate) mod numbers;
 mod open;
 mod parsing;
@@ -29,10 +30,14 @@ mod rewound;
 mod sample;
 mod sniff;
 mod strict;
+mod table_head;
 #[cfg(test)]
 mod tests;
 mod totals;
+mod unended;
+mod vet;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 #[cfg(fuzzing)]
@@ -48,9 +53,11 @@ pub(crate) use estimate::Estimate;
 #[cfg(fuzzing)]
 pub use gzip::parallel::probe::inflate_in_parallel;
 pub(crate) use head::{Container, Head};
-pub(crate) use parsing::Parsing;
+pub use parsing::Parsing;
 pub(crate) use paths::Source;
 pub(crate) use sniff::foreign;
+pub(crate) use table_head::{InputCounts, Strands};
+pub use totals::InputTotals;
 pub(crate) use totals::Totals;
 
 use crate::dna::Batch;
@@ -64,6 +71,8 @@ use reader::Reader;
 
 const MAX_HEADER: usize = 1 << 20;
 const MAX_READ: usize = 1 << 28;
+/// The bytes that each thread may hold for a base of a very long read, with what the allocator keeps.
+const HELD_FOR_A_BASE: usize = 12;
 
 #[derive(Clone)]
 pub(crate) struct Options {
@@ -74,6 +83,7 @@ pub(crate) struct Options {
     pub progress: Progress,
     /// Whether the inputs are dumps of counts. Each k-mer is then a record, with a weight.
     pub are_dumps: bool,
+    pub counts: InputCounts,
 }
 
 impl Default for Options {
@@ -84,6 +94,7 @@ impl Default for Options {
             threads: 1,
             progress: Arc::new(|_| ()),
             are_dumps: false,
+            counts: InputCounts::default(),
         }
     }
 }
@@ -136,13 +147,16 @@ pub(crate) struct Needs {
     pub k: Option<usize>,
     /// Whether the counts of KFF inputs are used as weights.
     pub weights: bool,
-    /// Whether the strands are counted apart, which a canonical table no longer allows.
-    pub strands: bool,
     /// Whether whole records are needed. Batches on the host then keep their letters and qualities
     /// verbatim, and only FASTQ stays on a card, which must keep its batches.
     pub verbatim: bool,
     pub sizing: Sizing,
     pub card: Card,
+    /// Bounds on the threads of the pipeline and on those that decode gzip, and so on memory.
+    pub most_threads: Option<usize>,
+    pub most_decoders: Option<usize>,
+    /// The bytes for those threads. Fewer go on once a read is too long for all to hold one.
+    pub room: Option<usize>,
 }
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -181,34 +195,57 @@ impl<T> Item<T> {
 /// The records of a list of inputs, to be read once.
 pub(crate) struct Reads {
     pub name: Arc<str>,
+    pub sources: Vec<Source>,
     reader: Mutex<Reader>,
-    lowest: u8,
+    parsing: Parsing,
     cutter: Mutex<Cutter>,
     place: Mutex<Place>,
     totals: Mutex<Totals>,
+    /// The threads that `Needs::room` allows, given the longest read so far.
+    fitting_threads: AtomicUsize,
 }
 
 impl Reads {
     /// Opens the first input, and each of the others when its turn comes.
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
-        Ok(Self {
+        let parsing = options.parsing;
+        parsing.check()?;
+        Ok(Self::of(Reader::open(sources.clone(), options)?, sources, parsing))
+    }
+
+    fn of(reader: Reader, sources: Vec<Source>, parsing: Parsing) -> Self {
+        Self {
             name: Source::names(&sources),
-            lowest: options.parsing.lowest_quality(),
-            reader: Mutex::new(Reader::open(sources, options)?),
+            sources,
+            parsing,
+            reader: Mutex::new(reader),
             cutter: Mutex::default(),
             place: Mutex::default(),
             totals: Mutex::default(),
-        })
+            fitting_threads: AtomicUsize::new(usize::MAX),
+        }
     }
 
-    /// The k that a KFF input or a dump brings.
+    /// The k that a KFF input or a dump brings. Call it first before reading.
     pub fn k(&self) -> Option<usize> {
         lock(&self.reader).k()
     }
 
-    /// Whether the first input is FASTQ or BAM, or may be so since it is blank. Call it before reading.
-    pub fn has_qualities(&self) -> bool {
-        !matches!(self.container(), Some(Container::Fasta | Container::Kmers))
+    /// Whether a forward table is among the inputs. Call it first before reading.
+    pub fn has_forward_table(&self) -> bool {
+        lock(&self.reader).table_heads().iter().any(|head| head.is_forward_table)
+    }
+
+    /// Says what becomes of the strands of KFF inputs, and refuses those that do not suit the run
+    /// now, not when their turn comes. `weights` is that of the `Needs` to come.
+    pub fn vet_tables(&self, strands: Strands, weights: bool) -> Result<()> {
+        lock(&self.reader).vet_tables(strands, weights)
+    }
+
+    /// The same inputs from their start. Those that have had their turn can be read again.
+    pub fn reopen(&self) -> Result<Self> {
+        let reader = lock(&self.reader).reopen(self.sources.clone())?;
+        Ok(Self::of(reader, self.sources.clone(), self.parsing))
     }
 
     /// The container of the first input, unless that is blank. Call it before reading.
@@ -216,9 +253,9 @@ impl Reads {
         lock(&self.reader).container()
     }
 
-    /// A guess at the work in these, which are the inputs. Call it before reading.
-    pub fn estimate(&self, sources: &[Source]) -> Estimate {
-        Estimate::of(sources, self.is_at_gzip())
+    /// A guess at the work in the inputs. Call it before reading.
+    pub fn estimate(&self) -> Estimate {
+        Estimate::of(&self.sources, self.is_at_gzip())
     }
 
     /// Whether the current input is gzip that is still unread.
@@ -239,7 +276,7 @@ impl Reads {
     /// The stages that fill each item's batch, from where any earlier such stages stopped.
     pub fn batches<T: Default + Send>(&self, needs: Needs) -> Pipeline<'_, Item<T>> {
         Pipeline::new(move |item: &mut Item<T>| {
-            if item.batch.end() > 1 << 24 {
+            if item.batch.end() > needs.sizing.times << 21 {
                 // One very long read must not leave every item as large as it was.
                 *item = Item::default();
             }
@@ -248,6 +285,8 @@ impl Reads {
             }
             lock(&self.reader).read(&mut item.chunk, &mut item.batch, needs)
         })
+        .on_at_most(needs.most_threads.unwrap_or(usize::MAX))
+        .narrowing_to(&self.fitting_threads)
         .parallel(|item| item.chunk.load())
         .ordered(move |item| {
             lock(&self.cutter).cut(&mut item.chunk);
@@ -266,14 +305,23 @@ impl Reads {
                 {
                     chunk.download_text(stream.on(fasta.gpu())?, &fasta)?;
                 }
-                chunk.parse(batch, self.lowest)
+                chunk.parse(batch, self.parsing)
             },
         )
         .ordered(move |Item { chunk, batch, .. }| {
             let mut place = lock(&self.place);
-            place.confirm(chunk, batch, self.lowest)?;
+            place.confirm(chunk, batch, self.parsing.lowest_quality())?;
+            let warning = unended::judge(chunk, self.parsing.allow_truncated)?;
+            chunk.warnings.extend(warning);
             let content = place.link(chunk, batch, needs)?;
-            place.file.add(chunk, content, &self.totals)
+            if let Some(reads) =
+                needs.room.and_then(|room| room.checked_div(HELD_FOR_A_BASE * batch.end()))
+            {
+                // The parser holds one too.
+                self.fitting_threads.fetch_min(reads.saturating_sub(1), Relaxed);
+            }
+            place.file.add(chunk, content, &self.totals);
+            Ok(())
         })
     }
 

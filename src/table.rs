@@ -7,9 +7,13 @@
 
 mod block;
 mod card;
+mod collect;
 mod combine;
+#[cfg(test)]
+mod damage_tests;
 mod entry;
 mod file;
+mod floor;
 mod format;
 mod histogram;
 mod index;
@@ -36,16 +40,18 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use block::Block;
 pub(crate) use card::modules_for_writing;
-pub(crate) use combine::{Combination, CountRule, Operation, combine};
+pub(crate) use collect::Collector;
+pub(crate) use combine::Combination;
+pub use combine::{CountRule, Operation};
 pub(crate) use entry::{Entry, TaggedEntry, of_each_kmer};
-pub(crate) use file::NOT_A_TABLE;
+pub(crate) use floor::Floor;
 pub use format::Format;
 pub(crate) use format::put_letters;
 pub use histogram::Histogram;
 pub(crate) use histogram::saturation_warning;
 pub use index::Index;
 pub(crate) use index::{
-    CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Sweep, whole_kmers,
+    CardIndex, Copies, Finder, Hits, IndexPlace, IndexPlan, MOST_COPIES, Search, Sweep, whole_kmers,
 };
 pub(crate) use index::{HostIndex, IndexArgument};
 pub use iter::Entries;
@@ -60,7 +66,7 @@ use crate::dna::with_words;
 use crate::error::{Error, Result};
 use crate::input::{Options, Source};
 use crate::kind::Kind;
-use crate::output::{Destination, Output};
+use crate::output::{Output, check_extension};
 use crate::pipeline::lock;
 use crate::resources::{Resources, Runtime, Stage};
 use crate::spill::{SpillFile, SpillPolicy};
@@ -118,27 +124,29 @@ impl Table {
     /// to its entries is found when they are read.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let copies = SpillFile::new(&SpillPolicy::new(0, &std::env::temp_dir()));
-        file::open(&Source::new(path.as_ref())?, &Options::default(), &copies)
+        Self::open_source(&Source::new(path.as_ref())?, &Options::default(), &copies)
     }
 
-    /// Opens any number of tables, within the limit on open files. Those that are compressed or
-    /// piped are copied to one scratch file in `folder`.
-    pub(crate) fn open_all(
-        sources: &[Source],
-        options: &Options,
-        folder: &Path,
-    ) -> Result<Vec<Self>> {
-        let copies = SpillFile::new(&SpillPolicy::new(0, folder));
-        sources.iter().map(|source| Self::open_source(source, options, &copies)).collect()
-    }
-
-    /// Opens one, and adds it to `copies` if it is compressed or piped.
+    /// Opens a table, and adds it to `copies` if it is compressed or piped.
     pub(crate) fn open_source(
         source: &Source,
         options: &Options,
         copies: &SpillFile,
     ) -> Result<Self> {
-        file::open(source, options, copies)
+        file::open(source, options, copies)?.map_err(|other| other.into_error(&source.name))
+    }
+
+    /// Opens a sorted table, and gives `None` for anything else that has to be counted first. A
+    /// pipe cannot be looked into twice, so it gives `None` and is left untouched.
+    pub(crate) fn open_if_sorted(
+        source: &Source,
+        options: &Options,
+        copies: &SpillFile,
+    ) -> Result<Option<Self>> {
+        if !source.can_be_read_again() {
+            return Ok(None);
+        }
+        Ok(file::open(source, options, copies)?.ok())
     }
 
     /// The length of its k-mers.
@@ -149,6 +157,12 @@ impl Table {
     /// Whether it holds k-mers as they were read, and not in their canonical spelling.
     pub fn is_forward(&self) -> bool {
         self.forward
+    }
+
+    /// What it was counted from, if that is known. Tables of other tools and of format versions 1
+    /// and 2 do not record it.
+    pub fn kind(&self) -> Option<Kind> {
+        self.kind
     }
 
     /// The number of distinct k-mers. It includes any that another tool stored with a count of 0,
@@ -174,6 +188,11 @@ impl Table {
         if let Origin::Counted(histogram) = &self.origin {
             return Ok(Histogram::clone(histogram));
         }
+        if let [only] = &self.blocks[..]
+            && let Some(section) = only.section()
+        {
+            return with_words!(self.k, W => section.histogram::<W>(runtime));
+        }
         let total = Mutex::new(Histogram::default());
         with_words!(self.k, W => self.merge::<W>(runtime)?
             .windows::<()>(runtime)
@@ -187,17 +206,18 @@ impl Table {
         Ok(std::mem::take(&mut lock(&total)))
     }
 
-    /// Writes it in the format that the path's extension names, or else as TSV. A further `.gz` or
-    /// `.zst` compresses. The file appears only when it is complete.
+    /// Writes it in the format that the path's extension names, or else as TSV. A further `.gz`,
+    /// `.bgz`, `.bz2`, `.xz` or `.zst` compresses. The file appears only when it is complete.
     ///
     /// # Errors
+    /// [`Error::Usage`] if the extension names another format or compression, such as `.csv`,
     /// [`Error::Io`] if the file cannot be written, and any error of reading the table.
     pub fn save(&self, path: impl AsRef<Path>, resources: &Resources) -> Result<()> {
         let format = Format::of(path.as_ref()).unwrap_or_default();
         self.save_as(path, format, resources)
     }
 
-    /// The same in this format, whatever the extension.
+    /// The same in this format. The extension must not name another.
     ///
     /// # Errors
     /// As for [`save`](Self::save).
@@ -207,7 +227,8 @@ impl Table {
         format: Format,
         resources: &Resources,
     ) -> Result<()> {
-        let mut output = Destination::new(Some(path.as_ref()))?.create()?;
+        check_extension(path.as_ref(), &[format.extension()])?;
+        let mut output = Output::create(path)?;
         resources.run(|runtime| self.write(format, &mut output, runtime))?;
         Output::finish([output])
     }
@@ -225,12 +246,7 @@ impl Table {
     }
 
     /// One that fails unless it is given as many entries as the counts call for.
-    pub(crate) fn writer<'a>(
-        &self,
-        format: Format,
-        output: &'a mut Output,
-        folder: &'a Path,
-    ) -> Writer<'a> {
+    fn writer<'a>(&self, format: Format, output: &'a mut Output, folder: &'a Path) -> Writer<'a> {
         let promised = match &self.origin {
             Origin::Counted(histogram) => Some(histogram.distinct(..)),
             Origin::File { .. } => None,
@@ -238,15 +254,16 @@ impl Table {
         Writer::new(format, self, promised, output, folder)
     }
 
-    pub(crate) fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
-        runtime.observer.begin(Stage::Writing);
+    fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
+        runtime.monitor.begin(Stage::Writing);
         if with_words!(self.k, W => self.write_from_card::<W>(writer, runtime))? {
             return Ok(());
         }
         let renderer = writer.renderer();
-        with_words!(self.k, W => self.merge::<W>(runtime)?
+        let tables = std::slice::from_ref(self);
+        with_words!(self.k, W => Merge::<W, Entry<W>>::checked_ahead(tables, runtime)?
             .windows::<Rendered>(runtime)
-            .parallel(|window| renderer.render(&window.entries, &mut window.work))
+            .parallel(|window| renderer.render(&window.entries, window.first, &mut window.work))
             .ordered(|window| writer.write(&window.work))
             .run(runtime.pool))
     }

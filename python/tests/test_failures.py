@@ -55,6 +55,9 @@ def test_bad_options(options, message, sample):
         (lambda table: table.lookup("1"), "no letter"),
         (lambda table: table.lookup("A" * 2**21 + "\n"), "no letter"),
         (lambda table: table.save("no/folder.kff"), "no/folder.kff"),
+        (lambda table: table.save("t.csv"), "t.csv would not hold CSV"),
+        (lambda table: table.save("t.kff", format="tsv"), "t.kff would not hold KFF"),
+        (lambda _: superk.count("/dev/null", phred=40), "33 or 64"),
         (lambda table: table.save("t", format="csv"), "kff, tsv, fasta"),
         (superk.survey, "coverage is too low"),
         (lambda table: superk.survey(table, ploidy=3), "1 or 2"),
@@ -107,7 +110,9 @@ def test_warnings_point_at_the_caller_and_obey_filters():
 def test_a_survey_warns(reads):
     table = superk.count_sequences(reads, k=21, min_count=2)
     with pytest.warns(superk.Warning):
-        assert superk.survey(table, ploidy=1)["error_rate"] is None
+        survey = superk.survey(table, ploidy=1)
+    assert survey["error_rate"] is None
+    assert "no error rate" in survey["warnings"][0]
 
 
 def test_another_thread_runs_during_a_call(sample):

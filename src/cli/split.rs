@@ -3,14 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use superk::{SplitFormat, SplitOptions, SplitSummary};
 
 use super::content::Content;
-use super::context::Context;
-use super::flags::{self, Common, Inputs, Minimizers};
-use crate::dna::{MAX_K, Params};
-use crate::error::{Error, Result};
-use crate::input::Reads;
-use crate::split::{Format, Job};
+use super::context::{Context, Summary};
+use super::flags::{self, Bounds, Common, Inputs, Minimizers};
+use super::terminal::Result;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -28,6 +26,8 @@ pub(super) struct Arguments {
     #[arg(long)]
     names: bool,
     #[command(flatten)]
+    counts: DropCounts,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -39,6 +39,14 @@ pub(super) struct Splitting {
     /// Take -k as this tool's k; velvet, megahit and spades need a split at k+1
     #[arg(long = "for", value_name = "TOOL")]
     tool: Option<Tool>,
+}
+
+/// The flag of the commands that write super-k-mers, which hold no counts.
+#[derive(Args)]
+pub(super) struct DropCounts {
+    /// Take each k-mer of a table once, and lose its count
+    #[arg(long)]
+    pub drop_counts: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -61,40 +69,31 @@ enum Tool {
 }
 
 impl Splitting {
-    pub fn params(&self, reads: &Reads) -> Result<Params> {
-        // These tools link k-mers by (k+1)-mers.
-        let links = matches!(self.tool, Some(Tool::Velvet | Tool::Megahit | Tool::Spades));
-        if links && reads.k().is_some() {
-            return Err(Error::Usage(
-                "this tool needs a split at k+1, which KFF input cannot give; split the reads"
-                    .into(),
-            ));
-        }
-        let k = self.minimizers.kmers.k(reads.k());
-        if links && k == MAX_K {
-            return Err(Error::Usage(format!(
-                "this tool needs a split at k+1, so k must be below {MAX_K}"
-            )));
-        }
-        self.minimizers.params(k + usize::from(links), Minimizers::DEFAULT_M)
+    pub fn options(&self, inputs: &Inputs) -> SplitOptions {
+        let needs_links = matches!(self.tool, Some(Tool::Velvet | Tool::Megahit | Tool::Spades));
+        self.minimizers.options(inputs).keep_links(needs_links)
     }
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let format = match flags::format(self.format, self.output.as_deref()) {
-            FormatName::Fasta if self.names => Format::NamedFasta,
-            FormatName::Fasta => Format::Fasta,
-            FormatName::Bed => Format::Bed,
-            FormatName::Kff => Format::Kff,
+            FormatName::Fasta if self.names => SplitFormat::NamedFasta,
+            FormatName::Fasta => SplitFormat::Fasta,
+            FormatName::Bed => SplitFormat::Bed,
+            FormatName::Kff => SplitFormat::Kff,
         };
-        let (mut context, reads) = Context::reading(&self.common, &self.inputs)?;
-        let params = self.splitting.params(&reads)?;
-        let mut output = context.output(self.output.as_deref(), Content::SuperKmers)?;
-        let device = context.reading_device(&reads, format.gpu_saving(params))?;
-        let job = Job { reads: &reads, params, device, pool: &context.pool };
-        let counts = job.write(format, &mut output)?;
-        let summary = context.split_summary("split", job, counts);
-        context.finish([output], summary)
+        let mut context = Context::new(&self.common, &Bounds::default())?;
+        let sample = context.sample(&self.inputs.paths)?;
+        let content = Content::SuperKmers.in_format(self.format);
+        let mut output = context.output(self.output.as_deref(), content)?;
+        let options = self.splitting.options(&self.inputs).drop_counts(self.counts.drop_counts);
+        let found = superk::split_into(&sample, &options, format, &mut output, &context.resources)?;
+        context.finish([output], summarize("split", found))
     }
+}
+
+pub(super) fn summarize(command: &'static str, found: SplitSummary) -> Summary {
+    let totals = vec![("kmers", found.kmers), ("superkmers", found.superkmers)];
+    Summary { command, parameters: flags::describe(found.params), input: Some(found.input), totals }
 }

@@ -5,30 +5,24 @@ mod plot;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use superk::{CountOptions, MAX_K, Reading, Survey, SurveyInput, SurveyOptions};
 
 use super::content::Content;
 use super::context::{Context, Summary};
 use super::flags::{self, Bounds, Common, Inputs, between, float_in};
 use super::plot::write_page;
-use crate::analysis::survey::{Survey, SurveyOptions, survey_of};
-use crate::count::{CountOptions, Counting};
-use crate::dna::MAX_K;
-use crate::error::{Error, Result};
-use crate::gpu::Device;
-use crate::input::{self, Source};
-use crate::table::Histogram;
-
-const DEFAULT_K: usize = 21;
+use super::terminal::{Result, with_flags};
 
 #[derive(Args)]
 pub(super) struct Arguments {
     #[command(flatten)]
     inputs: Inputs,
-    /// Take the spectrum from the text of `superk histogram`, KMC or Jellyfish; give its -k
+    /// Take the spectrum from the text of `superk histogram`, KMC, Jellyfish, KAT, ntCard, meryl or
+    /// `Histex -G`; give its -k, unless the file states it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "min_quality"])]
     from_histogram: Option<PathBuf>,
-    /// Length of a k-mer [default: 21, or that of a KFF input]
+    /// Length of a k-mer [default: 21, or that of a KFF input; none for a histogram]
     #[arg(short, value_parser = between(1, MAX_K))]
     k: Option<usize>,
     /// The number of haplotypes, 1 or 2
@@ -55,14 +49,6 @@ pub(super) struct Arguments {
     common: Common,
 }
 
-/// A histogram, and how it was got.
-struct Spectrum {
-    histogram: Histogram,
-    k: usize,
-    device: Device,
-    totals: Vec<(&'static str, u64)>,
-}
-
 impl Arguments {
     pub fn lacks_input(&self) -> bool {
         self.inputs.paths.is_empty() && self.from_histogram.is_none()
@@ -71,83 +57,89 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let paths =
             self.from_histogram.as_ref().map_or(&self.inputs.paths[..], std::slice::from_ref);
-        let mut context = Context::new(&self.common, Some(paths))?;
-        let mut output = context.output(self.output.as_deref(), Content::Results)?;
+        let mut context = Context::new(&self.common, &self.bounds)?;
+        let sample = context.sample(paths)?;
+        let mut output = context.output(self.output.as_deref(), Content::results(self.json))?;
         let mut picture = context.optional_output(self.plot.as_deref(), Content::Plot)?;
-        let Spectrum { histogram, k, device, mut totals } = match self.from_histogram {
-            Some(_) => self.read(&context)?,
-            None => self.count(&mut context)?,
+        let spectrum = if self.from_histogram.is_some() {
+            context.note_cpu_only("survey --from-histogram");
+            SurveyInput::read(&sample, self.k, &context.resources)?
+        } else {
+            let options = CountOptions::new().parsing(self.inputs.parsing.resolve());
+            let options = self.k.into_iter().fold(options, CountOptions::k);
+            SurveyInput::count(&sample, &options, &context.resources)?
         };
-        let mut options =
-            SurveyOptions::new(k).ploidy(self.ploidy).max_count(self.max_count.unwrap_or(u32::MAX));
-        if let Some(guess) = self.coverage {
-            options = options.coverage(guess);
+        if spectrum.has_whole_last_row() {
+            context.inform("the histogram is read as the output of `Histex -G`");
         }
-        let survey = survey_of(&Source::names(&context.sources), &histogram, &options)?;
-        survey.warnings.iter().for_each(|warning| context.warn(warning));
+        let options =
+            spectrum.options().ploidy(self.ploidy).max_count(self.max_count.unwrap_or(u32::MAX));
+        let survey =
+            spectrum.survey(&self.coverage.into_iter().fold(options, SurveyOptions::coverage))?;
+
+        survey.doubts.iter().for_each(|doubt| context.warn(doubt.clone()));
         output.write(
             results(&survey, flags::is_json(self.json, self.output.as_deref())).as_bytes(),
         )?;
         if let Some(output) = &mut picture {
-            write_page(plot::HEIGHT, output, |page| plot::draw(page, &survey, k, self.ploidy))?;
+            write_page(plot::HEIGHT, output, |page| plot::draw(page, &survey))?;
         }
-        totals.push(("distinct_kmers", histogram.distinct(1..)));
-        let parameters = json!({"k": k, "ploidy": self.ploidy, "max_count": self.max_count, "coverage": self.coverage});
-        let summary = Summary { command: "survey", parameters, device, totals };
+        let histogram = &spectrum.histogram;
+        let totals =
+            vec![("kmers", histogram.kmers()), ("distinct_kmers", histogram.distinct(1..))];
+        let parameters = json!({
+            "k": survey.k,
+            "ploidy": self.ploidy,
+            "max_count": self.max_count,
+            "coverage": self.coverage,
+        });
+        let summary = Summary { command: "survey", parameters, input: spectrum.input, totals };
         context.finish([output].into_iter().chain(picture), summary)
-    }
-
-    fn read(&self, context: &Context) -> Result<Spectrum> {
-        let [source] = &context.sources[..] else {
-            return Err(Error::Usage("--from-histogram takes one histogram".into()));
-        };
-        let mut histogram = Histogram::default();
-        let rows = input::histogram::read(source, &context.options)?;
-        histogram.add_all(rows.into_iter().filter(|&(count, _)| count > 0));
-        Ok(Spectrum {
-            k: self.k.unwrap_or(DEFAULT_K),
-            device: context.cpu_only("survey --from-histogram"),
-            totals: vec![("kmers", histogram.kmers())],
-            histogram,
-        })
-    }
-
-    fn count(&self, context: &mut Context) -> Result<Spectrum> {
-        let folder = self.bounds.scratch.folder()?;
-        let options = CountOptions {
-            k: self.k,
-            default_k: DEFAULT_K,
-            parsing: self.inputs.parsing.resolve(),
-            ..CountOptions::new()
-        };
-        let runtime = self.bounds.on(context.runtime(&folder));
-        let mut counting =
-            Counting::open(context.sources.clone(), context.options.clone(), &options, runtime)?;
-        let counted = counting.histogram()?;
-        let totals = context.read_totals(&counting.reads, Some(counted.kmers));
-        let k = counting.params.k;
-        context.stages = counted.stages;
-        Ok(Spectrum { histogram: counted.histogram, k, device: counted.device, totals })
     }
 }
 
 fn results(survey: &Survey, is_json: bool) -> String {
-    let results = [
-        ("genome_size", json!(survey.genome_size)),
-        ("repeat_size", json!(survey.repeat_size)),
-        ("coverage", json!(survey.coverage)),
-        ("heterozygosity", json!(survey.heterozygosity)),
-        ("error_rate", json!(survey.error_rate)),
-        ("fit", json!(survey.fit)),
-        ("solid", json!(survey.solid)),
-    ];
-    if is_json {
-        let object = Map::from_iter(results.map(|(key, value)| (key.into(), value)));
-        return format!("{:#}\n", Value::from(object));
-    }
-    let line = |(key, value)| match value {
+    let results = json!({
+        "genome_size": survey.genome_size,
+        "repeat_size": survey.repeat_size,
+        "coverage": survey.coverage,
+        "heterozygosity": survey.heterozygosity,
+        "error_rate": survey.error_rate,
+        "fit": survey.fit,
+        "solid": survey.solid,
+        "k": survey.k,
+        "ploidy": survey.ploidy,
+        "total_coverage": survey.total_coverage,
+        "alternative": survey.alternative.map(figures),
+        "warnings": Vec::from_iter(survey.doubts.iter().map(|doubt| with_flags(doubt, doubt.settings))),
+    });
+    if is_json { format!("{results:#}\n") } else { lines("", &results) }
+}
+
+fn figures(reading: Reading) -> Value {
+    json!({
+        "genome_size": reading.genome_size,
+        "repeat_size": reading.repeat_size,
+        "coverage": reading.coverage,
+        "heterozygosity": reading.heterozygosity,
+        "fit": reading.fit,
+        "total_coverage": reading.total_coverage,
+    })
+}
+
+/// A line for each value under its key, such as `alternative.fit`. Each item of a list has a line.
+fn lines(key: &str, value: &Value) -> String {
+    match value {
+        Value::Object(entries) => {
+            let dot = if key.is_empty() { "" } else { "." };
+            entries
+                .iter()
+                .map(|(inner, value)| lines(&format!("{key}{dot}{inner}"), value))
+                .collect()
+        }
+        Value::Array(items) => items.iter().map(|item| lines(key, item)).collect(),
         Value::Null => format!("{key}\tNA\n"),
-        number => format!("{key}\t{number}\n"),
-    };
-    results.map(line).concat()
+        Value::String(text) => format!("{key}\t{text}\n"),
+        Value::Number(_) | Value::Bool(_) => format!("{key}\t{value}\n"),
+    }
 }

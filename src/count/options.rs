@@ -1,13 +1,11 @@
 //! What is counted.
 
-use std::ops::RangeInclusive;
-
 use crate::error::{Error, Result};
-use crate::input::Parsing;
+use crate::input::{InputCounts, Parsing, Reads, Strands};
+use crate::kind::Kind;
+use crate::table::Floor;
 
 const DEFAULT_K: usize = 31;
-/// The highest Phred quality that FASTQ can spell.
-const MAX_QUALITY: u8 = 93;
 
 /// Which k-mers are counted, and which of them are kept.
 ///
@@ -21,7 +19,17 @@ pub struct CountOptions {
     /// The k where none is given and no KFF input brings one.
     pub(crate) default_k: usize,
     pub(crate) forward: bool,
-    pub(crate) min_count: u32,
+    /// Whether k-mers are canonical even if a forward table is among the inputs. Its strands are
+    /// then added up.
+    pub(crate) canonical: bool,
+    /// Whether it only matters which k-mers occur, so that a dump of counts can be read as sequences.
+    pub(crate) presence_only: bool,
+    /// Whether the inputs are dumps of counts.
+    pub(crate) are_dumps: bool,
+    /// The kind of the input, if the caller states it.
+    pub(crate) kind: Option<Kind>,
+    /// `None` leaves the lowest count to the job.
+    pub(crate) floor: Option<Floor>,
     pub(crate) max_count: u32,
     pub(crate) parsing: Parsing,
 }
@@ -33,13 +41,17 @@ impl Default for CountOptions {
 }
 
 impl CountOptions {
-    /// All canonical 31-mers, or all k-mers of the length that a KFF input has.
+    /// All canonical 31-mers, or all k-mers of the length and the strands that a KFF table has.
     pub fn new() -> Self {
         Self {
             k: None,
             default_k: DEFAULT_K,
             forward: false,
-            min_count: 1,
+            canonical: false,
+            presence_only: false,
+            are_dumps: false,
+            kind: None,
+            floor: None,
             max_count: u32::MAX,
             parsing: Parsing::default(),
         }
@@ -50,14 +62,41 @@ impl CountOptions {
         Self { k: Some(k), ..self }
     }
 
-    /// Whether to take k-mers as they are read, and not in their canonical spelling.
+    /// Whether to take k-mers as they are read, and not in their canonical spelling. A forward
+    /// table among the inputs also turns this on.
     pub fn forward(self, forward: bool) -> Self {
         Self { forward, ..self }
     }
 
+    /// Whether to add up the two strands of a forward table, which otherwise stays forward.
+    pub fn canonical(self, canonical: bool) -> Self {
+        Self { canonical, ..self }
+    }
+
     /// Keeps only the k-mers that occur at least this often.
     pub fn min_count(self, min_count: u32) -> Self {
-        Self { min_count, ..self }
+        Self { floor: Some(Floor::at(min_count)), ..self }
+    }
+
+    /// Keeps only the solid k-mers: in reads, those from the valley before the coverage peak. Assembled
+    /// input keeps all, and so do reads without a peak. It takes the place of a lowest count.
+    pub fn solid_only(self) -> Self {
+        Self { floor: Some(Floor::SOLID), ..self }
+    }
+
+    /// States what the input is. By default its format tells, or else its spectrum and its records.
+    pub fn kind(self, kind: Kind) -> Self {
+        Self { kind: Some(kind), ..self }
+    }
+
+    /// How the bytes of reads become bases, all at once.
+    pub fn parsing(self, parsing: Parsing) -> Self {
+        Self { parsing, ..self }
+    }
+
+    /// The k of a job that has its own default.
+    pub(crate) fn default_k(self, default_k: usize) -> Self {
+        Self { default_k, ..self }
     }
 
     /// Keeps only the k-mers that occur at most this often.
@@ -71,22 +110,41 @@ impl CountOptions {
         self
     }
 
+    /// The offset of FASTQ's qualities: 33 or 64. Without it they are Phred+33, and a
+    /// [`min_quality`](Self::min_quality) on what looks like Phred+64 is an error. BAM has no offset.
+    pub fn phred(mut self, offset: u8) -> Self {
+        self.parsing.phred = Some(offset);
+        self
+    }
+
+    /// Whether to read BGZF text that lacks its end block, although reads may be missing.
+    pub fn allow_truncated(mut self, allow_truncated: bool) -> Self {
+        self.parsing.allow_truncated = allow_truncated;
+        self
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        if self.min_count > self.max_count {
-            return Err(Error::Usage("--min-count must not be above --max-count".into()));
+        if self.floor.is_some_and(|floor| floor.lowest(None) > self.max_count) {
+            return Err(Error::Usage("the lowest count must not be above the highest".into()));
         }
-        if self.parsing.min_quality > MAX_QUALITY {
-            return Err(Error::Usage(format!("--min-quality must not be above {MAX_QUALITY}")));
+        self.parsing.check()
+    }
+
+    /// What becomes of the strands of these inputs.
+    pub(super) fn strands(&self, reads: &Reads) -> Strands {
+        match self.canonical {
+            true => Strands::Any,
+            false if self.forward || reads.has_forward_table() => Strands::Forward,
+            false => Strands::CanonicalByDefault,
         }
-        Ok(())
+    }
+
+    pub(super) fn input_counts(&self) -> InputCounts {
+        if self.presence_only { InputCounts::Waived } else { InputCounts::Needed }
     }
 
     /// `brought` is the k of a KFF input.
     pub(super) fn k_given(&self, brought: Option<usize>) -> usize {
         self.k.or(brought).unwrap_or(self.default_k)
-    }
-
-    pub(crate) fn kept(&self) -> RangeInclusive<u32> {
-        self.min_count..=self.max_count
     }
 }

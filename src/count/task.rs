@@ -11,7 +11,7 @@ use super::read_ahead::{self, ReadAhead};
 use crate::dna::{Packed, Params, Shape};
 use crate::error::Result;
 use crate::input::{Card, CardBatch, CardUse, Reads};
-use crate::resources::{Observer, Stage};
+use crate::resources::{Monitor, Stage};
 use crate::spill::SpillPolicy;
 use crate::table::{Block, Histogram};
 
@@ -25,7 +25,7 @@ pub(super) struct Task<'a, const W: usize> {
     pub memory: Memory,
     pub spill: &'a Arc<SpillPolicy>,
     pub pool: &'a ThreadPool,
-    pub observer: &'a dyn Observer,
+    pub monitor: &'a Monitor,
 }
 
 /// What an engine has found.
@@ -57,7 +57,7 @@ impl<const W: usize> Task<'_, W> {
         visit: impl Fn(Packed, Option<&[u32]>) -> Result<()> + Sync,
     ) -> Result<()> {
         let visit = |batch: Packed, weights: Option<&[u32]>| {
-            self.observer.check()?;
+            self.monitor.check()?;
             visit(batch, weights)
         };
         // A card takes longer to set up for more threads than they would save.
@@ -73,7 +73,7 @@ impl<const W: usize> Task<'_, W> {
             .until(|| failure.get().is_some())
             .parallel(|item| {
                 if let Some((on_card, batch)) = on_card.zip(item.take_on_card()) {
-                    self.observer.check()?;
+                    self.monitor.check()?;
                     return (on_card.visit)(&batch);
                 }
                 self.read_ahead.pass(&item.batch, item.weights())?;
@@ -87,7 +87,7 @@ impl<const W: usize> Task<'_, W> {
             .on_at_most(threads)
             .run(self.pool)?;
         failure.into_inner().map_or(Ok(()), Err)?;
-        self.observer.begin(Stage::Counting);
+        self.monitor.begin(Stage::Counting);
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A ragged 2-bit matrix of reads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::MAX_K;
 use super::pack::{pack, unpack};
@@ -35,6 +36,10 @@ pub struct Batch {
     open: bool,
     bases: usize,
     verbatim: Option<Verbatim>,
+    /// The number of the first row's record among all that are read, from 1.
+    first_record: Option<u64>,
+    /// A name for each row, made only once a record is found to have none.
+    stand_ins: OnceLock<Vec<String>>,
 }
 
 /// The letters and qualities of all rows as they were read, back to back.
@@ -42,6 +47,23 @@ pub struct Batch {
 struct Verbatim {
     letters: Vec<u8>,
     qualities: Vec<u8>,
+    /// One for each row, if the records have flags.
+    flags: Vec<PairFlag>,
+}
+
+/// What the flags of a BAM record say of its read. The values are those of the marks `/1` and `/2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PairFlag {
+    Unpaired = 0,
+    First = 1,
+    Second = 2,
+}
+
+/// Where a header has its first word, the record's name. Spaces and tabs separate words.
+#[inline]
+pub(crate) fn first_word(header: &[u8]) -> Range<usize> {
+    let start = header.iter().take_while(|byte| b" \t".contains(byte)).count();
+    start..memchr::memchr2(b' ', b'\t', &header[start..]).map_or(header.len(), |at| start + at)
 }
 
 /// All that an engine needs of a batch.
@@ -108,9 +130,12 @@ impl Batch {
         self.headers.clear();
         self.header_ends.clear();
         self.resumed = None;
+        self.first_record = None;
+        self.stand_ins.take();
         if let Some(verbatim) = &mut self.verbatim {
             verbatim.letters.clear();
             verbatim.qualities.clear();
+            verbatim.flags.clear();
         }
     }
 
@@ -137,6 +162,13 @@ impl Batch {
         self.starts.push(start as u32);
         self.headers.extend_from_slice(header);
         self.header_ends.push(self.headers.len());
+    }
+
+    /// Notes the flag of the last row, if the batch keeps its records verbatim.
+    pub(crate) fn flag_row(&mut self, flag: PairFlag) {
+        if let Some(verbatim) = &mut self.verbatim {
+            verbatim.flags.push(flag);
+        }
     }
 
     /// Makes the first row the continuation of a record, which `link` will identify.
@@ -211,6 +243,11 @@ impl Batch {
     fn pack_first(&mut self, positions: usize) -> bool {
         let letters = &mut self.letters[..positions];
         pack(Level::best(), letters, &mut self.packed, &mut self.breaks)
+    }
+
+    /// Numbers the records that begin here, after this many earlier ones.
+    pub(crate) fn number_records(&mut self, before: u64) {
+        self.first_record = Some(before + u64::from(!self.is_resumed()));
     }
 
     /// Joins a sealed batch to the one before it by repeating up to `overlap` positions of a resumed
@@ -299,8 +336,17 @@ impl Batch {
 
     /// Without its mark. A resumed row has none.
     pub(crate) fn header(&self, row: usize) -> &[u8] {
-        let start = row.checked_sub(1).map_or(0, |before| self.header_ends[before]);
-        &self.headers[start..self.header_ends[row]]
+        &self.headers[self.header_range(row)]
+    }
+
+    /// Where a row's header lies among the `headers`.
+    pub(crate) fn header_range(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |before| self.header_ends[before])..self.header_ends[row]
+    }
+
+    /// `None` unless the batch keeps its records verbatim, and they have flags.
+    pub(crate) fn pair_flag(&self, row: usize) -> Option<PairFlag> {
+        self.verbatim.as_ref()?.flags.get(row).copied()
     }
 
     /// A row's letters as they were read. The batch must keep them.
@@ -319,14 +365,28 @@ impl Batch {
         positions.start - LEAD - row..positions.end - LEAD - row
     }
 
-    /// The first word of a row's header. Spaces and tabs separate words.
+    /// What outputs call a row: its given name, or else `unnamed_` and its record's number.
     pub(crate) fn name(&self, row: usize) -> &[u8] {
+        match (self.given_name(row), self.first_record) {
+            ([], Some(first)) => self.stand_in(row, first),
+            (name, _) => name,
+        }
+    }
+
+    #[cold]
+    fn stand_in(&self, row: usize, first: u64) -> &[u8] {
+        let all =
+            || (first..).take(self.rows()).map(|number| format!("unnamed_{number}")).collect();
+        self.stand_ins.get_or_init(all)[row].as_bytes()
+    }
+
+    /// The first word of a row's header, which may be empty. Spaces and tabs separate words.
+    pub(crate) fn given_name(&self, row: usize) -> &[u8] {
         let header = match (row, &self.resumed) {
             (0, Some((name, _))) => return name,
             _ => self.header(row),
         };
-        let header = &header[header.iter().take_while(|byte| b" \t".contains(byte)).count()..];
-        &header[..memchr::memchr2(b' ', b'\t', header).unwrap_or(header.len())]
+        &header[first_word(header)]
     }
 
     /// Where in its record a position of `row` lies.

@@ -11,11 +11,11 @@ use std::io::{self, BufRead, Cursor, Read};
 use super::decode::Stream;
 use super::{Options, Source, bam, foreign, peek, stream};
 use crate::dna::{Batch, MAX_K, is_sequence_byte};
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Result, Setting};
 use crate::kff;
 
 const MAX_LINE: usize = 1 << 16;
-const SEPARATORS: &[u8] = b"\t ,;";
+pub(super) const SEPARATORS: &[u8] = b"\t ,;";
 const FOR_READS: &str = "for reads or a KFF table, use `superk count`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,11 +60,14 @@ impl Dump {
             return Err(Error::input(name, refusal));
         }
         if [kff::MAGIC, bam::MAGIC, b"@"].iter().any(|magic| start.starts_with(magic)) {
-            let advice = match purpose {
-                Purpose::Import => FOR_READS,
-                Purpose::Query(_) => "for reads or a KFF table, use --reads",
+            let (advice, settings): (_, &[_]) = match purpose {
+                Purpose::Import => (FOR_READS, &[]),
+                Purpose::Query(_) => {
+                    ("reads or a KFF table are looked up as reads", &[Setting::Reads])
+                }
             };
-            return Err(Error::input(name, format!("this is not a list of k-mers; {advice}")));
+            let cause = format!("this is not a list of k-mers; {advice}");
+            return Err(Error::refusal(name, cause, settings));
         }
         let mut first = Vec::new();
         let mut lines_before = 0;
@@ -221,13 +224,8 @@ fn read_line(stream: &mut Stream, text: &mut Vec<u8>) -> io::Result<bool> {
 }
 
 /// A line without the blanks around it and the empty cells after it. A comment has nothing.
-fn content(line: &[u8]) -> Result<&[u8], &'static str> {
-    let mut content = line.trim_ascii();
-    while let [rest @ .., last] = content
-        && SEPARATORS.contains(last)
-    {
-        content = rest;
-    }
+pub(super) fn content(line: &[u8]) -> Result<&[u8], &'static str> {
+    let content = without_empty_cells(line);
     if memchr::memchr(b'\r', content).is_some() {
         Err("convert the CR line ends to LF or CRLF")
     } else if line.strip_suffix(b"\n").unwrap_or(line).len() > MAX_LINE {
@@ -235,6 +233,17 @@ fn content(line: &[u8]) -> Result<&[u8], &'static str> {
     } else {
         Ok(if content.starts_with(b"#") { &[] } else { content })
     }
+}
+
+/// A line without the blanks before it, and without the blanks and separators after it.
+pub(super) fn without_empty_cells(line: &[u8]) -> &[u8] {
+    let mut cells = line.trim_ascii();
+    while let [rest @ .., last] = cells
+        && SEPARATORS.contains(last)
+    {
+        cells = rest;
+    }
+    cells
 }
 
 /// The first cell of a line, and all that follows it.
@@ -245,7 +254,7 @@ fn fields(line: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
-fn unquoted(cell: &[u8]) -> &[u8] {
+pub(super) fn unquoted(cell: &[u8]) -> &[u8] {
     match cell {
         [b'"', inner @ .., b'"'] => inner,
         _ => cell,
@@ -264,19 +273,24 @@ fn is_header(line: &[u8], purpose: Purpose) -> bool {
         && purpose != Purpose::Query(first.len())
 }
 
-/// One that is too high saturates.
+/// A count that is too high saturates.
 fn parse_count(text: &[u8]) -> Option<u32> {
+    parse_whole(text).map(|count| count.try_into().unwrap_or(u32::MAX))
+}
+
+/// A whole number as people save it. One that is too high saturates.
+pub(super) fn parse_whole(text: &[u8]) -> Option<u64> {
     let text = text.trim_ascii_start();
     text.first().filter(|first| first.is_ascii_digit())?;
     if text.iter().all(u8::is_ascii_digit) {
         let add =
-            |count: u32, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
+            |count: u64, digit: &u8| count.saturating_mul(10).saturating_add((digit - b'0').into());
         return Some(text.iter().fold(0, add));
     }
     // R writes 1e+05, and pandas 2.0. In 1.000 the point may stand between thousands.
     let is_plain_float = text.ends_with(b".0") || text.iter().any(|byte| b"eE".contains(byte));
     let float: f64 = str::from_utf8(text).ok()?.parse().ok()?;
-    (is_plain_float && float.fract() == 0.0).then_some(float as u32)
+    (is_plain_float && float.fract() == 0.0).then_some(float as u64)
 }
 
 fn is_base(letter: u8) -> bool {

@@ -1,17 +1,35 @@
 //! What the inputs held, and the warnings about them.
 
+use std::ops::AddAssign;
 use std::sync::Mutex;
 
 use super::card::CardBatch;
 use super::chunk::{Chunk, Content};
 use super::cut::Format;
-use super::gzip::Fault;
+use super::makeup::Makeup;
 use crate::dna::Batch;
-use crate::error::{Error, Result};
+use crate::kind::Kind;
 use crate::pipeline::lock;
 
-pub(super) const NO_END_BLOCK: &str =
-    "the BGZF end block is missing; the last record is whole, but check that the file is complete";
+/// How much a job has read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputTotals {
+    /// The records of any format.
+    pub reads: u64,
+    /// The records that are blocks of KFF files.
+    pub kff_blocks: u64,
+    /// The letters of all records, breaks included.
+    pub bases: u64,
+}
+
+impl AddAssign for InputTotals {
+    fn add_assign(&mut self, other: Self) {
+        self.reads += other.reads;
+        self.kff_blocks += other.kff_blocks;
+        self.bases += other.bases;
+    }
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
@@ -23,13 +41,20 @@ pub(crate) struct Totals {
     /// Both are uncompressed bytes.
     pub bytes_inflated_on_gpu: u64,
     pub bytes_parsed_on_gpu: u64,
+    pub makeup: Makeup,
     pub warnings: Vec<String>,
+}
+
+impl Totals {
+    pub fn input(&self) -> InputTotals {
+        InputTotals { reads: self.reads, kff_blocks: self.kff_blocks, bases: self.bases }
+    }
 }
 
 /// Of one batch.
 #[derive(Clone, Copy)]
 pub(super) struct Amounts {
-    reads: usize,
+    pub reads: usize,
     letters: usize,
     bases: usize,
     bytes_parsed_on_gpu: usize,
@@ -64,20 +89,23 @@ pub(super) struct FileTotals {
 }
 
 impl FileTotals {
-    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<Totals>) -> Result<()> {
-        // Some sequencers write FASTQ so. Unlike FASTA, it shows almost any cut by a broken record.
-        if chunk.lacks_end_block && chunk.format != Format::Fastq {
-            return Err(Error::input(&chunk.file, Fault::NoEndBlock));
-        }
+    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<Totals>) {
         let mut totals = lock(totals);
-        let no_end_block = chunk.lacks_end_block.then_some(NO_END_BLOCK);
-        for warning in chunk.warning.into_iter().chain(no_end_block) {
-            totals.warnings.push(format!("{}: {warning}", chunk.file));
-        }
+        totals
+            .warnings
+            .extend(chunk.warnings.iter().map(|warning| format!("{}: {warning}", chunk.file)));
         totals.bytes_inflated_on_gpu += chunk.bytes_inflated_on_gpu;
         totals.bytes_parsed_on_gpu += amounts.bytes_parsed_on_gpu as u64;
         if let Content::Blocks = chunk.content {
             totals.kff_blocks += amounts.reads as u64;
+        }
+        let (records, letters) = (amounts.reads as u64, amounts.letters as u64);
+        match (chunk.content, chunk.format) {
+            (Content::Blocks, _) => totals.makeup.add(chunk.recorded_kind),
+            _ if records + letters == 0 => {}
+            (Content::Dump(_), _) => totals.makeup.add(None),
+            (Content::Bam { .. }, _) | (_, Format::Fastq) => totals.makeup.add(Some(Kind::Reads)),
+            (_, Format::Fasta) => totals.makeup.add_fasta(records, letters),
         }
         self.reads += amounts.reads as u64;
         self.letters += amounts.letters as u64;
@@ -85,7 +113,6 @@ impl FileTotals {
         if chunk.last {
             std::mem::take(self).end(&chunk.file, &mut totals);
         }
-        Ok(())
     }
 
     fn end(self, name: &str, totals: &mut Totals) {

@@ -101,7 +101,7 @@ fn every_command_notices_a_changed_count() {
     folder.write("t.kff", table);
     for arguments in [
         "count t.kff",
-        "split t.kff",
+        "split t.kff --drop-counts",
         "combine union t.kff",
         "query t.kff ACG",
         "query t.kff --reads a.fa",
@@ -111,24 +111,17 @@ fn every_command_notices_a_changed_count() {
 }
 
 #[test]
-fn merging_the_strands_of_a_forward_table_gives_a_warning() {
-    let folder = Folder::new();
-    folder.write("a.fa", ">a\nAAATTT\n");
-    folder.out("superk count a.fa -k 3 --forward -o t.kff");
-    folder.says("superk count t.kff -q -o merged.tsv", 0, &["warning", "--forward"]);
-    assert_eq!(folder.read("merged.tsv"), "AAA\t2\nAAT\t2\n");
-    assert_eq!(
-        folder.out("superk count t.kff --forward -q 2>&1"),
-        "AAA\t1\nAAT\t1\nATT\t1\nTTT\t1\n"
-    );
-}
-
-#[test]
 fn count_converts_the_tables_that_cannot_be_read_in_place() {
     let folder = Folder::new();
     folder.write("a.fa", ">a\nAAAC\n>b\nTTG\n");
     folder.out("superk count a.fa -k 3 --forward -o t.kff");
-    let table = std::fs::read(folder.path("t.kff")).unwrap();
+    let own = std::fs::read(folder.path("t.kff")).unwrap();
+    // Another tool's file has only the four plain variables and the entries.
+    let place = |name: &[u8]| own.windows(name.len()).position(|bytes| bytes == name).unwrap();
+    let variables = &own[place(b"k\0")..place(b"superk_table")];
+    let entries = &own[place(b"head_crc32") + 19..][..9 + 3 * 5];
+    let table =
+        [&own[..8], b"\0\0\0\0v", &4_u64.to_be_bytes(), variables, entries, b"KFF"].concat();
     // The header's bytes 5 and 7 are the encoding and the flag for canonical k-mers.
     for (at, byte, cause, counts) in [
         (7, 1, "smaller of their strands", "AAA\t1\nAAC\t1\nCAA\t1\n"),
@@ -140,7 +133,7 @@ fn count_converts_the_tables_that_cannot_be_read_in_place() {
         for arguments in ["query foreign.kff CAA", "combine union foreign.kff"] {
             folder.says(&format!("superk {arguments}"), 1, &["foreign.kff", cause, "superk count"]);
         }
-        folder.out("superk count foreign.kff -o own.kff");
+        folder.out("superk count foreign.kff --canonical -o own.kff");
         assert_eq!(folder.out("superk combine union own.kff"), counts);
     }
 }

@@ -2,13 +2,19 @@
 
 mod answers;
 mod counts;
+mod damage;
 mod devices;
 mod dumps;
 mod files;
+mod mates;
 mod numbers;
+mod picking;
+mod refusals;
 mod released;
 mod samples;
+mod simulation;
 mod split;
 mod support;
 mod survey;
+mod thresholds;
 mod unitigs;

@@ -41,7 +41,7 @@ pub(super) fn compact(
         let mut stream = Stream::new(index.gpu)?;
         let nodes = links::link(&stream, index)?;
         let ranking = Ranking::new(&mut stream, nodes, budget)?;
-        runtime.observer.check()?;
+        runtime.monitor.check()?;
         let sorted = SortedUnitigs::new(&mut stream, index, k, &ranking)?;
         let text = CardText::new(&mut stream, &ranking, &sorted, k, format)?;
         Ok(Unitigs { stream, text, sorted, _ranking: ranking })
@@ -58,7 +58,7 @@ impl Compacted for Unitigs {
         let mut downloader = Downloader::new(self.stream.gpu, runtime.threads());
         // A piece of a file is mapped while it is filled, and so counts as memory of the host too.
         for piece in self.text.bytes().chunks(PIECE.min(runtime.host_memory()?.div_ceil(16))) {
-            runtime.observer.check()?;
+            runtime.monitor.check()?;
             output.write_from_card(piece, &mut downloader)?;
         }
         Ok(())

@@ -109,7 +109,7 @@ pub(super) fn link(kmers: &dyn GraphKmers, runtime: Runtime) -> Result<Graph> {
         for (&strand, successors) in strands.iter().zip(&kmers.successors(&strands)) {
             link_strand(&graph, strand, successors);
         }
-        runtime.observer.check()
+        runtime.monitor.check()
     })?;
     Ok(graph)
 }

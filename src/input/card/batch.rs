@@ -77,6 +77,8 @@ pub(crate) struct CardBatch {
     pub(in crate::input) ends: Seam,
     /// The line ends in its text.
     pub(in crate::input) lines: usize,
+    /// The bytes of its longest FASTQ record.
+    pub(in crate::input) longest_record: usize,
     /// Where its lead-in starts among the packed positions.
     pub(super) start: usize,
     /// The position that the slab's lines give to its first row.
@@ -126,6 +128,11 @@ impl CardBatch {
         self.slab.rows().span(self.rows.clone())
     }
 
+    /// The headers of the rows back to back, and where they start among those of the slab.
+    pub fn headers_on_card(&self) -> (usize, Span<'_, u8>) {
+        (self.headers.start, self.slab.headers().span(self.headers.clone()))
+    }
+
     pub fn text_on_card(&self) -> Span<'_, u8> {
         self.slab.text.span(self.text.clone())
     }
@@ -162,7 +169,7 @@ impl CardBatch {
         let mut rows = Vec::new();
         let mut headers = Vec::new();
         stream.download(self.rows_on_card(), &mut rows)?;
-        stream.download(self.slab.headers().span(self.headers.clone()), &mut headers)?;
+        stream.download(self.headers_on_card().1, &mut headers)?;
         batch.clear();
         if self.is_resumed() {
             batch.resume_row();

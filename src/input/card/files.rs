@@ -50,7 +50,7 @@ impl CardFiles {
         chunk.file = self.files[0].name.clone();
         self.fill(chunk, size).map_err(|error| match error.downcast::<Error>() {
             Ok(error) => error,
-            Err(cause) => Error::Io { file: chunk.file.to_string(), cause },
+            Err(cause) => Error::io(&chunk.file, cause),
         })?;
         chunk.bytes_inflated_on_gpu = std::mem::take(&mut self.reader.bytes_inflated);
         if chunk.last {
@@ -63,7 +63,7 @@ impl CardFiles {
     fn fill(&mut self, chunk: &mut Chunk, size: usize) -> io::Result<()> {
         let format = self.files[0].format;
         if let Some(start) = self.files[0].start.take() {
-            chunk.warning = start.warning;
+            chunk.warnings.extend(start.warning);
             self.seam = Some(Seam::Record);
             self.bam_records = 0;
             self.reader.read_exact(&mut vec![0; start.mark])?;
