@@ -6,13 +6,14 @@
 //!
 //! 1. Look up the four strands that may follow each, and mark those that end a unitig.
 //! 2. Also stop before every 64th k-mer of the table. That cuts unitigs of any length into short
-//!    *segments*, which are walked in parallel.
-//! 3. Join each segment to the next, and the results likewise, until each knows how far off its
-//!    unitig's end is. If there are rings, open each at its smallest k-mer and repeat from step 2.
+//!    *sublists*, which are walked in parallel.
+//! 3. Rank the sublists by pointer jumping, so that each knows how far off its unitig's end is. If
+//!    there are cycles, open each at its smallest k-mer and repeat from step 2.
 //! 4. Sort the unitigs by their first k-mers, which no two share.
-//! 5. Walk the segments again to write their bases, and look up what follows each unitig.
+//! 5. Walk the sublists again to write their bases, and look up what follows each unitig.
 
 mod budget;
+mod compacted;
 mod cpu;
 mod format;
 mod gpu;
@@ -41,6 +42,7 @@ use crate::resources::{Resources, Runtime, Stage};
 use crate::sample::{Loader, Sample};
 use crate::table::{Floor, Histogram, Index, IndexPlace, IndexPlan, Table};
 use budget::Budget;
+use compacted::{Compacted, fault};
 
 /// A k-mer of reads that occurs once is nearly always an error.
 const DEFAULT_FLOOR: Floor = Floor { reads: Some(2), assembled: 1 };
@@ -115,15 +117,6 @@ pub fn unitigs_into(
         let graph = write(loaded.take_table(), kept, device, format, output, runtime)?;
         Ok(UnitigSummary { input: loaded.input, kmers, ..graph })
     })
-}
-
-/// Unitigs that are ready to be written.
-trait Compacted {
-    /// The number of k-mers in each.
-    fn sizes(&mut self) -> Result<Vec<u32>>;
-
-    /// Leaves out GFA's header.
-    fn write(&self, output: &mut Output, runtime: Runtime) -> Result<()>;
 }
 
 /// An even k-mer can be its own reverse complement, and then has no two strands.
@@ -234,10 +227,4 @@ fn n50(mut lengths: impl Iterator<Item = u64>, bases: u64) -> u64 {
         2 * covered >= bases
     };
     lengths.find(reaches_half).unwrap_or(0)
-}
-
-fn fault() -> Error {
-    Error::Internal(
-        "the unitigs do not hold each k-mer once: the hardware or superk is at fault".into(),
-    )
 }

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::stretch::Stretch;
+use super::blocks::BlockDecoder;
 use super::symbols::WINDOW;
 use super::*;
-use crate::input::gzip::tests::{bgzf, bgzf_block, read_all};
+use crate::input::gzip::tests::{bgzf, bgzf_block, razip, read_all};
 use crate::input::sample::{Setting, fastq, random_gzip};
 use crate::testing;
 
@@ -67,13 +67,13 @@ fn the_threads_decode_all_of_ordinary_gzip() {
 fn the_finder_finds_every_dynamic_block() {
     let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(2), 1000));
     let file = testing::file(&packed).into_file();
-    let mut stretch = Stretch::new(Bits::new(&file, packed.len() as u64), Sizes::USUAL);
+    let mut decoder = BlockDecoder::new(BitReader::new(&file, packed.len() as u64), Sizes::USUAL);
     let mut starts = vec![80];
-    while stretch.stop == Stop::Reached {
+    while decoder.stop == StopReason::Reached {
         let start = starts[starts.len() - 1];
-        assert_eq!(stretch.guess_start(start / 8 * 8 - 64, start + 1), Some(start));
-        stretch.decode(start, WINDOW, start + 1);
-        starts.push(stretch.end());
+        assert_eq!(decoder.guess_start(start / 8 * 8 - 64, start + 1), Some(start));
+        decoder.decode(start, WINDOW, start + 1);
+        starts.push(decoder.end());
     }
     assert!(starts.len() > 20);
 }
@@ -105,6 +105,16 @@ fn a_match_may_not_reach_into_the_member_before() {
         assert_like_zlib(&packed, 2, Sizes { chunk, ..Sizes::USUAL }, chunk);
     }
     assert_eq!(read_all(reader(&packed, 2, SMALL)).1, Some(Fault::Deflate));
+}
+
+#[test]
+fn a_member_is_read_after_razip_that_lacks_its_index() {
+    const RAZIP_INDEX: usize = 4 + 8 + 3 * 4 + 16;
+    let mut packed = razip(b"first ");
+    packed.truncate(packed.len() - RAZIP_INDEX);
+    packed.extend(Setting::USUAL.compress(b"second"));
+    assert_like_zlib(&packed, 2, SMALL, "no index");
+    assert_eq!(read_all(Decoder::new(&packed[..])), (b"first second".to_vec(), None));
 }
 
 #[test]
