@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use cudarc::driver::result;
+use cudarc::driver::sys::CUresult;
 
 use super::Gpu;
-use super::driver::Status;
+use super::driver::Outcome;
 use crate::error::{Error, Result};
 
 /// Room for items on the card, with no defined content at first.
@@ -22,24 +24,23 @@ impl<T: Pod> Buffer<T> {
         Self { gpu, address: 0, len: 0, items: PhantomData }
     }
 
-    /// Too little free memory is an `Error::OutOfMemory`, after which the card still works.
+    /// Allocates `len` items. Too little free memory is an `Error::OutOfMemory`, after which the
+    /// card still works.
     pub fn new(gpu: &'static Gpu, len: usize) -> Result<Self> {
-        let driver = gpu.bind()?;
+        gpu.bind()?;
         let bytes = len.max(1).saturating_mul(size_of::<T>());
-        let mut address = 0;
         // SAFETY: the memory is only ever read as `Pod` items, for which any bits will do.
-        let status = unsafe { (driver.cuMemAlloc_v2)(&mut address, bytes) };
+        let outcome = unsafe { result::malloc_sync(bytes) };
+        let is_full = outcome.failed_with(CUresult::CUDA_ERROR_OUT_OF_MEMORY);
         let mebibytes = bytes.div_ceil(1 << 20);
-        match status.doing(format_args!("cannot take {mebibytes} MiB of GPU memory")) {
-            Ok(()) => Ok(Self { gpu, address, len, items: PhantomData }),
-            Err(error) if status == Status::OUT_OF_MEMORY => {
-                Err(Error::OutOfMemory(error.to_string()))
-            }
+        match outcome.doing(format_args!("cannot take {mebibytes} MiB of GPU memory")) {
+            Ok(address) => Ok(Self { gpu, address, len, items: PhantomData }),
+            Err(error) if is_full => Err(Error::OutOfMemory(error.to_string())),
             Err(error) => Err(error),
         }
     }
 
-    /// `None` if the card has too little free memory.
+    /// Allocates `len` items, or returns `None` if the card has too little free memory.
     pub fn try_new(gpu: &'static Gpu, len: usize) -> Result<Option<Self>> {
         match Self::new(gpu, len) {
             Err(Error::OutOfMemory(_)) => Ok(None),
@@ -57,7 +58,7 @@ impl<T: Pod> Buffer<T> {
         Ok(self.span(0..len))
     }
 
-    /// As `fit`, with room for the next use to need an eighth more.
+    /// The first `len` items, like `fit`. A buffer that has to grow takes an eighth more.
     pub(crate) fn fit_generously(&mut self, len: usize) -> Result<Span<'_, T>> {
         if len > self.len {
             self.fit(len + len / 8)?;
@@ -80,16 +81,14 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if self.address != 0
-            && let Ok(driver) = self.gpu.bind()
-        {
+        if self.address != 0 && self.gpu.bind().is_ok() {
             // SAFETY: the address came from the driver, and freeing waits for work that uses it.
-            _ = unsafe { (driver.cuMemFree_v2)(self.address) };
+            _ = unsafe { result::free_sync(self.address) };
         }
     }
 }
 
-/// A stretch of a buffer.
+/// A slice of a buffer on the card.
 #[derive(Clone, Copy)]
 pub struct Span<'a, T> {
     address: u64,
@@ -120,12 +119,12 @@ impl<'a, T: Pod> Span<'a, T> {
         }
     }
 
-    /// Its stretches of at most `len` items.
+    /// Splits the span into parts of at most `len` items.
     pub fn chunks(self, len: usize) -> impl Iterator<Item = Self> {
         (0..self.len).step_by(len).map(move |start| self.span(start..self.len.min(start + len)))
     }
 
-    /// The same bytes as items of another type.
+    /// Reinterprets the bytes as items of another type.
     pub fn cast<U: Pod>(self) -> Span<'a, U> {
         assert!(self.address.is_multiple_of(align_of::<U>() as u64));
         Span {

@@ -1,70 +1,59 @@
 //! The cards that the driver lists.
 
-use std::ffi::{CStr, c_int};
+use cudarc::driver::result::device;
+use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
 
-use super::driver::{self, Driver};
+use super::driver::{Driver, Outcome};
 use crate::error::{Error, Result};
 
 const OLDEST_CAPABILITY: (i32, i32) = (7, 5);
 
-/// A card as the driver lists it.
+/// What the driver tells of a card before it is started.
 #[derive(Clone)]
-pub(crate) struct Card {
+pub(crate) struct CardInfo {
     pub number: usize,
     pub name: String,
+    /// The total memory, in bytes.
     pub memory: usize,
+    /// The compute capability, major and minor.
     pub capability: (i32, i32),
+    /// The number of streaming multiprocessors.
     pub processors: usize,
-    pub(super) driver: &'static Driver,
-    pub(super) device: c_int,
+    pub(super) device: CUdevice,
 }
 
-impl Card {
+impl CardInfo {
     /// Every card, or the reason that there is none.
     pub fn all() -> Result<Vec<Self>> {
-        let driver = Driver::start()?;
-        let mut count = 0;
-        // SAFETY: the call writes one integer.
-        unsafe { (driver.cuDeviceGetCount)(&mut count) }.doing("the NVIDIA driver cannot start")?;
+        Driver::start()?;
+        let count = device::get_count().doing("the NVIDIA driver cannot start")?;
         if count <= 0 {
             return Err(Error::Device("the NVIDIA driver finds no card".into()));
         }
-        (0..count).map(|number| Self::describe(driver, number)).collect()
+        (0..count).map(Self::describe).collect()
     }
 
-    fn describe(driver: &'static Driver, number: c_int) -> Result<Self> {
+    fn describe(number: i32) -> Result<Self> {
         const QUERYING: &str = "cannot query a GPU";
-        let mut device = 0;
-        let mut memory = 0;
-        let mut name = [0_u8; 256];
-        // SAFETY: two calls write one integer each, and the name is given less room than it has.
-        unsafe {
-            (driver.cuDeviceGet)(&mut device, number).doing(QUERYING)?;
-            (driver.cuDeviceTotalMem_v2)(&mut memory, device).doing(QUERYING)?;
-            (driver.cuDeviceGetName)(name.as_mut_ptr().cast(), name.len() as c_int - 1, device)
-                .doing(QUERYING)?;
-        }
-        let attribute = |attribute| {
-            let mut value = 0;
-            // SAFETY: the call writes one integer.
-            let status = unsafe { (driver.cuDeviceGetAttribute)(&mut value, attribute, device) };
-            status.doing(QUERYING).map(|()| value)
-        };
+        let device = device::get(number).doing(QUERYING)?;
+        // SAFETY: the device came from the driver.
+        let attribute = |which| unsafe { device::get_attribute(device, which) }.doing(QUERYING);
         Ok(Self {
             number: number as usize,
-            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
-            memory,
+            // SAFETY: as above.
+            memory: unsafe { device::total_mem(device) }.doing(QUERYING)?,
+            name: device::get_name(device).doing(QUERYING)?,
             capability: (
-                attribute(driver::ATTRIBUTE_CAPABILITY_MAJOR)?,
-                attribute(driver::ATTRIBUTE_CAPABILITY_MINOR)?,
+                attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ),
-            processors: attribute(driver::ATTRIBUTE_PROCESSORS)? as usize,
-            driver,
+            processors: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+                as usize,
             device,
         })
     }
 
-    /// What it has free, within a few percent, when it is started and no other program uses it.
+    /// The card's free memory, within a few percent, once started and with no other program on it.
     pub(super) fn most_free_memory(&self) -> usize {
         self.memory - self.memory / 20
     }

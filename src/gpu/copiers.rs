@@ -1,6 +1,6 @@
 //! Copies on several threads. One thread cannot fill or empty pinned memory as fast as the bus does.
 //!
-//! The threads are their own, since their callers may hold every thread of the run's pool.
+//! Copiers spawn their own threads, since their callers may hold every thread of the run's pool.
 
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,9 +9,10 @@ use std::thread;
 use super::{Gpu, Stream};
 use crate::error::{Error, Result};
 
+/// Streams that share out copy jobs, each on a thread of its own.
 pub(crate) struct Copiers {
     gpu: &'static Gpu,
-    /// One a thread.
+    /// A stream for each thread.
     streams: Vec<LazyStream>,
 }
 
@@ -20,7 +21,7 @@ impl Copiers {
         Self { gpu, streams: (0..threads.max(1)).map(|_| LazyStream::default()).collect() }
     }
 
-    /// For work that one thread must do alone.
+    /// The stream for work that one thread must do alone.
     pub fn first_stream(&mut self) -> Result<&mut Stream> {
         self.streams[0].on(self.gpu)
     }

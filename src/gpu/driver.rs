@@ -1,197 +1,214 @@
-//! The functions of NVIDIA's driver that superk calls, loaded at run time.
+//! Loading NVIDIA's driver for cudarc, and wording its errors.
+//!
+//! Calls go through cudarc's `result` layer, once [`Driver::start`] has succeeded. This file covers
+//! three things that cudarc does not:
+//!
+//! - cudarc panics on a missing library or symbol, so both are looked up first.
+//! - cudarc tries `libcuda.so` before `libcuda.so.1`, and may find the toolkit's stub under that name.
+//! - cudarc's error codes are a closed enum, to which each driver release adds. So a code is only
+//!   ever read as an integer: never `match` on it, nor print it with `Debug` or `Display`.
 
-#![allow(non_snake_case, reason = "the driver's own names")]
-
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_int, c_void};
+use std::fmt;
 use std::sync::OnceLock;
-use std::{fmt, ptr};
 
+use cudarc::driver::result::{self, DriverError};
+use cudarc::driver::sys::{self, CUresult};
 use libloading::Library;
 
 use crate::error::{Error, Result};
 
-/// Plain `libcuda.so` may be the toolkit's stub, which would hide a working driver.
 const LIBRARY: &str = "libcuda.so.1";
 /// CUDA 12.0, which came with driver 525.
 const OLDEST_VERSION: c_int = 12000;
 
-pub(super) const ATTRIBUTE_PROCESSORS: c_int = 16;
-pub(super) const ATTRIBUTE_CAPABILITY_MAJOR: c_int = 75;
-pub(super) const ATTRIBUTE_CAPABILITY_MINOR: c_int = 76;
-pub(super) const CONTEXT_YIELDS_WHILE_WAITING: c_uint = 2;
-pub(super) const STREAM_NON_BLOCKING: c_uint = 1;
-pub(super) const EVENT_WITHOUT_TIMING: c_uint = 2;
+/// Every function that cudarc calls for superk. CUDA 12.0 has them all.
+const SYMBOLS: &str = "
+    cuGetErrorName cuGetErrorString cuDriverGetVersion cuInit
+    cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute cuDeviceTotalMem_v2
+    cuDevicePrimaryCtxSetFlags_v2 cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2
+    cuCtxSetCurrent cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemHostAlloc cuMemFreeHost
+    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemsetD8Async
+    cuStreamCreate cuStreamSynchronize cuStreamDestroy_v2
+    cuEventCreate cuEventRecord cuEventSynchronize cuEventDestroy_v2
+    cuLibraryLoadData cuLibraryGetModule cuModuleGetFunction cuLaunchKernel";
 
-/// A context, library, module, function, stream or event.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(super) struct Handle(*mut c_void);
-
-// SAFETY: the driver is thread-safe, and its handles are opaque: Rust never reads through them.
-unsafe impl Send for Handle {}
-// SAFETY: as above.
-unsafe impl Sync for Handle {}
-
-impl Handle {
-    pub const NONE: Self = Self(ptr::null_mut());
-
-    pub fn is_some(self) -> bool {
-        !self.0.is_null()
-    }
-}
-
-/// What a call returns. It is no enum, since every driver release adds codes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[must_use]
-#[repr(transparent)]
-pub(super) struct Status(c_int);
-
-impl Status {
-    const SUCCESS: Self = Self(0);
-    pub const OUT_OF_MEMORY: Self = Self(2);
-    const STUB_LIBRARY: Self = Self(34);
-    const NO_DEVICE: Self = Self(100);
-
+/// What a call to the driver returned.
+pub(super) trait Outcome<T> {
     /// Turns a failure into an error that says what was being done.
-    pub fn doing(self, what: impl fmt::Display) -> Result<()> {
-        if self == Self::SUCCESS {
-            return Ok(());
-        }
-        let driver = Driver::get()?;
-        let text = self.look_up(driver.cuGetErrorString).unwrap_or("unknown error".into());
-        let name = self.look_up(driver.cuGetErrorName).unwrap_or(format!("code {}", self.0));
-        Err(Error::Device(format!("{what}: {text} ({name})")))
+    fn doing(self, what: impl fmt::Display) -> Result<T>;
+
+    fn failed_with(&self, code: CUresult) -> bool;
+}
+
+impl<T> Outcome<T> for Result<T, DriverError> {
+    fn doing(self, what: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| {
+            let code = format!("code {}", error.0 as u32);
+            let text = error.error_string().map_or("unknown error".into(), CStr::to_string_lossy);
+            let name = error.error_name().map_or(code.into(), CStr::to_string_lossy);
+            Error::Device(format!("{what}: {text} ({name})"))
+        })
     }
 
-    fn look_up(
-        self,
-        call: unsafe extern "C" fn(Self, *mut *const c_char) -> Self,
-    ) -> Option<String> {
-        let mut text = ptr::null();
-        // SAFETY: both look-ups take any code, and write one pointer.
-        let is_known = unsafe { call(self, &mut text) } == Self::SUCCESS && !text.is_null();
-        // SAFETY: the pointer is to a static string that ends with a NUL.
-        is_known.then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    fn failed_with(&self, code: CUresult) -> bool {
+        self.as_ref().is_err_and(|error| error.0 as u32 == code as u32)
     }
 }
 
-macro_rules! functions {
-    ($(fn $name:ident($($argument:ident: $type:ty),*);)*) => {
-        pub(super) struct Driver {
-            $(pub $name: unsafe extern "C" fn($($argument: $type),*) -> Status,)*
+/// The process's one NVIDIA driver.
+pub(super) struct Driver;
+
+impl Driver {
+    /// Loads and initialises the driver. Fails if it is missing or too old.
+    pub fn start() -> Result<()> {
+        Self::load()?;
+        let mut version = 0;
+        // SAFETY: the call writes one integer.
+        let outcome = unsafe { sys::cuDriverGetVersion(&mut version) }.result();
+        outcome.doing("the NVIDIA driver does not answer")?;
+        if version < OLDEST_VERSION {
+            let evidence = format!("it supports CUDA {}.{}", version / 1000, version % 1000 / 10);
+            return Err(Error::Device(too_old(&evidence)));
         }
+        result::init().doing("the NVIDIA driver cannot start")
+    }
 
-        impl Driver {
-            fn find_in(library: &'static Library) -> Result<Self, String> {
-                Ok(Self { $($name: {
-                    // SAFETY: the field has the function's type in `cuda.h`.
-                    let symbol = unsafe { library.get(stringify!($name)) };
-                    *symbol.map_err(|_| too_old(concat!("it lacks ", stringify!($name))))?
-                },)* })
-            }
+    /// Whether the machine lacks a driver or a card, as opposed to having one that fails.
+    pub fn has_no_card() -> bool {
+        Self::load().is_err() || {
+            let outcome = result::init();
+            outcome.failed_with(CUresult::CUDA_ERROR_NO_DEVICE)
+                || outcome.failed_with(CUresult::CUDA_ERROR_STUB_LIBRARY)
         }
-    };
-}
+    }
 
-functions! {
-    fn cuGetErrorName(status: Status, name: *mut *const c_char);
-    fn cuGetErrorString(status: Status, text: *mut *const c_char);
-    fn cuDriverGetVersion(version: *mut c_int);
-    fn cuInit(flags: c_uint);
-
-    fn cuDeviceGetCount(count: *mut c_int);
-    fn cuDeviceGet(device: *mut c_int, number: c_int);
-    fn cuDeviceGetName(name: *mut c_char, capacity: c_int, device: c_int);
-    fn cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int);
-    fn cuDeviceTotalMem_v2(bytes: *mut usize, device: c_int);
-    fn cuDevicePrimaryCtxSetFlags_v2(device: c_int, flags: c_uint);
-    fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: c_int);
-    fn cuDevicePrimaryCtxRelease_v2(device: c_int);
-    fn cuCtxSetCurrent(context: Handle);
-
-    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
-    fn cuMemAlloc_v2(address: *mut u64, bytes: usize);
-    fn cuMemFree_v2(address: u64);
-    fn cuMemHostAlloc(pinned: *mut *mut u8, bytes: usize, flags: c_uint);
-    fn cuMemFreeHost(pinned: *mut u8);
-    fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize, stream: Handle);
-    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: usize, stream: Handle);
-    fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
-    fn cuMemsetD8Async(address: u64, value: u8, bytes: usize, stream: Handle);
-
-    fn cuStreamCreate(stream: *mut Handle, flags: c_uint);
-    fn cuStreamSynchronize(stream: Handle);
-    fn cuStreamDestroy_v2(stream: Handle);
-    fn cuEventCreate(event: *mut Handle, flags: c_uint);
-    fn cuEventRecord(event: Handle, stream: Handle);
-    fn cuEventSynchronize(event: Handle);
-    fn cuEventDestroy_v2(event: Handle);
-
-    fn cuLibraryLoadData(
-        library: *mut Handle,
-        image: *const c_char,
-        compiler_options: *const c_int,
-        compiler_values: *const *const c_void,
-        compiler_option_count: c_uint,
-        options: *const c_int,
-        values: *const *const c_void,
-        option_count: c_uint
-    );
-    fn cuLibraryGetModule(module: *mut Handle, library: Handle);
-    fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
-    fn cuLaunchKernel(
-        function: Handle,
-        blocks_x: c_uint,
-        blocks_y: c_uint,
-        blocks_z: c_uint,
-        threads_x: c_uint,
-        threads_y: c_uint,
-        threads_z: c_uint,
-        shared_bytes: c_uint,
-        stream: Handle,
-        arguments: *const *const c_void,
-        extra: *const *const c_void
-    );
+    fn load() -> Result<()> {
+        static LOADED: OnceLock<Result<(), String>> = OnceLock::new();
+        LOADED.get_or_init(load_into_cudarc).clone().map_err(Error::Device)
+    }
 }
 
 fn too_old(evidence: &str) -> String {
     format!("the NVIDIA driver is too old: {evidence}, and superk needs CUDA 12.0 (driver 525)")
 }
 
-impl Driver {
-    /// The library's functions. It is loaded once, and never unloaded.
-    fn get() -> Result<&'static Self> {
-        static LOADED: OnceLock<Result<Driver, String>> = OnceLock::new();
-        let loaded = LOADED.get_or_init(|| {
-            // SAFETY: this is NVIDIA's driver library, whose initialisers are sound to run.
-            let library = unsafe { Library::new(LIBRARY) };
-            let library = library
-                .map_err(|_| format!("no NVIDIA driver is installed ({LIBRARY} was not found)"))?;
-            Self::find_in(Box::leak(Box::new(library)))
-        });
-        loaded.as_ref().map_err(|reason| Error::Device(reason.clone()))
+fn address_of(symbol: &str, library: &Library) -> Option<*mut c_void> {
+    // SAFETY: any symbol can be read as an address.
+    unsafe { library.get(symbol) }.ok().map(|address| *address)
+}
+
+/// Has cudarc load `libcuda.so.1`, which it then keeps until the process ends.
+fn load_into_cudarc() -> Result<(), String> {
+    // SAFETY: the names are those of NVIDIA's driver and its stub, whose initialisers are sound.
+    let open = |name: &str| unsafe { Library::new(name) }.ok();
+    let driver = open(LIBRARY)
+        .ok_or_else(|| format!("no NVIDIA driver is installed ({LIBRARY} was not found)"))?;
+    let mut symbols = SYMBOLS.split_whitespace();
+    if let Some(missing) = symbols.find(|symbol| address_of(symbol, &driver).is_none()) {
+        return Err(too_old(&format!("it lacks {missing}")));
     }
 
-    /// Whether the machine lacks a driver or a card, as opposed to having one that fails.
-    pub fn has_no_card() -> bool {
-        let Ok(driver) = Self::get() else { return true };
-        // SAFETY: the call may be repeated, from any thread.
-        matches!(unsafe { (driver.cuInit)(0) }, Status::NO_DEVICE | Status::STUB_LIBRARY)
+    let is_driver =
+        |library: &Library| address_of("cuInit", library) == address_of("cuInit", &driver);
+    #[cfg(target_os = "linux")]
+    let _alias = open("libcuda.so").is_some_and(|library| !is_driver(&library)).then(alias::load);
+    // SAFETY: as for `open`. The call cannot panic, since one of the names that it tries is loaded.
+    match is_driver(unsafe { sys::culib() }) {
+        true => Ok(()),
+        false => Err("another libcuda.so hides the NVIDIA driver: take the CUDA toolkit's stubs \
+                      folder out of LD_LIBRARY_PATH"
+            .into()),
+    }
+}
+
+/// An empty library that is named `libcuda.so` and depends on `libcuda.so.1`.
+///
+/// cudarc cannot be told which library to open. But `dlopen` prefers a loaded library of the right
+/// name to any on the search path, and `dlsym` goes on to a library's dependencies.
+#[cfg(target_os = "linux")]
+mod alias {
+    use std::io::Write;
+    use std::mem::offset_of;
+
+    use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Sym};
+    use libloading::Library;
+
+    const DT_NULL: usize = 0;
+    const DT_NEEDED: usize = 1;
+    const DT_STRTAB: usize = 5;
+    const DT_SYMTAB: usize = 6;
+    const DT_STRSZ: usize = 10;
+    const DT_SONAME: usize = 14;
+
+    const STRINGS: [u8; 32] = *b"\0libcuda.so\0libcuda.so.1\0\0\0\0\0\0\0\0";
+    const DYNAMIC: [[usize; 2]; 6] = [
+        [DT_SONAME, "\0".len()],
+        [DT_NEEDED, "\0libcuda.so\0".len()],
+        [DT_STRTAB, offset_of!(Elf, strings)],
+        [DT_STRSZ, STRINGS.len()],
+        [DT_SYMTAB, offset_of!(Elf, null_symbol)],
+        [DT_NULL, 0],
+    ];
+
+    /// The whole file.
+    #[repr(C)]
+    struct Elf {
+        header: Elf64_Ehdr,
+        segments: [Elf64_Phdr; 3],
+        dynamic: [[usize; 2]; 6],
+        null_symbol: [u8; size_of::<Elf64_Sym>()],
+        strings: [u8; STRINGS.len()],
     }
 
-    /// A driver that is recent enough and has been initialised.
-    pub fn start() -> Result<&'static Self> {
-        let driver = Self::get()?;
-        let mut version = 0;
-        // SAFETY: the call writes one integer.
-        unsafe { (driver.cuDriverGetVersion)(&mut version) }
-            .doing("the NVIDIA driver does not answer")?;
-        if version < OLDEST_VERSION {
-            let evidence = format!("it supports CUDA {}.{}", version / 1000, version % 1000 / 10);
-            return Err(Error::Device(too_old(&evidence)));
+    const ELF: Elf = Elf {
+        header: Elf64_Ehdr {
+            // 64 bits, little-endian, version 1.
+            e_ident: *b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0",
+            e_type: libc::ET_DYN,
+            e_machine: if cfg!(target_arch = "aarch64") {
+                libc::EM_AARCH64
+            } else {
+                libc::EM_X86_64
+            },
+            e_version: libc::EV_CURRENT,
+            e_phoff: offset_of!(Elf, segments) as u64,
+            e_ehsize: size_of::<Elf64_Ehdr>() as u16,
+            e_phentsize: size_of::<Elf64_Phdr>() as u16,
+            e_phnum: 3,
+            // SAFETY: the header holds only integers.
+            ..unsafe { std::mem::zeroed() }
+        },
+        segments: [
+            segment(libc::PT_LOAD, 0, size_of::<Elf>(), 1 << 16),
+            segment(libc::PT_DYNAMIC, offset_of!(Elf, dynamic), size_of_val(&DYNAMIC), 8),
+            // Without this segment, the loader would make every stack executable.
+            segment(libc::PT_GNU_STACK, 0, 0, 16),
+        ],
+        dynamic: DYNAMIC,
+        null_symbol: [0; _],
+        strings: STRINGS,
+    };
+
+    const fn segment(kind: u32, start: usize, bytes: usize, alignment: u64) -> Elf64_Phdr {
+        Elf64_Phdr {
+            p_type: kind,
+            p_flags: libc::PF_R | libc::PF_W,
+            p_offset: start as u64,
+            p_vaddr: start as u64,
+            p_paddr: start as u64,
+            p_filesz: bytes as u64,
+            p_memsz: bytes as u64,
+            p_align: alignment,
         }
-        // SAFETY: the call may be repeated, from any thread.
-        unsafe { (driver.cuInit)(0) }.doing("the NVIDIA driver cannot start")?;
-        Ok(driver)
+    }
+
+    pub fn load() -> Option<Library> {
+        // SAFETY: the file is integers with no padding between them.
+        let bytes: [u8; size_of::<Elf>()] = unsafe { std::mem::transmute(ELF) };
+        let mut file = tempfile::NamedTempFile::new().ok()?;
+        file.write_all(&bytes).ok()?;
+        // SAFETY: the library has no code.
+        unsafe { Library::new(file.path()) }.ok()
     }
 }

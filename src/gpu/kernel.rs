@@ -36,9 +36,9 @@ impl Grid {
     }
 }
 
-/// Where the driver finds an argument's bytes.
-pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *const c_void {
-    std::ptr::from_ref(argument).cast()
+/// Where the driver finds an argument's bytes. It only reads them.
+pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *mut c_void {
+    std::ptr::from_ref(argument).cast_mut().cast()
 }
 
 /// Declares all kernels of some modules of `kernels/ptx`. A Rust module can have one such block.
@@ -51,8 +51,8 @@ pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *const c_void {
 /// }
 /// ```
 ///
-/// Each becomes `unsafe fn name(stream: &Stream, grid: Grid, ...) -> Result<()>`, which queues the
-/// kernel. Its caller vouches that each span has room for all that the kernel reads or writes there.
+/// A declaration becomes `unsafe fn name(stream: &Stream, grid: Grid, ...) -> Result<()>`, which queues
+/// the kernel. Its caller vouches that each span has room for all that the kernel reads or writes there.
 /// `None` is a null pointer, a `bool` is a `u32`, and any `Pod` type is passed by value. Kernels with
 /// one signature share a declaration, which ends with their names and the index of the one to launch.
 /// A kernel is in the module of its own name, or else in the first.
@@ -84,9 +84,9 @@ macro_rules! kernels {
                 let name = $crate::gpu::kernels!(@name $name $([$($variant),+][$index])?);
                 let module = $crate::gpu::Module::with_kernel($modules, name);
                 $(let $argument = $crate::gpu::kernels!(@value $kind $argument);)*
-                let arguments = [$($crate::gpu::kernel::pointer_to(&$argument)),*];
+                let mut arguments = [$($crate::gpu::kernel::pointer_to(&$argument)),*];
                 // SAFETY: a test holds the types against the PTX, and the caller vouches for the rest.
-                unsafe { stream.launch(module, name, grid, &arguments) }
+                unsafe { stream.launch(module, name, grid, &mut arguments) }
             }
         )+
 

@@ -7,6 +7,7 @@ use super::{Buffer, Gpu};
 use crate::error::Result;
 use crate::pipeline::lock;
 
+/// A free list of buffers. Clones share the list.
 #[derive(Clone)]
 pub(crate) struct BufferPool {
     pub gpu: &'static Gpu,

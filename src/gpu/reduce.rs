@@ -22,7 +22,7 @@ const THREADS: usize = constant!("reduce.cu", THREADS);
 /// The words of a block's totals.
 const WORDS: usize = 6;
 
-/// Integers stay exact.
+/// A sum or an extreme, which is exact if the values are integers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Integer(i128),
@@ -38,7 +38,7 @@ impl Number {
     }
 }
 
-/// The moments are taken of `(x - origin) * scale`.
+/// The shift and scale that keep moments precise: they are taken of `(x - origin) * scale`.
 #[derive(Clone, Copy)]
 pub struct Frame {
     pub origin: f64,
@@ -49,18 +49,21 @@ impl Frame {
     pub const PLAIN: Self = Self { origin: 0.0, scale: 1.0 };
 }
 
+/// The result of a reduction.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Totals {
     pub sum: Number,
     pub min: Number,
     pub max: Number,
-    /// The first and second moments in the frame, not divided by the count.
+    /// The sum of the values in the frame: the first moment, not divided by the count.
     pub shifted: f64,
+    /// The sum of the squares of the values in the frame.
     pub squares: f64,
 }
 
+/// A type of value that the card can reduce.
 pub trait Reducible: Pod {
-    /// Its place among the kernels of `reduce`.
+    /// The type's index among the kernels of `reduce`.
     const KERNEL: usize;
     const IS_FLOAT: bool;
 }
@@ -75,6 +78,7 @@ macro_rules! reducible {
 }
 reducible!(u32: 0 false, i64: 1 false, f32: 2 true, f64: 3 true);
 
+/// A device-wide reduction, with its scratch memory.
 pub struct Reduce {
     /// The result, then each block's totals.
     totals: Buffer<[u64; WORDS]>,
@@ -85,7 +89,7 @@ impl Reduce {
         Self { totals: Buffer::empty(gpu) }
     }
 
-    /// Floats are summed as doubles. There must be a value, and at most 2^32 integers.
+    /// Reduces `values`, summing floats as doubles. There must be a value, and at most 2^32 integers.
     pub fn run<T: Reducible>(
         &mut self,
         stream: &mut Stream,

@@ -21,9 +21,11 @@ const THREADS: usize = constant!("scan.cuh", THREADS);
 /// The items that a block scans.
 const TILE: usize = constant!("scan.cuh", ITEMS) * THREADS;
 
+/// A type of item that the card can scan.
+///
 /// Integers wrap around. The last bits of a float sum may vary between runs.
 pub trait Summand: Pod {
-    /// Its place among the kernels of `scan`.
+    /// The type's index among the kernels of `scan`.
     const KERNEL: usize;
 }
 
@@ -50,6 +52,7 @@ pub enum Sums {
     Exclusive,
 }
 
+/// A single-pass prefix sum with decoupled look-back, and its scratch memory.
 pub struct Scan {
     /// The total, then the look-back states.
     states: Buffer<u64>,
@@ -59,14 +62,14 @@ impl Scan {
     /// The words of a block's look-back state.
     pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE);
 
-    /// For sums of 32 and of 64 bits.
+    /// The modules for sums of 32 and of 64 bits.
     pub(crate) const INTEGER_MODULES: [&Module; 2] = [&MODULES[0], &MODULES[1]];
 
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { states: Buffer::empty(gpu) }
     }
 
-    /// One that takes no more memory for up to this many items.
+    /// A scan that takes no more memory for up to this many items.
     pub(crate) fn with_room(gpu: &'static Gpu, items: usize) -> Result<Self> {
         Ok(Self { states: Buffer::new(gpu, 1 + items.div_ceil(TILE) * Self::STATE)? })
     }

@@ -24,8 +24,9 @@ kernels! {
     ) = ["sort_keys", "sort_pairs"][values.is_some().into()];
 }
 
-/// Also the threads of a block.
+/// The radix, which is also the number of threads in a block.
 const DIGITS: usize = constant!("sort.cuh", DIGITS);
+/// The keys that a block sorts.
 const TILE: usize = constant!("sort.cuh", ITEMS) * DIGITS;
 /// The keys that one launch moves, so that a count fits a look-back state.
 const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS) - 1);
@@ -37,7 +38,7 @@ struct Pairs<'a> {
     values: Span<'a, u32>,
 }
 
-/// It keeps a spare copy of the keys and values.
+/// A least-significant-digit radix sort, with scratch memory for a copy of the keys and values.
 pub struct Sort {
     keys: Buffer<u64>,
     values: Buffer<u32>,

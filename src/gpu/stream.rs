@@ -1,37 +1,42 @@
-//! A queue of copies and kernels. Each thread has its own, so one's copies overlap another's kernels.
+//! CUDA streams, with pinned staging memory for copies.
 
 use std::ffi::c_void;
 use std::{ptr, slice};
 
 use bytemuck::Pod;
+use cudarc::driver::result::{self, event, stream};
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
 
-use super::driver::{self, Handle};
+use super::driver::Outcome;
 use super::{Gpu, Grid, Module, Span};
 use crate::error::Result;
 
-/// Pinning costs 0.6 ms a MiB, so copies go through two small slots in turn. Small copies share a
-/// slot, which saves calls to the driver: it serves one thread at a time.
+/// The default bytes of a staging slot.
+///
+/// Pinning costs 0.6 ms a MiB, so copies are double-buffered through two small slots. Small copies
+/// share a slot, which saves calls to the driver: it serves one thread at a time.
 pub(crate) const SLOT: usize = 1 << 19;
 const ALIGNMENT: usize = 256;
 
 const FAILED: &str = "the GPU failed";
 
+/// A queue of copies and kernels. Each thread has its own, so one's copies overlap another's kernels.
 pub struct Stream {
     pub gpu: &'static Gpu,
-    queue: Handle,
-    /// Both slots.
+    queue: CUstream,
+    /// The pinned memory of both staging slots.
     pinned: *mut u8,
     slot_bytes: usize,
     /// For each slot, an event where the queue stood when it was last left.
-    left: [Handle; 2],
+    left: [CUevent; 2],
     /// The slot in use, and how many of its bytes are.
     slot: usize,
     claimed: usize,
 }
 
-// SAFETY: the stream owns its pinned memory, which any thread may use.
+// SAFETY: the stream owns its handles and its pinned memory, which any thread may use.
 unsafe impl Send for Stream {}
-// SAFETY: the pinned memory is only reached through `&mut self`.
+// SAFETY: the driver is thread-safe, and the pinned memory is only reached through `&mut self`.
 unsafe impl Sync for Stream {}
 
 impl Stream {
@@ -42,36 +47,34 @@ impl Stream {
     /// A stream whose two pinned slots have at least this many bytes each.
     pub fn with_slots(gpu: &'static Gpu, bytes: usize) -> Result<Self> {
         const MAKING: &str = "cannot make a GPU stream";
-        let driver = gpu.bind()?;
-        let mut stream = Self {
+        gpu.bind()?;
+        // If a call fails, dropping this frees what the calls before it made.
+        let mut made = Self {
             gpu,
-            queue: Handle::NONE,
+            queue: ptr::null_mut(),
             pinned: ptr::null_mut(),
             slot_bytes: bytes.max(1).next_multiple_of(ALIGNMENT),
-            left: [Handle::NONE; 2],
+            left: [ptr::null_mut(); 2],
             slot: 0,
             claimed: 0,
         };
-        // SAFETY: each call writes one handle or pointer. The memory has no flags, since
-        // write-combined memory is very slow to read.
-        unsafe {
-            (driver.cuStreamCreate)(&mut stream.queue, driver::STREAM_NON_BLOCKING)
-                .doing(MAKING)?;
-            for event in &mut stream.left {
-                (driver.cuEventCreate)(event, driver::EVENT_WITHOUT_TIMING).doing(MAKING)?;
-            }
-            (driver.cuMemHostAlloc)(&mut stream.pinned, 2 * stream.slot_bytes, 0).doing(MAKING)?;
+        made.queue = stream::create(stream::StreamKind::NonBlocking).doing(MAKING)?;
+        for left in &mut made.left {
+            *left = event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING).doing(MAKING)?;
         }
-        Ok(stream)
+        // SAFETY: the memory is only ever read as `Pod` items. It has no flags, since
+        // write-combined memory is very slow to read.
+        made.pinned = unsafe { result::malloc_host(2 * made.slot_bytes, 0) }.doing(MAKING)?.cast();
+        Ok(made)
     }
 
     /// Pinned memory that no queued copy uses. The caller queues its copy before the next claim.
     fn claim(&mut self, bytes: usize) -> Result<*mut u8> {
         assert!(bytes <= self.slot_bytes);
         if self.claimed + bytes > self.slot_bytes {
-            let driver = self.gpu.bind()?;
+            self.gpu.bind()?;
             // SAFETY: the event and the queue live as long as `self`.
-            unsafe { (driver.cuEventRecord)(self.left[self.slot], self.queue) }.doing(FAILED)?;
+            unsafe { event::record(self.left[self.slot], self.queue) }.doing(FAILED)?;
             self.wait_for(self.slot ^ 1)?;
             self.slot ^= 1;
             self.claimed = 0;
@@ -84,7 +87,7 @@ impl Stream {
     /// Waits for the copies that were queued before a slot was left.
     fn wait_for(&self, slot: usize) -> Result<()> {
         // SAFETY: the event lives as long as `self`.
-        unsafe { (self.gpu.card.driver.cuEventSynchronize)(self.left[slot]) }.doing(FAILED)
+        unsafe { event::synchronize(self.left[slot]) }.doing(FAILED)
     }
 
     /// Queues a copy to the start of `to`.
@@ -100,8 +103,8 @@ impl Stream {
     }
 
     /// Queues copies to `to` of what `fill` writes straight into pinned memory, a slot at a time.
-    /// It returns the bytes that it wrote, and ends the upload by writing fewer than it was offered.
-    /// Returns the bytes in all.
+    /// `fill` returns the bytes that it wrote, and ends the upload by writing fewer than it was
+    /// offered. Returns the bytes in all.
     pub fn upload_with(
         &mut self,
         to: Span<u8>,
@@ -111,13 +114,14 @@ impl Stream {
         for part in to.chunks(self.slot_bytes) {
             let staged = self.claim(part.len())?;
             // SAFETY: the claim holds these bytes, and no copy uses them.
-            let filled = fill(unsafe { slice::from_raw_parts_mut(staged, part.len()) })?;
+            let staged = unsafe { slice::from_raw_parts_mut(staged, part.len()) };
+            let filled = fill(staged)?;
             assert!(filled <= part.len());
             if filled > 0 {
-                let driver = self.gpu.bind()?;
+                self.gpu.bind()?;
                 // SAFETY: the claim and the span hold these bytes, and the claim is not given out
                 // again before this copy is done.
-                unsafe { (driver.cuMemcpyHtoDAsync_v2)(part.at(), staged, filled, self.queue) }
+                unsafe { result::memcpy_htod_async(part.at(), &staged[..filled], self.queue) }
                     .doing("cannot copy to the GPU")?;
             }
             total += filled;
@@ -156,11 +160,11 @@ impl Stream {
             let bytes = part.len() * size_of::<T>();
             // A whole slot is never the one that the part before is arriving in.
             let staged = self.claim(if arriving.is_some() { self.slot_bytes } else { bytes })?;
-            let driver = self.gpu.bind()?;
-            // SAFETY: the span and the claim hold these bytes.
-            unsafe { (driver.cuMemcpyDtoHAsync_v2)(staged, part.at(), bytes, self.queue) }
+            self.gpu.bind()?;
+            let items = ptr::slice_from_raw_parts_mut(staged.cast::<T>(), part.len());
+            // SAFETY: the span and the claim hold these items, and no other copy uses the claim.
+            unsafe { result::memcpy_dtoh_async(&mut *items, part.at(), self.queue) }
                 .doing("cannot copy from the GPU")?;
-            let items = ptr::slice_from_raw_parts(staged.cast(), part.len());
             if let Some(before) = arriving.replace(items) {
                 self.wait_for(self.slot ^ 1)?;
                 // SAFETY: its copy is done, and its slot has not been claimed from since.
@@ -176,19 +180,21 @@ impl Stream {
         Ok(())
     }
 
+    /// Waits for the queue, and returns the first item of `from`.
     pub fn first<T: Pod>(&mut self, from: Span<T>) -> Result<T> {
         let mut items = Vec::new();
         self.append(from.span(0..1), &mut items).map(|()| items[0])
     }
 
+    /// Queues filling `span` with zero bytes.
     pub fn zero<T: Pod>(&self, span: Span<T>) -> Result<()> {
         let bytes = span.len() * size_of::<T>();
         if bytes == 0 {
             return Ok(());
         }
-        let driver = self.gpu.bind()?;
+        self.gpu.bind()?;
         // SAFETY: the span holds this many bytes.
-        unsafe { (driver.cuMemsetD8Async)(span.at(), 0, bytes, self.queue) }
+        unsafe { result::memset_d8_async(span.at(), 0, bytes, self.queue) }
             .doing("cannot clear GPU memory")
     }
 
@@ -199,9 +205,9 @@ impl Stream {
         if bytes == 0 {
             return Ok(());
         }
-        let driver = self.gpu.bind()?;
+        self.gpu.bind()?;
         // SAFETY: both spans hold this many bytes.
-        unsafe { (driver.cuMemcpyDtoDAsync_v2)(to.at(), from.at(), bytes, self.queue) }
+        unsafe { result::memcpy_dtod_async(to.at(), from.at(), bytes, self.queue) }
             .doing("cannot copy on the GPU")
     }
 
@@ -215,46 +221,42 @@ impl Stream {
         module: &Module,
         name: &'static str,
         grid: Grid,
-        arguments: &[*const c_void],
+        arguments: &mut [*mut c_void],
     ) -> Result<()> {
         if grid.blocks == 0 {
             return Ok(());
         }
-        let launch = self.gpu.bind()?.cuLaunchKernel;
+        self.gpu.bind()?;
         let function = self.gpu.function(module, name)?;
         // The driver refuses a grid that is too large.
-        let blocks = grid.blocks.try_into().unwrap_or(u32::MAX);
-        let threads = grid.threads as u32;
-        let arguments = arguments.as_ptr();
+        let blocks = (grid.blocks.try_into().unwrap_or(u32::MAX), 1, 1);
+        let threads = (grid.threads as u32, 1, 1);
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        unsafe {
-            launch(function, blocks, 1, 1, threads, 1, 1, 0, self.queue, arguments, ptr::null())
-        }
-        .doing(format_args!("cannot launch kernel {name}"))
+        unsafe { result::launch_kernel(function, blocks, threads, 0, self.queue, arguments) }
+            .doing(format_args!("cannot launch kernel {name}"))
     }
 
     /// Waits for everything in the queue.
     pub fn finish(&self) -> Result<()> {
-        let driver = self.gpu.bind()?;
+        self.gpu.bind()?;
         // SAFETY: the queue lives as long as `self`.
-        unsafe { (driver.cuStreamSynchronize)(self.queue) }.doing(FAILED)
+        unsafe { stream::synchronize(self.queue) }.doing(FAILED)
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if !self.queue.is_some() || self.finish().is_err() {
+        if self.queue.is_null() || self.finish().is_err() {
             return;
         }
-        let driver = self.gpu.card.driver;
         // SAFETY: the queue is idle, and nothing uses these handles again.
         unsafe {
-            for event in self.left.into_iter().filter(|event| event.is_some()) {
-                _ = (driver.cuEventDestroy_v2)(event);
+            for left in self.left.into_iter().filter(|left| !left.is_null()) {
+                _ = event::destroy(left);
             }
-            _ = (driver.cuStreamDestroy_v2)(self.queue);
+            _ = stream::destroy(self.queue);
             if !self.pinned.is_null() {
-                _ = (driver.cuMemFreeHost)(self.pinned);
+                _ = result::free_host(self.pinned.cast());
             }
         }
     }

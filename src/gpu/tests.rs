@@ -6,11 +6,11 @@ use super::scan::Summand;
 use super::*;
 use crate::testing::{self, compensated_sum, gpu};
 
-/// Around a warp, two warps, a block, a tile of each kernel, and more tiles than one look-back step.
+/// Sizes around a warp, two warps, a block and each kernel's tile, and past one look-back step.
 const SIZES: [usize; 16] =
     [1, 2, 17, 31, 32, 33, 65, 129, 255, 257, 4095, 4096, 4097, 8193, 70_001, 1_200_003];
 
-/// The items at an aligned or an unaligned address.
+/// Uploads the items at an offset, runs `work` on them, and returns what they have become.
 fn with<T: Pod>(items: &[T], offset: usize, work: impl FnOnce(&mut Stream, Span<T>)) -> Vec<T> {
     let mut stream = Stream::new(gpu()).unwrap();
     let buffer = Buffer::new(gpu(), offset + items.len()).unwrap();

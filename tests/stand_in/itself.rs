@@ -1,4 +1,4 @@
-//! That the stand-in computes as a card does, and catches what it is there to catch.
+//! Tests that the stand-in computes as a card does, and catches what it is there to catch.
 
 use crate::on_stand_in;
 use crate::support::Folder;

@@ -1,6 +1,10 @@
 //! Drivers and cards as users have them: newer, older, hidden by a stub, broken or full.
 
+use crate::support::Folder;
 use crate::{folder_with_reads, on_stand_in};
+
+/// A command that lists the driver calls that the stand-in has.
+const CALLS: &str = "nm -D --defined-only -j $STAND_IN/libcuda.so.1 | grep ^cu";
 
 /// The device that counts the reads, and what superk said. The counts must be right.
 ///
@@ -31,7 +35,8 @@ fn auto_takes_a_working_card() {
 
 #[test]
 fn codes_newer_than_cuda_12_0_are_ordinary_errors() {
-    for code in ["226", "919"] {
+    // No release of CUDA has given the last code a meaning.
+    for code in ["226", "919", "987"] {
         for call in ["cuInit", "cuDevicePrimaryCtxRetain", "cuLibraryLoadData", "cuLaunchKernel"] {
             is_refused(&format!("export STAND_IN_FAIL={call}:{code}"), "gpu", &[code]);
         }
@@ -39,15 +44,51 @@ fn codes_newer_than_cuda_12_0_are_ordinary_errors() {
     }
 }
 
+/// Puts a library of this name first on the search path. Like the toolkit's stub, it calls itself
+/// `libcuda.so.1`, and each of its calls answers `CUDA_ERROR_STUB_LIBRARY`.
+fn stub_named(name: &str) -> String {
+    format!(
+        "for call in $({CALLS}); do
+            echo \"int $call(void) {{ return 34; }}\"
+        done | LD_PRELOAD= gcc -shared -fPIC -Wl,-soname,libcuda.so.1 -x c - -o {name}
+        export LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH"
+    )
+}
+
 #[test]
 fn the_toolkits_stub_does_not_hide_the_driver() {
-    // Each call of the stub answers CUDA_ERROR_STUB_LIBRARY.
-    let stub = "
-        for call in $(nm -D --defined-only -j $STAND_IN/libcuda.so.1 | grep ^cu); do
-            echo \"int $call(void) { return 34; }\"
-        done | LD_PRELOAD= gcc -shared -fPIC -x c - -o libcuda.so
-        export LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH";
-    assert_eq!(counts_on(stub, "gpu").0, "gpu:0");
+    assert_eq!(counts_on(&stub_named("libcuda.so"), "gpu").0, "gpu:0");
+}
+
+#[test]
+fn a_stub_that_cannot_be_passed_over_is_named() {
+    let script = format!("{}; TMPDIR=missing superk devices", stub_named("libcuda.so"));
+    let listed = Folder::new().out(&on_stand_in(&script));
+    assert!(listed.contains("stubs folder out of LD_LIBRARY_PATH"), "{listed}");
+}
+
+#[test]
+fn a_stub_in_place_of_the_driver_is_a_machine_without_a_card() {
+    let (device, said) = counts_on(&stub_named("libcuda.so.1"), "auto");
+    assert_eq!(device, "cpu");
+    assert!(!said.contains("warning"), "{said}");
+}
+
+/// cudarc would panic at the first use of a missing call. The stand-in has every call that superk
+/// makes, so this test also finds one that is not looked up beforehand.
+#[test]
+fn a_driver_that_lacks_any_call_is_named() {
+    let folder = folder_with_reads();
+    let calls = folder.out(&on_stand_in(CALLS));
+    assert!(calls.contains("cuLaunchKernel"), "{calls}");
+    for call in calls.lines() {
+        let script = format!(
+            r"LC_ALL=C sed 's/\x00{call}\x00/\x00no{}\x00/g' $STAND_IN/libcuda.so.1 > libcuda.so.1
+            LD_LIBRARY_PATH=$PWD superk count reads.fq.gz --device gpu",
+            &call[2..]
+        );
+        folder.says(&on_stand_in(&script), 1, &[&format!("lacks {call},"), "driver 525"]);
+    }
 }
 
 #[test]

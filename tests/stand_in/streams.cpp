@@ -73,11 +73,6 @@ EXPORT cuStreamSynchronize(Stream *stream) {
   return SUCCESS;
 }
 
-EXPORT cuStreamWaitEvent(Stream *stream, Event *event, unsigned) {
-  BEGIN_CALL_IN_CONTEXT();
-  return enqueue(stream, [place = *event] { place.wait(); });
-}
-
 EXPORT cuStreamDestroy_v2(Stream *stream) {
   BEGIN_CALL_IN_CONTEXT();
   REQUIRE(is_usable(stream), INVALID_VALUE);

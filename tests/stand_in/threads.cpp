@@ -24,7 +24,7 @@ constexpr size_t PAGE = 4096;
 constexpr size_t STACK_BYTES = 256 << 10;
 
 struct Thread : Fibre {
-  // What it brought to its warp's collective.
+  // What the thread brought to its warp's collective.
   uint64_t value;
   unsigned source_lane;
   unsigned mask;
@@ -49,7 +49,7 @@ struct Processor {
   // The barrier that is filling.
   unsigned arrived, votes;
   int barrier_line;
-  // Its shared memory, while another block runs.
+  // The block's shared memory, while another block runs.
   std::vector<char> shared;
 };
 

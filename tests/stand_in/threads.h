@@ -39,7 +39,7 @@ void run_grid(const Kernel &kernel, Grid grid, void *const *arguments);
 
 struct Fibre {
   void *stack_pointer, *frame_pointer, *resume_at;
-  // What the collective that it waited in gave it.
+  // The thread's result from the collective that it waited in.
   uint64_t result;
 };
 
