@@ -22,7 +22,7 @@ pub use buffer::{Buffer, Span};
 pub(crate) use card::CardInfo;
 pub use choice::Choice;
 pub(crate) use choice::LEAST_MEMORY;
-pub(crate) use constant::{constant, read_constant};
+pub(crate) use constant::constant;
 pub use context::Gpu;
 pub(crate) use copiers::{Copiers, LazyStream};
 pub(crate) use crc::Crc32;

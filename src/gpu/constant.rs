@@ -1,87 +1,47 @@
-//! Constants that Rust reads from the kernels' source as it compiles, so that they have one source.
+//! Constants that both Rust and the kernels state, and the test that keeps the two equal.
 
-/// The value of `NAME = 256` or `NAME = 1u << 16` in a file of `kernels`, as a `usize`.
+/// A `usize` that a file of `kernels` defines too: `constant!("scan.cuh", THREADS = 256)` is 256.
+///
+/// Write the value as the kernel's source does, less any suffix such as `u`.
 macro_rules! constant {
-    ($file:literal, $name:ident) => {
-        const {
-            $crate::gpu::read_constant(
-                include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $file)).as_bytes(),
-                concat!(" ", stringify!($name), " = ").as_bytes(),
-            )
-        }
+    ($file:literal, $name:ident = $value:expr) => {
+        std::convert::identity::<usize>($value)
     };
 }
 
 pub(crate) use constant;
 
-/// The value after the one place where `label` stands. Anything else stops the compiler.
-pub(crate) const fn read_constant(mut source: &[u8], label: &[u8]) -> usize {
-    let mut found = None;
-    while let [first, rest @ ..] = source {
-        if *first == label[0]
-            && let Some(text) = after(source, label)
-        {
-            assert!(found.is_none(), "the constant is defined twice");
-            found = Some(text);
-        }
-        source = rest;
-    }
-    let (mut value, mut rest) = literal(found.expect("the constant is not defined"));
-    if let Some(text) = after(rest, b" << ") {
-        let (shift, after_shift) = literal(text);
-        value <<= shift;
-        rest = after_shift;
-    }
-    assert!(matches!(rest, [b',' | b';', ..]), "the constant is not a plain literal");
-    value
-}
-
-/// What follows a prefix, if the text has it.
-const fn after<'a>(text: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
-    let mut at = 0;
-    while at < prefix.len() {
-        if at == text.len() || text[at] != prefix[at] {
-            return None;
-        }
-        at += 1;
-    }
-    Some(text.split_at(at).1)
-}
-
-/// A decimal or hexadecimal number, and what follows it and its suffix.
-const fn literal(text: &[u8]) -> (usize, &[u8]) {
-    assert!(matches!(text, [b'0'..=b'9', ..]), "the constant is not a plain literal");
-    let (radix, mut text) = match after(text, b"0x") {
-        Some(digits) => (16, digits),
-        None => (10, text),
-    };
-    let mut value = 0;
-    while let [first, rest @ ..] = text {
-        match (*first as char).to_digit(radix) {
-            Some(digit) => value = value * radix as usize + digit as usize,
-            None if matches!(first, b'u' | b'l') => {}
-            None => break,
-        }
-        text = rest;
-    }
-    (value, text)
-}
-
 #[cfg(test)]
 mod tests {
-    use super::read_constant;
+    use std::fs;
 
-    const SOURCE: &[u8] = b"constexpr u32 AB = 7, B = 1u << 16, C = 0xFfull, D = 2 * B;";
+    use crate::gpu::kernel::check::{project_path, rust_sources};
 
     #[test]
-    fn literals_and_shifts_are_read() {
-        let values = [&b" AB = "[..], b" B = ", b" C = "].map(|label| read_constant(SOURCE, label));
-        assert_eq!(values, [7, 65_536, 255]);
+    fn constants_have_the_values_of_the_kernels_sources() {
+        let mut compared = 0;
+        for source in rust_sources(&project_path("src")) {
+            for call in source.split("constant!(").skip(1) {
+                // The text of this test holds the macro's name too, with no arguments.
+                let Some((file, definition)) = arguments(call) else { continue };
+                let (name, value) = definition.split_once(" = ").unwrap();
+                assert_eq!(values_in(file, name), [value], "{name} in kernels/{file}");
+                compared += 1;
+            }
+        }
+        assert!(compared > 0);
     }
 
-    #[test]
-    #[should_panic = "not a plain literal"]
-    fn an_expression_is_refused() {
-        read_constant(SOURCE, b" D = ");
+    /// Splits `"scan.cuh", THREADS = 256)` into the file and the definition.
+    fn arguments(call: &str) -> Option<(&str, &str)> {
+        let (file, definition) = call.split_once(')')?.0.split_once(',')?;
+        Some((file.trim().trim_matches('"'), definition.trim()))
+    }
+
+    /// The value of each definition of `name` in a kernel's source, without its suffixes.
+    fn values_in(file: &str, name: &str) -> Vec<String> {
+        let source = fs::read_to_string(project_path("kernels").join(file)).unwrap();
+        let value = |text: &str| text.split([',', ';']).next().unwrap().replace(['u', 'l'], "");
+        source.split(&format!(" {name} = ")).skip(1).map(value).collect()
     }
 }

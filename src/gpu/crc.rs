@@ -12,8 +12,8 @@ kernels! {
     fn crc_pieces(bytes: Span<u8>, pieces: Span<CrcPiece>, count: u32, crcs: Span<u32>);
 }
 
-const THREADS: usize = constant!("crc.cu", CRC_THREADS);
-const WARP: usize = constant!("block.cuh", WARP);
+const THREADS: usize = constant!("crc.cu", CRC_THREADS = 256);
+const WARP: usize = constant!("block.cuh", WARP = 32);
 /// The bytes that a warp sums.
 const PIECE: usize = 1 << 17;
 

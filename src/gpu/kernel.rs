@@ -31,7 +31,7 @@ impl Grid {
 
     /// A thread for each item, and some more to fill the last block.
     pub fn each(items: usize) -> Self {
-        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS);
+        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS = 256);
         Self::new(items.div_ceil(THREADS), THREADS)
     }
 }
@@ -123,7 +123,7 @@ pub(crate) use kernels;
 pub(crate) mod check {
     use std::collections::BTreeMap;
     use std::fs;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use super::Module;
 
@@ -168,22 +168,27 @@ pub(crate) mod check {
         assert!(compiled.is_empty(), "not declared: {:?}", compiled.keys());
     }
 
-    /// The first statement of each `kernels!` block under a path.
-    fn module_lists(path: &Path) -> String {
+    pub fn project_path(relative: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+    }
+
+    /// The text of each Rust file under a path.
+    pub fn rust_sources(path: &Path) -> Vec<String> {
         if path.is_dir() {
             let entries = fs::read_dir(path).unwrap();
-            return entries.map(|entry| module_lists(&entry.unwrap().path())).collect();
+            return entries.flat_map(|entry| rust_sources(&entry.unwrap().path())).collect();
         }
-        let source = fs::read_to_string(path).unwrap();
-        let blocks = source.split("\nkernels! {").skip(1);
-        blocks.map(|block| block.split_once("];").unwrap().0).collect()
+        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+        Vec::from_iter(is_rust.then(|| fs::read_to_string(path).unwrap()))
     }
 
     #[test]
     fn every_module_is_declared_once() {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-        let declared = module_lists(&root.join("src"));
-        for entry in fs::read_dir(root.join("kernels/ptx")).unwrap() {
+        let sources = rust_sources(&project_path("src"));
+        let blocks = sources.iter().flat_map(|source| source.split("\nkernels! {").skip(1));
+        // A block's first statement lists its modules.
+        let declared: String = blocks.map(|block| block.split_once("];").unwrap().0).collect();
+        for entry in fs::read_dir(project_path("kernels/ptx")).unwrap() {
             let quoted = format!("{:?}", entry.unwrap().path().file_stem().unwrap());
             assert_eq!(declared.matches(&quoted).count(), 1, "module {quoted}");
         }

@@ -18,7 +18,7 @@ kernels! {
         = ["merge_integers", "merge_floats"][T::IS_FLOAT.into()];
 }
 
-const THREADS: usize = constant!("reduce.cu", THREADS);
+const THREADS: usize = constant!("reduce.cu", THREADS = 256);
 /// The words of a block's totals.
 const WORDS: usize = 6;
 

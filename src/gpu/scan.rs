@@ -17,9 +17,9 @@ kernels! {
     ) = ["scan_u32", "scan_u64", "scan_f64"][T::KERNEL];
 }
 
-const THREADS: usize = constant!("scan.cuh", THREADS);
+const THREADS: usize = constant!("scan.cuh", THREADS = 256);
 /// The items that a block scans.
-const TILE: usize = constant!("scan.cuh", ITEMS) * THREADS;
+const TILE: usize = constant!("scan.cuh", ITEMS = 32) * THREADS;
 
 /// A type of item that the card can scan.
 ///
@@ -60,7 +60,7 @@ pub struct Scan {
 
 impl Scan {
     /// The words of a block's look-back state.
-    pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE);
+    pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE = 4);
 
     /// The modules for sums of 32 and of 64 bits.
     pub(crate) const INTEGER_MODULES: [&Module; 2] = [&MODULES[0], &MODULES[1]];

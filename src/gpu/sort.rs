@@ -25,11 +25,11 @@ kernels! {
 }
 
 /// The radix, which is also the number of threads in a block.
-const DIGITS: usize = constant!("sort.cuh", DIGITS);
+const DIGITS: usize = constant!("sort.cuh", DIGITS = 256);
 /// The keys that a block sorts.
-const TILE: usize = constant!("sort.cuh", ITEMS) * DIGITS;
+const TILE: usize = constant!("sort.cuh", ITEMS = 16) * DIGITS;
 /// The keys that one launch moves, so that a count fits a look-back state.
-const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS) - 1);
+const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS = 30) - 1);
 
 /// Keys, and the values that move with them.
 #[derive(Clone, Copy)]

@@ -34,8 +34,8 @@ kernels! {
     );
 }
 
-const TILE: usize = constant!("text.cuh", TEXT_TILE);
-const THREADS: usize = constant!("text.cuh", TEXT_THREADS);
+const TILE: usize = constant!("text.cuh", TEXT_TILE = 8192);
+const THREADS: usize = constant!("text.cuh", TEXT_THREADS = 128);
 /// The most text that a batch is expected to give.
 const BATCH_TEXT: usize = 1 << 26;
 

@@ -25,7 +25,7 @@ kernels! {
 
 /// The threads of a block, for each variant of the kernel.
 const THREADS: [usize; 2] =
-    [constant!("split_32.cu", BLOCK_THREADS), constant!("split_64.cu", BLOCK_THREADS)];
+    [constant!("split_32.cu", BLOCK_THREADS = 256), constant!("split_64.cu", BLOCK_THREADS = 128)];
 
 /// 0 for ranks of 32 bits, and 1 for ranks of 64.
 fn variant(m: usize) -> usize {

@@ -21,8 +21,8 @@ kernels! {
     );
 }
 
-const TILE: usize = constant!("text.cuh", TEXT_TILE);
-const THREADS: usize = constant!("text.cuh", TEXT_THREADS);
+const TILE: usize = constant!("text.cuh", TEXT_TILE = 8192);
+const THREADS: usize = constant!("text.cuh", TEXT_THREADS = 128);
 /// The most bytes in a piece. The card formats them in a small share of the time that writing takes.
 const PIECE: usize = 1 << 29;
 
@@ -103,9 +103,9 @@ impl CardRenderer {
         let count = entries.len() as u32;
         let k = self.k as u32;
         let format = match self.format {
-            Format::Tsv => constant!("table_text.cu", TSV),
-            Format::Fasta => constant!("table_text.cu", FASTA),
-            Format::Kff => constant!("table_text.cu", KFF),
+            Format::Tsv => constant!("table_text.cu", TSV = 0),
+            Format::Fasta => constant!("table_text.cu", FASTA = 1),
+            Format::Kff => constant!("table_text.cu", KFF = 2),
         } as u32;
         let starts = self.starts.span(0..entries.len());
         // SAFETY: the words hold these entries, and there is a size for each.

@@ -29,7 +29,7 @@ kernels! {
     fn gather_text(text: Span<u8>, moves: Span<Move>, move_count: u32, gathered: Span<u8>);
 }
 
-const WARP: usize = constant!("block.cuh", WARP);
+const WARP: usize = constant!("block.cuh", WARP = 32);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -8,22 +8,22 @@ use crate::gpu::constant;
 use crate::simd::prefetch;
 
 /// The code of a strand's last base.
-const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE) as u32;
+const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE = 3) as u32;
 /// Its link leads to a reverse strand.
-const TURNS: u32 = constant!("unitig.cuh", TURNS) as u32;
+const TURNS: u32 = constant!("unitig.cuh", TURNS = 4) as u32;
 /// It is the last of its unitig.
-pub(super) const ENDS: u32 = constant!("unitig.cuh", ENDS) as u32;
+pub(super) const ENDS: u32 = constant!("unitig.cuh", ENDS = 8) as u32;
 /// It is the last of its segment, even if its unitig goes on.
-pub(super) const PAUSES: u32 = constant!("unitig.cuh", PAUSES) as u32;
+pub(super) const PAUSES: u32 = constant!("unitig.cuh", PAUSES = 16) as u32;
 /// It lies in a segment. Only the search for rings sets this.
-pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED) as u32;
+pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED = 32) as u32;
 /// A ring is to start with it.
-pub(super) const OPENS_RING: u32 = constant!("unitig.cuh", OPENS_RING) as u32;
+pub(super) const OPENS_RING: u32 = constant!("unitig.cuh", OPENS_RING = 64) as u32;
 
 /// The segments that a thread walks together.
 pub(super) const WALKS: usize = 256;
 /// One k-mer in so many begins a segment.
-pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING);
+pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING = 64);
 
 /// A k-mer read in one direction: twice its place in the table, plus one for its reverse complement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -34,13 +34,13 @@ kernels! {
     ) = ["count_1", "count_2"][W - 1];
 }
 
-const THREADS: usize = constant!("count.cuh", THREADS);
+const THREADS: usize = constant!("count.cuh", THREADS = 256);
 /// The most records that one block takes. A heavier group is counted in parts.
 pub(super) const SLICE: usize = 1 << 13;
 /// In a slice's start, this marks a part of a group.
-const PARTIAL: u32 = constant!("count.cuh", PARTIAL) as u32;
+const PARTIAL: u32 = constant!("count.cuh", PARTIAL = 1 << 31) as u32;
 /// The kernel lists the counts from here on, instead of adding them to its histogram.
-const LARGE: usize = constant!("count.cuh", LARGE);
+const LARGE: usize = constant!("count.cuh", LARGE = 1 << 16);
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]

@@ -41,8 +41,8 @@ kernels! {
         = ["count_bins_1", "count_bins_2"][W - 1];
 }
 
-const THREADS: usize = constant!("block.cuh", EACH_THREADS);
-const _: () = assert!(BINS == constant!("records.cu", BINS));
+const THREADS: usize = constant!("block.cuh", EACH_THREADS = 256);
+const _: () = assert!(BINS == constant!("records.cu", BINS = 1024));
 /// The most bytes of records in one list on the host. A batch's records fill one for each copier.
 const SLAB: usize = 2 << 20;
 /// The most bytes of records that are sorted by bin at once.

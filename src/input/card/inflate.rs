@@ -32,7 +32,7 @@ use unread::Unread;
 /// The bytes that the host's decoder gives at a time.
 const HOST_STEP: usize = 1 << 20;
 /// The most of a member's header that the card accepts.
-const LONGEST_HEADER: usize = crate::gpu::constant!("deflate.cuh", LONGEST_HEADER);
+const LONGEST_HEADER: usize = crate::gpu::constant!("deflate.cuh", LONGEST_HEADER = 4096);
 
 pub(super) const ALL_MODULES: [&Module; 5] = [
     &find::MODULES[0],

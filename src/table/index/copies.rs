@@ -30,9 +30,9 @@ kernels! {
 }
 
 /// More copies count as this many.
-pub(crate) const MOST_COPIES: usize = constant!("copies.cuh", MOST_COPIES);
+pub(crate) const MOST_COPIES: usize = constant!("copies.cuh", MOST_COPIES = 5);
 /// The bit that says that a k-mer was found since the last sweep. The lower bits are its copies.
-const RECENT: u8 = constant!("copies.cuh", RECENT) as u8;
+const RECENT: u8 = constant!("copies.cuh", RECENT = 128) as u8;
 
 /// A byte for each entry.
 pub(crate) struct Copies<'a> {

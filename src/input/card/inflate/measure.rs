@@ -22,7 +22,7 @@ kernels! {
     );
 }
 
-pub(super) const THREADS: usize = constant!("segment.cuh", SEGMENT_THREADS);
+pub(super) const THREADS: usize = constant!("segment.cuh", SEGMENT_THREADS = 128);
 /// As many as a multiprocessor runs at once.
 const BLOCKS_A_PROCESSOR: usize = 7;
 /// Valid data takes two steps for each block, and one for every 3 kB. All segments together may
@@ -66,13 +66,13 @@ impl Segment {
     }
 
     pub fn begins_member(self) -> bool {
-        self.has(constant!("segment.cuh", SEGMENT_BEGINS_MEMBER))
+        self.has(constant!("segment.cuh", SEGMENT_BEGINS_MEMBER = 2))
     }
 
     /// If it ends its member.
     pub fn trailer(self) -> Option<Trailer> {
         let trailer = Trailer { crc: self.crc, size: self.member_size };
-        self.has(constant!("segment.cuh", SEGMENT_ENDS_MEMBER)).then_some(trailer)
+        self.has(constant!("segment.cuh", SEGMENT_ENDS_MEMBER = 4)).then_some(trailer)
     }
 }
 
@@ -151,7 +151,7 @@ impl Measurer {
         let mut found = Vec::new();
         stream.download(segments.span(0..count), &mut found)?;
         found.retain(|segment| {
-            segment.has(constant!("segment.cuh", SEGMENT_IS_VALID))
+            segment.has(constant!("segment.cuh", SEGMENT_IS_VALID = 1))
                 && segment.size as usize <= self.most_size
         });
         Ok(Segments(found.into_iter().map(|segment| (segment.start, segment)).collect()))

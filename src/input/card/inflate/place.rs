@@ -17,7 +17,7 @@ kernels! {
     );
 }
 
-pub(super) const WARP: usize = constant!("block.cuh", WARP);
+pub(super) const WARP: usize = constant!("block.cuh", WARP = 32);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

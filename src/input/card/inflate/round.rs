@@ -18,7 +18,7 @@ kernels! {
     fn resolve_bodies(symbols: Span<u16>, bounds: Span<u32>, text: Span<u8>);
 }
 
-pub(super) const WINDOW: usize = constant!("deflate.cuh", DEFLATE_WINDOW);
+pub(super) const WINDOW: usize = constant!("deflate.cuh", DEFLATE_WINDOW = 32768);
 /// The size of a part, but for a member's last. Smaller parts keep more warps busy, but have more
 /// tails to compose.
 pub(in crate::input::card) const PART: usize = 3 * WINDOW;
@@ -158,8 +158,8 @@ impl Expander {
         round: &Round,
         text: Span<u8>,
     ) -> Result<()> {
-        const EXPAND_THREADS: usize = constant!("inflate_expand.cu", EXPAND_THREADS);
-        const TAIL_THREADS: usize = constant!("inflate_expand.cu", TAIL_THREADS);
+        const EXPAND_THREADS: usize = constant!("inflate_expand.cu", EXPAND_THREADS = 128);
+        const TAIL_THREADS: usize = constant!("inflate_expand.cu", TAIL_THREADS = 1024);
         let placements = self.placements.fit(round.placements.len())?;
         let planned_bounds = round.bounds();
         let bounds = self.bounds.fit(planned_bounds.len())?;

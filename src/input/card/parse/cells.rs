@@ -30,7 +30,7 @@ kernels! {
     );
 }
 
-const THREADS: usize = constant!("parse_cells.cu", CELL_THREADS);
+const THREADS: usize = constant!("parse_cells.cu", CELL_THREADS = 256);
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -65,8 +65,8 @@ pub(super) struct Edge {
 
 impl Edge {
     pub fn seam(self) -> Seam {
-        const RECORD: usize = constant!("parse_cells.cu", SEAM_RECORD);
-        const SEQUENCE_LINE: usize = constant!("parse_cells.cu", SEAM_SEQUENCE_LINE);
+        const RECORD: usize = constant!("parse_cells.cu", SEAM_RECORD = 0);
+        const SEQUENCE_LINE: usize = constant!("parse_cells.cu", SEAM_SEQUENCE_LINE = 1);
         match self.seam as usize {
             RECORD => Seam::Record,
             seam => Seam::Sequence { line_start: seam == SEQUENCE_LINE },

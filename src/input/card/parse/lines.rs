@@ -15,8 +15,8 @@ kernels! {
     );
 }
 
-const THREADS: usize = constant!("parse_lines.cu", LINE_THREADS);
-const TILE: usize = constant!("parse_lines.cu", LINE_TILE);
+const THREADS: usize = constant!("parse_lines.cu", LINE_THREADS = 256);
+const TILE: usize = constant!("parse_lines.cu", LINE_TILE = 8192);
 /// Lines that are shorter on average would take more memory than their text. A small slab may have
 /// the spare ones besides.
 const BYTES_A_LINE: usize = 12;
