@@ -1,7 +1,7 @@
 //! The devices that a machine has.
 
 use crate::error::Result;
-use crate::gpu::Card;
+use crate::gpu::CardInfo;
 use crate::pipeline::available_threads;
 use crate::simd::Level;
 
@@ -35,7 +35,7 @@ pub struct GpuDescription {
 
 /// Lists the devices, without starting any.
 pub fn devices() -> Devices {
-    let describe = |card: Card| GpuDescription {
+    let describe = |card: CardInfo| GpuDescription {
         usable: card.check(),
         number: card.number,
         name: card.name,
@@ -45,6 +45,6 @@ pub fn devices() -> Devices {
     Devices {
         vector_level: Level::best().to_string(),
         threads: available_threads(),
-        gpus: Card::all().map(|cards| cards.into_iter().map(describe).collect()),
+        gpus: CardInfo::all().map(|cards| cards.into_iter().map(describe).collect()),
     }
 }

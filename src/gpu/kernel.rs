@@ -31,14 +31,14 @@ impl Grid {
 
     /// A thread for each item, and some more to fill the last block.
     pub fn each(items: usize) -> Self {
-        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS);
+        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS = 256);
         Self::new(items.div_ceil(THREADS), THREADS)
     }
 }
 
-/// Where the driver finds an argument's bytes.
-pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *const c_void {
-    std::ptr::from_ref(argument).cast()
+/// Where the driver finds an argument's bytes. It only reads them.
+pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *mut c_void {
+    std::ptr::from_ref(argument).cast_mut().cast()
 }
 
 /// Declares all kernels of some modules of `kernels/ptx`. A Rust module can have one such block.
@@ -51,8 +51,8 @@ pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *const c_void {
 /// }
 /// ```
 ///
-/// Each becomes `unsafe fn name(stream: &Stream, grid: Grid, ...) -> Result<()>`, which queues the
-/// kernel. Its caller vouches that each span has room for all that the kernel reads or writes there.
+/// A declaration becomes `unsafe fn name(stream: &Stream, grid: Grid, ...) -> Result<()>`, which queues
+/// the kernel. Its caller vouches that each span has room for all that the kernel reads or writes there.
 /// `None` is a null pointer, a `bool` is a `u32`, and any `Pod` type is passed by value. Kernels with
 /// one signature share a declaration, which ends with their names and the index of the one to launch.
 /// A kernel is in the module of its own name, or else in the first.
@@ -84,9 +84,9 @@ macro_rules! kernels {
                 let name = $crate::gpu::kernels!(@name $name $([$($variant),+][$index])?);
                 let module = $crate::gpu::Module::with_kernel($modules, name);
                 $(let $argument = $crate::gpu::kernels!(@value $kind $argument);)*
-                let arguments = [$($crate::gpu::kernel::pointer_to(&$argument)),*];
+                let mut arguments = [$($crate::gpu::kernel::pointer_to(&$argument)),*];
                 // SAFETY: a test holds the types against the PTX, and the caller vouches for the rest.
-                unsafe { stream.launch(module, name, grid, &arguments) }
+                unsafe { stream.launch(module, name, grid, &mut arguments) }
             }
         )+
 
@@ -123,7 +123,7 @@ pub(crate) use kernels;
 pub(crate) mod check {
     use std::collections::BTreeMap;
     use std::fs;
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
     use super::Module;
 
@@ -168,22 +168,27 @@ pub(crate) mod check {
         assert!(compiled.is_empty(), "not declared: {:?}", compiled.keys());
     }
 
-    /// The first statement of each `kernels!` block under a path.
-    fn module_lists(path: &Path) -> String {
+    pub fn project_path(relative: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+    }
+
+    /// The text of each Rust file under a path.
+    pub fn rust_sources(path: &Path) -> Vec<String> {
         if path.is_dir() {
             let entries = fs::read_dir(path).unwrap();
-            return entries.map(|entry| module_lists(&entry.unwrap().path())).collect();
+            return entries.flat_map(|entry| rust_sources(&entry.unwrap().path())).collect();
         }
-        let source = fs::read_to_string(path).unwrap();
-        let blocks = source.split("\nkernels! {").skip(1);
-        blocks.map(|block| block.split_once("];").unwrap().0).collect()
+        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+        Vec::from_iter(is_rust.then(|| fs::read_to_string(path).unwrap()))
     }
 
     #[test]
     fn every_module_is_declared_once() {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-        let declared = module_lists(&root.join("src"));
-        for entry in fs::read_dir(root.join("kernels/ptx")).unwrap() {
+        let sources = rust_sources(&project_path("src"));
+        let blocks = sources.iter().flat_map(|source| source.split("\nkernels! {").skip(1));
+        // A block's first statement lists its modules.
+        let declared: String = blocks.map(|block| block.split_once("];").unwrap().0).collect();
+        for entry in fs::read_dir(project_path("kernels/ptx")).unwrap() {
             let quoted = format!("{:?}", entry.unwrap().path().file_stem().unwrap());
             assert_eq!(declared.matches(&quoted).count(), 1, "module {quoted}");
         }

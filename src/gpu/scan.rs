@@ -17,13 +17,15 @@ kernels! {
     ) = ["scan_u32", "scan_u64", "scan_f64"][T::KERNEL];
 }
 
-const THREADS: usize = constant!("scan.cuh", THREADS);
+const THREADS: usize = constant!("scan.cuh", THREADS = 256);
 /// The items that a block scans.
-const TILE: usize = constant!("scan.cuh", ITEMS) * THREADS;
+const TILE: usize = constant!("scan.cuh", ITEMS = 32) * THREADS;
 
+/// A type of item that the card can scan.
+///
 /// Integers wrap around. The last bits of a float sum may vary between runs.
 pub trait Summand: Pod {
-    /// Its place among the kernels of `scan`.
+    /// The type's index among the kernels of `scan`.
     const KERNEL: usize;
 }
 
@@ -52,6 +54,7 @@ pub enum Sums {
     Exclusive,
 }
 
+/// A single-pass prefix sum with decoupled look-back, and its scratch memory.
 pub struct Scan {
     /// The total, then the look-back states.
     states: Buffer<u64>,
@@ -59,16 +62,16 @@ pub struct Scan {
 
 impl Scan {
     /// The words of a block's look-back state.
-    pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE);
+    pub(crate) const STATE: usize = constant!("look_back.cuh", STRIDE = 4);
 
-    /// For sums of 32 and of 64 bits.
+    /// The modules for sums of 32 and of 64 bits.
     pub(crate) const INTEGER_MODULES: [&Module; 2] = [&MODULES[0], &MODULES[1]];
 
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { states: Buffer::empty(gpu) }
     }
 
-    /// One that takes no more memory for up to this many items.
+    /// A scan that takes no more memory for up to this many items.
     pub(crate) fn with_room(gpu: &'static Gpu, items: usize) -> Result<Self> {
         Ok(Self { states: Buffer::new(gpu, 1 + items.div_ceil(TILE) * Self::STATE)? })
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use superk::{Error, Order, Params, SuperKmer, SuperKmers, superkmers};
+use superk::{DeviceChoice, Error, Order, Params, Resources, SuperKmer, SuperKmers, superkmers};
 
 const SAMPLE: &str = "data/SRR059298_20k.fq.gz";
 
@@ -36,7 +36,8 @@ fn a_program_for_the_first_release_runs() -> Result<(), Box<dyn std::error::Erro
     assert!(describe(&Params::new(3, 5, Order::Lex).unwrap_err()).starts_with("usage"));
     assert!(describe(&superkmers(b"AC1", params).unwrap_err()).starts_with("input: sequence"));
     assert_eq!(describe(&SuperKmers::open("none", params).unwrap_err()), "io: none: NotFound");
-    let no_card = SuperKmers::open_on_gpu(SAMPLE, params, 999).unwrap_err();
+    let absent_card = Resources::new().device(DeviceChoice::Gpu(Some(999)));
+    let no_card = SuperKmers::open_with(SAMPLE, params, &absent_card).unwrap_err();
     assert!(describe(&no_card).starts_with("device"));
     Ok(())
 }

@@ -10,22 +10,22 @@ use crate::simd::prefetch;
 // The flags of a strand.
 
 /// The two bits that hold the code of the strand's last base.
-const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE) as u32;
+const LAST_BASE: u32 = constant!("unitig.cuh", LAST_BASE = 3) as u32;
 /// The strand's link leads to a reverse strand.
-const NEXT_IS_REVERSE: u32 = constant!("unitig.cuh", NEXT_IS_REVERSE) as u32;
+const NEXT_IS_REVERSE: u32 = constant!("unitig.cuh", NEXT_IS_REVERSE = 4) as u32;
 /// The strand is the last of its unitig.
-pub(super) const ENDS_UNITIG: u32 = constant!("unitig.cuh", ENDS_UNITIG) as u32;
+pub(super) const ENDS_UNITIG: u32 = constant!("unitig.cuh", ENDS_UNITIG = 8) as u32;
 /// The strand is the last of its sublist, even if its unitig goes on.
-pub(super) const ENDS_SUBLIST: u32 = constant!("unitig.cuh", ENDS_SUBLIST) as u32;
+pub(super) const ENDS_SUBLIST: u32 = constant!("unitig.cuh", ENDS_SUBLIST = 16) as u32;
 /// The strand lies in a sublist. Only the search for cycles sets this flag.
-pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED) as u32;
+pub(super) const REACHED: u32 = constant!("unitig.cuh", REACHED = 32) as u32;
 /// A cycle is to start with the strand.
-pub(super) const OPENS_CYCLE: u32 = constant!("unitig.cuh", OPENS_CYCLE) as u32;
+pub(super) const OPENS_CYCLE: u32 = constant!("unitig.cuh", OPENS_CYCLE = 64) as u32;
 
 /// The sublists that a thread walks together.
 pub(super) const WALKS: usize = 256;
 /// One k-mer in so many begins a sublist.
-pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING);
+pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING = 64);
 
 /// A k-mer read in one direction: twice its place in the table, plus one for its reverse complement.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

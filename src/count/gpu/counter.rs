@@ -35,11 +35,11 @@ kernels! {
     ) = ["count_1", "count_2"][W - 1];
 }
 
-const THREADS: usize = constant!("count.cuh", THREADS);
+const THREADS: usize = constant!("count.cuh", THREADS = 256);
 /// The bit of a slice's start that marks a part of a group.
-const PARTIAL: u32 = constant!("count.cuh", PARTIAL) as u32;
+const PARTIAL: u32 = constant!("count.cuh", PARTIAL = 1 << 31) as u32;
 /// The kernel lists the counts from here on, instead of adding them to its histogram.
-const LARGE: usize = constant!("count.cuh", LARGE);
+const LARGE: usize = constant!("count.cuh", LARGE = 1 << 16);
 
 /// How much of each of the kernel's lists is filled.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
