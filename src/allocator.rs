@@ -3,7 +3,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 
-use libmimalloc_sys::{mi_collect, mi_option_arena_reserve, mi_option_set};
+use libmimalloc_sys::{mi_collect, mi_option_arena_reserve, mi_option_purge_delay, mi_option_set};
 use mimalloc::MiMalloc;
 
 use crate::output::remove_all;
@@ -33,6 +33,20 @@ impl Allocator {
                 #[cfg(target_env = "gnu")]
                 libc::mallopt(libc::M_ARENA_MAX, 1);
             }
+        }
+    }
+
+    /// Under a tight bound on memory, gives each freed block back to the system at once. mimalloc
+    /// otherwise keeps it for a second, which saves page faults but can double the peak.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may be using this allocator.
+    pub unsafe fn fit_bound(bytes: usize) {
+        const TIGHT: usize = 1 << 30;
+        if bytes < TIGHT {
+            // SAFETY: the call takes only numbers, and no other thread reads mimalloc's settings.
+            unsafe { mi_option_set(mi_option_purge_delay, 0) }
         }
     }
 

@@ -40,9 +40,9 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use superk::Error;
-use superk::command::remove_unfinished_on_signals;
+use superk::command::{Allocator, remove_unfinished_on_signals};
 
 use terminal::{Result, print, say, with_flags};
 
@@ -207,7 +207,14 @@ pub unsafe fn run(arguments: &[OsString]) -> u8 {
             format!("'{}' is no command or file; did you mean `superk {name}`?", word.display());
         definition.error(ErrorKind::InvalidSubcommand, message).exit();
     }
-    let cli = Cli::parse_from(arguments);
+    let matches = Cli::command().get_matches_from(arguments);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Some((_, flags)) = matches.subcommand()
+        && let Ok(Some(&bound)) = flags.try_get_one("memory")
+    {
+        // SAFETY: the caller promises that no other thread exists.
+        unsafe { Allocator::fit_bound(bound) };
+    }
     let is_named = cli.command.is_some();
     if let Some(word) = cli.split.inputs.paths.first().filter(|path| !path.exists())
         && let Some(named) = definition.find_subcommand(word)

@@ -20,6 +20,7 @@ pub(super) struct ParsingFlags {
 }
 
 impl ParsingFlags {
+    #[allow(clippy::field_reassign_with_default, reason = "the struct is non-exhaustive")]
     pub fn resolve(&self) -> Parsing {
         let mut parsing = Parsing::default();
         parsing.min_quality = self.min_quality;

@@ -10,6 +10,8 @@ use crate::dna::{Batch, is_sequence_byte};
 
 const STRAY_CR: &str =
     "a carriage return (CR) is not followed by a line feed; convert the line ends to LF or CRLF";
+/// The most bytes that a line's buffer keeps between records, however long a read was.
+const KEPT_CAPACITY: usize = 1 << 21;
 
 pub(super) fn is_quality(byte: u8) -> bool {
     byte.wrapping_sub(b'!') <= b'~' - b'!'
@@ -255,8 +257,10 @@ impl Parser {
             batch.push(&self.sequence);
             batch.mask(&self.qualities, lowest);
             self.longest_record = self.longest_record.max(self.record_size);
-            self.sequence.clear();
-            self.qualities.clear();
+            for line in [&mut self.sequence, &mut self.qualities] {
+                line.clear();
+                line.shrink_to(KEPT_CAPACITY);
+            }
             self.phase = Phase::Between;
         }
         self.mid_line = false;

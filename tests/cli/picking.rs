@@ -211,8 +211,8 @@ fn looking_up_keeps_to_its_memory_on_any_number_of_threads() {
         ("filter --invert host.kff r.fq.gz --mates r.fq.gz", 120),
         ("query host.kff --reads r.fq.gz", 120),
         ("filter --invert host.kff long.fa", 120),
-        ("filter --invert host.kff long.fq", 250),
-        ("filter --invert host.kff long.bam", 250),
+        ("filter --invert host.kff long.fq", 120),
+        ("filter --invert host.kff long.bam", 120),
     ] {
         let peak = folder
             .peak_memory(&format!("superk {command} --device cpu --memory {mebibytes}M -t 32"));
