@@ -14,7 +14,7 @@ enum Failure {
 }
 
 impl Failure {
-    /// As `STAND_IN_FAIL` spells it.
+    /// The value of `STAND_IN_FAIL`.
     fn at(self, call: usize) -> String {
         match self {
             Self::Once => format!("any:2:{call}"),
@@ -39,9 +39,16 @@ struct Outcomes {
     warned: usize,
 }
 
+/// Makes a table of each half of the reads, and an assembly of the first few.
+const TABLES: &str = "
+    zcat reads.fq.gz | sed -n 1,100p | superk count -k 11 -o a.kff --device cpu -q
+    zcat reads.fq.gz | sed -n 101,200p | superk count -k 11 -o b.kff --device cpu -q
+    zcat reads.fq.gz | sed -n 81,120p | sed -n '1~4s/^@/>/p; 2~4p' > assembly.fa";
+
 /// Runs a command once for each call that it makes to the driver, with that call failing.
 fn sweep(command: &str, device: &str, failure: Failure) -> Outcomes {
     let folder = folder_with_reads();
+    folder.out(TABLES);
     folder.out(&format!("{command} -t 2 --device cpu -o expected"));
     let mut outcomes = Outcomes::default();
     for call in 1.. {
@@ -50,12 +57,16 @@ fn sweep(command: &str, device: &str, failure: Failure) -> Outcomes {
         let limit = "superk() { timeout 300 superk \"$@\"; }";
         let script = format!("{settings}; {limit}; {command} -t 2 --device {device} -o out");
         check_run(&folder, &script, failure, &mut outcomes);
-        // Past the last call, nothing fails.
-        if folder.read("calls").lines().all(|line| line.ends_with(" 0")) {
+        if has_passed_the_last_call(&folder) {
             break;
         }
     }
     outcomes
+}
+
+/// Whether no call of the last run failed.
+fn has_passed_the_last_call(folder: &Folder) -> bool {
+    folder.read("calls").lines().all(|line| line.ends_with(" 0"))
 }
 
 fn check_run(folder: &Folder, script: &str, failure: Failure, outcomes: &mut Outcomes) {
@@ -78,7 +89,8 @@ fn check_run(folder: &Folder, script: &str, failure: Failure, outcomes: &mut Out
         assert!(gives_cause("superk: error: "), "{context}");
         outcomes.refused += 1;
     }
-    assert_eq!(folder.names(), ["calls", "expected", "reads.fq.gz"], "{context}");
+    let names = ["a.kff", "assembly.fa", "b.kff", "calls", "expected", "reads.fq.gz"];
+    assert_eq!(folder.names(), names, "{context}");
 }
 
 fn fails_cleanly(command: &str, failure: Failure) {
@@ -117,11 +129,61 @@ fn ecdf_fails_cleanly_at_any_one_call() {
 }
 
 #[test]
+fn qv_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk qv a.kff assembly.fa --solid 1", Failure::Once);
+}
+
+#[test]
+fn filter_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk filter a.kff reads.fq.gz", Failure::Once);
+}
+
+#[test]
+fn trio_fails_cleanly_when_the_card_is_lost() {
+    fails_cleanly("superk trio a.kff b.kff reads.fq.gz --solid 1", Failure::Lasting);
+}
+
+#[test]
+fn unitigs_fails_cleanly_at_any_one_call() {
+    fails_cleanly("superk unitigs a.kff --min-count 1", Failure::Once);
+}
+
+#[test]
 fn auto_takes_the_cpu_whenever_the_card_is_lost_before_a_result() {
     // `auto` expects a pipe to be long, and so wants a GPU for it.
     let outcomes = sweep("zcat reads.fq.gz | superk histogram -k 11", "auto", Failure::Lasting);
     assert!(outcomes.warned > 20 && outcomes.refused == 0, "{outcomes:?}");
 }
+
+#[test]
+fn auto_gives_every_answer_whichever_kernel_loses_the_card() {
+    let folder = folder_with_reads();
+    folder.out(TABLES);
+    folder.out(SEEM_LARGE);
+    for command in [
+        "qv reads.fq.gz assembly.fa -k 11 --solid 1",
+        "filter a.kff reads.fq.gz",
+        "trio a.kff b.kff reads.fq.gz --solid 1",
+        "unitigs reads.fq.gz -k 11",
+    ] {
+        let command = format!("superk {command} -t 1");
+        folder.out(&format!("rm -rf expected; {command} --device cpu -o expected"));
+        let mut outcomes = Outcomes::default();
+        // The steps grow, since the later kernels are many and alike.
+        for launch in (1..).map(|step: usize| step.pow(2)) {
+            let settings = format!("STAND_IN_LOG=calls STAND_IN_FAIL=cuLaunchKernel:700:{launch}+");
+            let script = format!("{settings} {command} --device auto -o out");
+            check_run(&folder, &script, Failure::Lasting, &mut outcomes);
+            if has_passed_the_last_call(&folder) {
+                break;
+            }
+        }
+        assert!(outcomes.warned > 1 && outcomes.refused == 0, "{command}: {outcomes:?}");
+    }
+}
+
+/// Zeros may follow gzip data, and make it seem worth a GPU.
+const SEEM_LARGE: &str = "truncate -s 40M reads.fq.gz";
 
 /// A card that passes its trial, and is lost early in the work.
 const LOST_AT_WORK: &str = "export STAND_IN_FAIL=cuLaunchKernel:700:4+";
@@ -155,11 +217,11 @@ fn a_pipe_that_is_too_long_to_keep_is_lost_with_the_card() {
 #[test]
 fn auto_runs_any_command_again_on_the_cpu_while_nothing_is_shown() {
     let folder = folder_with_reads();
-    // Zeros may follow gzip data, and make it seem worth a GPU. Its first kernel is only a trial.
-    folder.out("truncate -s 40M reads.fq.gz");
+    folder.out(SEEM_LARGE);
     for command in ["split", "stats", "minimizers", "reduce --of gc"] {
         let command = format!("superk {command} reads.fq.gz -t 1");
         folder.out(&format!("{command} --device cpu > expected"));
+        // The first kernel is only a trial.
         let failing = format!("STAND_IN_FAIL=cuLaunchKernel:700:2+ {command} --device auto");
         let said = folder.out(&on_stand_in(&format!("{failing} 2>&1 > out; cmp expected out")));
         assert!(said.contains("warning: using the CPU, since gpu:0"), "{command}: {said}");
