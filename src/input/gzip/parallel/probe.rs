@@ -1,10 +1,9 @@
 //! Inflating bytes from memory on several threads, for the fuzzer.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::sync::Arc;
 
 use super::{Reader, Sizes};
-use crate::input::probe::file;
 
 /// All content of gzip data before any fault, and that fault's text. A thread takes `chunk` bytes at
 /// a time, ends a part once it has `full` symbols, and leaves the rest to zlib past `most_symbols`.
@@ -15,9 +14,10 @@ pub fn inflate_in_parallel(
     full: usize,
     most_symbols: usize,
 ) -> (Vec<u8>, Option<String>) {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(packed).unwrap();
     let sizes = Sizes { chunk, full, most_symbols };
-    let mut reader =
-        Reader::new(file(packed).into_file(), threads, sizes, Arc::new(|_| ())).unwrap();
+    let mut reader = Reader::new(file, threads, sizes, Arc::new(|_| ())).unwrap();
     let mut content = Vec::new();
     let fault = reader.read_to_end(&mut content).err();
     (content, fault.map(|fault| fault.to_string()))
