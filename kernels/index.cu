@@ -1,4 +1,5 @@
-// Builds an index, and surveys it. An entry has `size` halves, the last of which is its count.
+// Builds an index, and surveys it. An entry has `size` 32-bit words, the last of which is its
+// count.
 #include "simple.cuh"
 
 __device__ inline u64 word_of(const u32 *entry, u32 word) {
@@ -38,8 +39,8 @@ KERNEL merge_block(const SortedBlock *blocks, u32 block_count, u32 own, u32 size
     if (other != own && is_before(0))
       place += is_before(block.count - 1) ? block.count : partition_point(block.count, is_before);
   }
-  for (u32 half = 0; half < size; half++)
-    merged[place * size + half] = entry[half];
+  for (u32 at = 0; at < size; at++)
+    merged[place * size + at] = entry[at];
 }
 
 // Adds the number of entries whose k-mers are simple to `total`.
