@@ -9,74 +9,20 @@ mod causes;
 mod doubts;
 mod limit;
 mod model;
+mod options;
 mod reading;
 mod spectrum;
 #[cfg(test)]
 mod tests;
 
-use crate::dna::MAX_K;
+pub use options::SurveyOptions;
+
 use crate::error::{Error, Result, Setting, Warning};
-use crate::input::histogram::Ending;
 use crate::table::Histogram;
 use limit::{Limit, UNCAP};
 use model::{Model, per_base};
 use reading::REACH;
 use spectrum::{Point, Spectrum};
-
-/// What is known of a spectrum beforehand.
-///
-/// ```
-/// let options = superk::SurveyOptions::new(21).ploidy(1);
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct SurveyOptions {
-    k: usize,
-    ploidy: usize,
-    max_count: u32,
-    coverage: Option<f64>,
-    /// What a histogram's file says about the counts past its last row.
-    ending: Ending,
-}
-
-impl SurveyOptions {
-    /// The canonical k-mers of this length, in reads of a diploid genome.
-    pub fn new(k: usize) -> Self {
-        Self { k, ploidy: 2, max_count: u32::MAX, coverage: None, ending: Ending::Unknown }
-    }
-
-    /// The number of haplotypes, 1 or 2.
-    pub fn ploidy(self, ploidy: usize) -> Self {
-        Self { ploidy, ..self }
-    }
-
-    /// Ignores the k-mers that occur more often than this, such as those of organelles.
-    pub fn max_count(self, max_count: u32) -> Self {
-        Self { max_count, ..self }
-    }
-
-    /// A guess at one haplotype's k-mer coverage, which decides between peaks and their readings.
-    pub fn coverage(self, coverage: f64) -> Self {
-        Self { coverage: Some(coverage), ..self }
-    }
-
-    pub(crate) fn ending(self, ending: Ending) -> Self {
-        Self { ending, ..self }
-    }
-
-    fn check(&self) -> Result<()> {
-        let cause = if !(1..=MAX_K).contains(&self.k) {
-            format!("k must be from 1 to {MAX_K}")
-        } else if !(1..=2).contains(&self.ploidy) {
-            "the ploidy must be 1 or 2".into()
-        } else if self.coverage.is_some_and(|guess| !guess.is_finite() || guess <= 0.0) {
-            "the coverage must be above 0".into()
-        } else {
-            return Ok(());
-        };
-        Err(Error::Usage(cause))
-    }
-}
 
 /// The estimates of [`survey`].
 #[derive(Clone, Debug)]

@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
-use super::{CountOptions, Counted, GPU_K, Job, Memory, ReadAhead};
+use super::CountOptions;
+use super::job::{self, Counted, GPU_K, Job};
+use super::memory::Memory;
+use super::read_ahead::ReadAhead;
 use crate::dna::Params;
 use crate::error::{Error, Result, Setting, Warning};
 use crate::gpu::{Choice, Device, LEAST_MEMORY};
@@ -80,7 +83,7 @@ impl<'a> Counting<'a> {
         let k = options.k_given(reads.k());
         let strands = options.strands(&reads);
         reads.vet_tables(strands, true)?;
-        let params = super::params(k, strands == Strands::Forward)?;
+        let params = job::params(k, strands == Strands::Forward)?;
         if k > GPU_K && matches!(runtime.device, Choice::Gpu(_)) {
             let cause = format!("a GPU counts up to k={GPU_K}, and only the CPU at k={k}");
             return Err(Error::NeedsChoice { cause, settings: &[Setting::Device] });

@@ -1,15 +1,12 @@
 //! How counting divides its limit of host memory. All sizes are in bytes.
 
+use crate::resources::footprint::{DECODER, GPU_DRIVER, PROGRAM};
+
 const MIB: usize = 1 << 20;
-/// The program, and the buffers that there is one of.
-const PROGRAM: usize = 48 * MIB;
-const GPU_DRIVER: usize = 368 * MIB;
 /// A thread's batches while reading, and its pieces of output while writing.
 pub(super) const STREAMING: usize = 10 * MIB;
 /// The least that a thread can count with.
 const WORKING: usize = 6 * MIB;
-/// A thread that decodes gzip beside others.
-const DECODER: usize = 64 * MIB;
 
 /// The threads and the memory of one count.
 #[derive(Clone, Copy, Debug)]

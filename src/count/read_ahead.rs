@@ -256,7 +256,13 @@ mod tests {
         let reads = testing::reads(&packed, testing::chunks_of(10_000)).unwrap();
         let read = |runtime: Runtime| {
             let read_ahead = ReadAhead::new(ROOM, runtime);
-            read_ahead.fill(&reads, crate::count::params(31, false)?, runtime.pool, 3, || false)?;
+            read_ahead.fill(
+                &reads,
+                crate::count::job::params(31, false)?,
+                runtime.pool,
+                3,
+                || false,
+            )?;
             let open = read_ahead.open.each(runtime.pool, |bundle| Ok(bundle.words.capacity()))?;
             let held = |bundle: &Bundle<SpillableList<u64>>| match &bundle.words {
                 SpillableList::Held { items, .. } => items.capacity(),

@@ -1,14 +1,19 @@
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
+use super::job::{GPU_K, Job, check_sum, params};
+use super::memory::Memory;
+use super::read_ahead::ReadAhead;
 use super::record::salt;
 use super::*;
 use crate::dna::spell_word;
-use crate::input::Source;
+use crate::gpu::Device;
+use crate::input::{Reads, Source};
 use crate::resources::Resources;
-use crate::table::Format;
 use crate::table::reference::{counts, kff_table, tsv};
+use crate::table::{Format, Histogram};
 use crate::testing;
 
 const AMPLE: Memory = Memory { threads: 3, working: 1 << 26, held: 1 << 30, card: 1 << 30 };

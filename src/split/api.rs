@@ -5,7 +5,10 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver};
 use std::{thread, vec};
 
-use super::{Counts, Job, Parts, Run, Split, cpu, gpu_saving};
+use super::cpu;
+use super::gpu::gpu_saving;
+use super::job::{Job, Split};
+use super::run::{Counts, Parts, Run};
 use crate::dna::{Batch, LEAD, Params, Tail, is_sequence_byte};
 use crate::error::{Error, Result};
 use crate::gpu::Choice;

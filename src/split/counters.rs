@@ -1,5 +1,6 @@
 //! Counters of super-k-mers: in all, for each read and for each minimizer.
 
+mod batch;
 mod cpu;
 mod gpu;
 
@@ -8,58 +9,19 @@ use std::mem::take;
 use std::ops::AddAssign;
 use std::sync::Mutex;
 
-use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Counts, Job, Run};
-use crate::dna::{Batch, Params, mix};
+use batch::Counter;
+pub(crate) use batch::{Load, Measured, Wanted};
+
+use super::{Counts, Job};
+use crate::dna::mix;
 use crate::error::Result;
 use crate::gpu::Device;
 use crate::input::Item;
 use crate::output::{Output, Piece};
 use crate::pipeline::{Pipeline, lock};
-
-/// What the runs with one minimizer hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Load {
-    pub minimizer: u64,
-    pub counts: Counts,
-}
-
-/// The counters that a consumer needs, besides the totals.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Wanted {
-    pub per_run: bool,
-    pub per_read: bool,
-    pub loads: bool,
-}
-
-/// The counters of one batch.
-#[derive(Default)]
-pub(crate) struct Measured {
-    totals: Counts,
-    loads: Vec<Load>,
-    /// The k-mers of each super-k-mer that ends in this batch.
-    pub per_run: Vec<u64>,
-    /// For each record that ends in this batch, from the first row on.
-    pub per_read: Vec<Counts>,
-    /// Whether the first run began in an earlier batch, and whether the last goes on.
-    edges: (bool, bool),
-}
-
-/// An engine counts every run of the batch, and every k-mer that ends after the lead-in.
-trait Counter: Send {
-    /// Returns the first and the last run, which it may leave out unless a record is cut.
-    fn count(
-        &mut self,
-        batch: &Batch,
-        params: Params,
-        wanted: Wanted,
-        into: &mut Measured,
-    ) -> Result<Option<(Run, Run)>>;
-}
 
 /// Sums an amount over the pieces of something that spans batches.
 #[derive(Default)]
@@ -177,7 +139,7 @@ mod tests {
     use std::fmt::Write;
 
     use super::*;
-    use crate::dna::Order;
+    use crate::dna::{Order, Params};
     use crate::split::reference;
     use crate::{pipeline, testing};
 

@@ -5,22 +5,15 @@
 //! 3. Mark where the minimum changes or a break intervenes, a bit for each k-mer.
 //! 4. Walk the bits. Splitting by value needs no positions of minimizers.
 
+mod block;
 mod ranks;
 
+use block::{Aligned, BLOCK, ROOM};
 use ranks::{Rank, Ranker};
 
 use super::Run;
 use crate::dna::{MAX_K, Order, Packed, Params};
 use crate::simd::Level;
-
-/// The k-mers of a block.
-const BLOCK: usize = 2048;
-/// A block's m-mers, and room for a pass to read past them.
-const ROOM: usize = BLOCK + 2 * MAX_K;
-
-/// On a cache line of its own, so that no store straddles two.
-#[repr(align(64))]
-struct Aligned<T>(T);
 
 /// Replaces `runs` with those of the batch.
 pub fn split(level: Level, batch: Packed, params: Params, runs: &mut Vec<Run>) {

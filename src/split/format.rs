@@ -1,6 +1,7 @@
 //! Runs as FASTA, BED or KFF.
 
-use super::Run;
+use super::gpu;
+use super::run::{NumberedRuns, Run};
 use super::stencil::Stencil;
 use crate::dna::{Batch, Params};
 use crate::kff;
@@ -20,11 +21,6 @@ pub enum Format {
     Kff,
 }
 
-/// Runs in rising order, with their serial numbers.
-pub(crate) trait Runs: ExactSizeIterator<Item = (u64, Run)> + Clone {}
-
-impl<I: ExactSizeIterator<Item = (u64, Run)> + Clone> Runs for I {}
-
 /// Where in which record a super-k-mer lies.
 pub(super) struct Place<'a> {
     pub name: &'a [u8],
@@ -39,7 +35,7 @@ impl Format {
     /// The nanoseconds a base of processor time that a GPU saves on this output.
     pub(crate) fn gpu_saving(self, params: Params) -> f64 {
         // Only numbered FASTA is also formatted there.
-        super::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
+        gpu::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
     }
 
     pub(crate) fn header(self, params: Params) -> Vec<u8> {
@@ -57,7 +53,13 @@ impl Format {
     }
 
     /// Appends runs that lie wholly in the batch.
-    pub(crate) fn render(self, batch: &Batch, params: Params, runs: impl Runs, text: &mut Text) {
+    pub(crate) fn render(
+        self,
+        batch: &Batch,
+        params: Params,
+        runs: impl NumberedRuns,
+        text: &mut Text,
+    ) {
         let letters = batch.letters();
         match self {
             Self::Kff => {
@@ -101,7 +103,7 @@ pub(super) fn numbered_header(serial: u64, minimizer: u64, params: Params, text:
 }
 
 /// The default output. Most records are filled into a stencil, and the rest put field by field.
-fn numbered_fasta(letters: &[u8], params: Params, mut runs: impl Runs, text: &mut Text) {
+fn numbered_fasta(letters: &[u8], params: Params, mut runs: impl NumberedRuns, text: &mut Text) {
     // Runs overlap by fewer than k bases.
     let longest = runs.len() * (24 + params.m + params.k) + letters.len();
     text.line(longest, |line| {

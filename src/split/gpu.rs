@@ -1,7 +1,7 @@
 //! The GPU engine. Its runs stay on the card until a consumer downloads them.
 
 use super::Run;
-use crate::dna::{Batch, Params};
+use crate::dna::{Batch, Order, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Module, Scan, Span, Stream, constant, kernels};
 use crate::input::CardBatch;
@@ -30,6 +30,17 @@ const THREADS: [usize; 2] =
 /// 0 for ranks of 32 bits, and 1 for ranks of 64.
 fn variant(m: usize) -> usize {
     usize::from(m > 16)
+}
+
+/// The nanoseconds a base of processor time that splitting on a GPU saves.
+pub(crate) fn gpu_saving(params: Params) -> f64 {
+    match (params.m, params.order) {
+        // The vector units take no longer than a batch's trip to the card and back.
+        (..=4, Order::Lex) => 0.0,
+        (..=8, Order::Lex) => 0.25,
+        (..=16, _) => 0.7,
+        _ => 3.0,
+    }
 }
 
 /// The result of a split, and the stream that it is queued on.

@@ -11,7 +11,10 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Counts, Format, Job, Parts, Run, Seam, Split};
+use super::Format;
+use super::job::{Job, Split};
+use super::run::{Counts, Parts, Run};
+use super::seam::Seam;
 use crate::buckets::{buckets, distribute};
 use crate::dna::{Batch, Params, mix};
 use crate::error::{InFile, Result};

@@ -5,7 +5,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Job, Run, Splitter, gpu};
+use super::job::{Job, Splitter};
+use super::{Run, gpu};
 use crate::dna::{Batch, Params, Shape, load_bases};
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Scan, Span, Sums, kernels};

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
-use super::Parts;
 use super::format::{Format, Place, kff_section, numbered_header};
+use super::run::Parts;
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::{InFile, Result};
 use crate::kff::BLOCK_KMERS;

@@ -1,7 +1,7 @@
 //! The fast way to numbered FASTA records. Its time goes to stores, so each record takes few and
 //! small ones, of fixed sizes, into memory that has been fetched ahead.
 
-use super::format::Runs;
+use super::run::NumberedRuns;
 use crate::dna::{Params, QUADS};
 use crate::output::{DIGITS, Line, SLACK};
 use crate::simd::{Level, prefetch};
@@ -36,7 +36,13 @@ impl Stencil {
     }
 
     /// Puts the record of each run, as far as they fit. Returns the runs that are left.
-    pub fn fill<I: Runs>(self, letters: &[u8], params: Params, runs: I, line: &mut Line) -> I {
+    pub fn fill<I: NumberedRuns>(
+        self,
+        letters: &[u8],
+        params: Params,
+        runs: I,
+        line: &mut Line,
+    ) -> I {
         Level::best().run(
             #[inline(always)]
             || match params.m {
@@ -49,7 +55,7 @@ impl Stencil {
 
     /// For minimizers of up to `GROUPS` times four letters.
     #[inline(always)]
-    fn fill_as<const GROUPS: usize, I: Runs>(
+    fn fill_as<const GROUPS: usize, I: NumberedRuns>(
         self,
         letters: &[u8],
         params: Params,

@@ -1,8 +1,11 @@
 use std::fmt::Write;
 
+use super::job::Splitter;
 use super::*;
-use crate::dna::Order;
+use crate::dna::{Batch, Order, Params};
+use crate::gpu::Device;
 use crate::pipeline::pool;
+use crate::simd::Level;
 use crate::{kff, testing};
 
 /// Lengths on both sides of every change of integer width and of window method.

@@ -1,5 +1,6 @@
 //! Formats a table that lies on the card, a piece at a time. The host only writes the bytes.
 
+use super::writer::RenderedOnCard;
 use super::{Entry, Format, Table, Writer};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Crc32, Gpu, Grid, Module, Scan, Span, Stream, Sums, constant, kernels};
@@ -29,14 +30,6 @@ const PIECE: usize = 1 << 29;
 /// The modules that writing from the card may need.
 pub(crate) fn modules_for_writing() -> [&'static Module; 2] {
     [&MODULES[0], Crc32::MODULE]
-}
-
-/// A stretch of entries as the bytes of an output, before any compression.
-pub(super) struct RenderedOnCard<'a> {
-    pub text: Span<'a, u8>,
-    pub entries: u64,
-    /// For KFF, the checksum of its part of each page.
-    pub checksums: Vec<Checksum>,
 }
 
 impl Table {

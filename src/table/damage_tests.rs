@@ -8,7 +8,10 @@ use super::reference::{Counts, counts};
 use super::tests::{as_kff, in_blocks, open};
 use super::*;
 use crate::dna::spell_word;
+use crate::error::Result;
 use crate::kff::{self, Checksum, PageSums, TableFrame};
+use crate::kind::Kind;
+use crate::resources::{Resources, Runtime};
 use crate::testing;
 
 fn some_counts(k: usize, entries: usize, forward: bool) -> Counts {

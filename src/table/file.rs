@@ -1,157 +1,56 @@
 //! Opens a KFF file of sorted counts, to be read in place. KMC's have many sections, each sorted on
 //! its own.
 
-use std::fs::{File, Metadata};
-use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::sync::{Arc, LazyLock};
+use std::io::BufReader;
+use std::path::Path;
+use std::sync::Arc;
 
+use super::kff_bytes::{Content, NotATable};
 use super::section::Section;
 use super::{Block, Origin, Table};
 use crate::error::{Error, InFile, Result};
-use crate::input::{self, Options, Source};
+use crate::input::{Options, Source};
 use crate::kff::{self, Edition};
-use crate::spill::{Budget, Lease, SpillFile, SpillableChain};
-use crate::system;
+use crate::spill::{SpillFile, SpillPolicy};
 
-/// The bytes that are copied or summed at a time.
-pub(super) const PIECE: usize = 1 << 20;
-
-/// The files that all tables together may keep open.
-static OPEN_FILES: LazyLock<Budget> = LazyLock::new(|| Budget::new(system::open_file_limit() / 2));
-
-/// Why a file that may well be sound cannot be read in place.
-pub(super) enum NotATable {
-    NotKff,
-    /// A known format of another tool, with what to do about it.
-    Foreign(&'static str),
-    /// A KFF file that has to be counted first, with the cause.
-    Unsorted(&'static str),
-}
-
-impl NotATable {
-    pub fn into_error(self, name: &str) -> Error {
-        let message = match self {
-            Self::NotKff => "not a table of counts: it is not a KFF file; `superk count -o \
-                             TABLE.kff` makes one from reads, and `superk import` from a dump of counts"
-                .into(),
-            Self::Foreign(advice) => advice.into(),
-            Self::Unsorted(cause) => {
-                format!("not a table of counts: {cause}; `superk count -o TABLE.kff` makes one")
-            }
-        };
-        Error::input(name, message)
+impl Table {
+    /// Opens a KFF table that superk or KMC wrote, to be read in place. A compressed file or a pipe
+    /// is first copied to the system's temporary folder.
+    ///
+    /// # Errors
+    /// [`Error::Io`] or [`Error::Input`] if the file cannot be read or is not a sorted table. Damage
+    /// to its entries is found when they are read.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let copies = SpillFile::new(&SpillPolicy::new(0, &std::env::temp_dir()));
+        Self::open_source(&Source::new(path.as_ref())?, &Options::default(), &copies)
     }
-}
 
-/// The bytes of a KFF file.
-pub(super) struct Content {
-    pub name: Arc<str>,
-    length: u64,
-    access: Access,
-}
-
-enum Access {
-    Open {
-        file: File,
-        _lease: Lease,
-    },
-    /// It is opened for each read, since too many others are open.
-    Closed(Box<Source>),
-    Copied(SpillableChain),
-}
-
-impl Content {
-    fn new(
+    /// Opens a table, and adds it to `copies` if it is compressed or piped.
+    pub(crate) fn open_source(
         source: &Source,
         options: &Options,
         copies: &SpillFile,
-    ) -> Result<Result<Self, NotATable>> {
-        let name = source.name.clone();
-        if let Some(length) = source.size() {
-            let file = source.open()?;
-            let mut magic = [0; kff::MAGIC.len()];
-            if file.read_exact_at(&mut magic, 0).is_ok() && magic == kff::MAGIC {
-                let access = match OPEN_FILES.lease(1) {
-                    Some(_lease) => Access::Open { file, _lease },
-                    None => Access::Closed(Box::new(source.clone())),
-                };
-                return Ok(Ok(Self { name, length, access }));
-            }
-        }
-        let (start, mut stream) = input::peek(input::stream(source, options)?).in_file(&name)?;
-        if !start.starts_with(kff::MAGIC) {
-            return Ok(Err(input::foreign(&start).map_or(NotATable::NotKff, NotATable::Foreign)));
-        }
-        let mut copy = SpillableChain::default();
-        let mut piece = Vec::new();
-        while stream.by_ref().take(PIECE as u64).read_to_end(&mut piece).in_file(&name)? > 0 {
-            copy.push(&mut piece, copies)?;
-            piece.clear();
-        }
-        Ok(Ok(Self { name, length: copy.len::<u8>() as u64, access: Access::Copied(copy) }))
+    ) -> Result<Self> {
+        open(source, options, copies)?.map_err(|other| other.into_error(&source.name))
     }
 
-    pub fn read(&self, start: u64, length: usize) -> Result<Vec<u8>> {
-        let read_from = |file: &File| {
-            let mut bytes = vec![0; length];
-            file.read_exact_at(&mut bytes, start).in_file(&self.name)?;
-            Ok(bytes)
-        };
-        match &self.access {
-            Access::Open { file, .. } => read_from(file),
-            Access::Closed(source) => {
-                let file = source.open()?;
-                if version(&file.metadata().in_file(&self.name)?) != version(&source.metadata) {
-                    return Err(Error::input(&self.name, "it changed while it was being read"));
-                }
-                read_from(&file)
-            }
-            Access::Copied(copy) => {
-                let mut bytes = Vec::new();
-                copy.read(start as usize..start as usize + length, &mut bytes)?;
-                Ok(bytes)
-            }
+    /// Opens a sorted table, and gives `None` for anything else that has to be counted first. A
+    /// pipe cannot be looked into twice, so it gives `None` and is left untouched.
+    pub(crate) fn open_if_sorted(
+        source: &Source,
+        options: &Options,
+        copies: &SpillFile,
+    ) -> Result<Option<Self>> {
+        if !source.can_be_read_again() {
+            return Ok(None);
         }
+        Ok(open(source, options, copies)?.ok())
     }
 }
 
-/// What differs once a file has been replaced or written to.
-fn version(metadata: &Metadata) -> impl PartialEq + use<> {
-    (metadata.dev(), metadata.ino(), metadata.len(), metadata.modified().ok())
-}
-
-struct ContentReader<'a> {
-    content: &'a Content,
-    position: u64,
-}
-
-impl Read for ContentReader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.content.length.saturating_sub(self.position);
-        let length = left.min(buffer.len() as u64) as usize;
-        let bytes = self.content.read(self.position, length).map_err(io::Error::other)?;
-        buffer[..length].copy_from_slice(&bytes);
-        self.position += length as u64;
-        Ok(length)
-    }
-}
-
-impl Seek for ContentReader<'_> {
-    /// It stops at the end of the content.
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => position,
-            SeekFrom::Current(step) => self.position.saturating_add_signed(step),
-            SeekFrom::End(step) => self.content.length.saturating_add_signed(step),
-        };
-        self.position = position.min(self.content.length);
-        Ok(self.position)
-    }
-}
-
-/// A pipe or a compressed file is first copied to `copies`.
-pub(super) fn open(
+/// Opens a table, or says why the file is none. A pipe or a compressed file is first copied to
+/// `copies`.
+fn open(
     source: &Source,
     options: &Options,
     copies: &SpillFile,
@@ -162,7 +61,7 @@ pub(super) fn open(
     };
     let name = &source.name;
     let unsorted = |cause| Ok(Err(NotATable::Unsorted(cause)));
-    let stream = BufReader::new(ContentReader { content: &content, position: 0 });
+    let stream = BufReader::new(content.reader());
     let mut reader = kff::Reader::new(stream).in_file(name)?;
     let Some(k) = reader.k() else { return unsorted("it declares no k") };
     let forward = !reader.is_canonical();

@@ -7,19 +7,21 @@
 mod rounds;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::sync::Arc;
 
 pub(crate) use rounds::Rounds;
+use window::Sorter;
+pub(crate) use window::Window;
 
 use super::block::BlockReader;
 use super::entry::Keyed;
-use super::{Origin, Table, sort};
+use super::{Entry, Origin, Table};
 use crate::dna::Kmer;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::SLOT;
 use crate::pipeline::Pipeline;
 use crate::resources::Runtime;
@@ -110,22 +112,6 @@ impl<const W: usize, T: Keyed<W>> Cursor<W, T> {
                 return Ok(());
             }
         }
-    }
-}
-
-/// Entries in the order of their k-mers. Equal k-mers are in one window, in no particular order.
-pub(crate) struct Window<T, U> {
-    pub entries: Vec<T>,
-    /// The entries in all earlier windows of a [`Merge::windows`].
-    pub first: u64,
-    spare: Vec<T>,
-    /// What later stages add.
-    pub work: U,
-}
-
-impl<T, U: Default> Default for Window<T, U> {
-    fn default() -> Self {
-        Self { entries: Vec::new(), first: 0, spare: Vec::new(), work: U::default() }
     }
 }
 
@@ -264,31 +250,9 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     }
 }
 
-/// The part of a merge that any thread can do.
-#[derive(Clone)]
-struct Sorter {
-    is_sorted: bool,
-    /// Those of all tables, if any is a file whose sections might share a k-mer. With them,
-    /// equal k-mers are sorted by table.
-    names: Option<Vec<Arc<str>>>,
-}
-
-impl Sorter {
-    fn sort<const W: usize, T: Keyed<W>, U>(&self, window: &mut Window<T, U>) -> Result<()> {
-        if self.is_sorted {
-            return Ok(());
-        }
-        window.spare.resize(window.entries.len(), T::zeroed());
-        sort(&mut window.entries, &mut window.spare);
-        std::mem::swap(&mut window.entries, &mut window.spare);
-        let Some(names) = &self.names else { return Ok(()) };
-        for equal in window.entries.chunk_by_mut(|left, right| left.kmer() == right.kmer()) {
-            equal.sort_unstable_by_key(T::table);
-            if let Some(pair) = equal.windows(2).find(|pair| pair[0].table() == pair[1].table()) {
-                let cause = "corrupt table: it is marked as unique, but a k-mer is in it twice";
-                return Err(Error::input(&names[pair[0].table() as usize], cause));
-            }
-        }
-        Ok(())
+impl Table {
+    /// Its entries in order. `W` is the number of words that `with_words!` gives for its k.
+    pub(crate) fn merge<const W: usize>(&self, runtime: Runtime) -> Result<Merge<W, Entry<W>>> {
+        Merge::new(std::slice::from_ref(self), runtime)
     }
 }

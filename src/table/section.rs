@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::file::{Content, PIECE};
+use super::kff_bytes::{Content, PIECE};
 use super::{Entry, Histogram};
 use crate::dna::{Kmer, Shape, drop_bases};
 use crate::error::{Error, Result};

@@ -1,11 +1,16 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::reference::{Counts, counts, kff_table, tsv};
 use super::*;
+use crate::dna::with_words;
+use crate::error::{Error, Result};
 use crate::kff::sample::Sample;
-use crate::spill::SpillableChain;
+use crate::output::Output;
+use crate::resources::{Resources, Runtime};
+use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
 use crate::testing;
 
 fn with_runtime<R>(work: impl FnOnce(Runtime) -> Result<R>) -> Result<R> {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::card::RenderedOnCard;
 use super::{Entry, Format, Table};
 use crate::error::{Error, Result};
+use crate::gpu::Span;
 use crate::kff::{Checksum, PageSums, TableFrame};
 use crate::output::{Codec, Downloader, Output, Piece};
 
@@ -14,6 +14,14 @@ pub(crate) struct Rendered {
     pub piece: Piece,
     pub entries: u64,
     /// For KFF, the checksum of its part of each page, before compression.
+    pub checksums: Vec<Checksum>,
+}
+
+/// A stretch of entries as the bytes of an output, before any compression.
+pub(super) struct RenderedOnCard<'a> {
+    pub text: Span<'a, u8>,
+    pub entries: u64,
+    /// For KFF, the checksum of its part of each page.
     pub checksums: Vec<Checksum>,
 }
 

@@ -1,6 +1,7 @@
 use statrs::distribution::{Discrete, Poisson};
 
 use super::*;
+use crate::input::histogram::Ending;
 
 const K: usize = 21;
 const SIZE: f64 = 5e6;

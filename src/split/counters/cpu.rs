@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Counter, Load, Measured, Wanted};
+use super::batch::{Counter, Load, Measured, Wanted};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::Result;
 use crate::simd::Level;

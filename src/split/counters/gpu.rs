@@ -1,7 +1,7 @@
 //! A batch's counters, from its runs on the card: a reduction gives the total, a scan the k-mers of
 //! each read, and a sort with two more scans the load on each minimizer.
 
-use super::{Counter, Load, Measured, Wanted};
+use super::batch::{Counter, Load, Measured, Wanted};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Frame, Gpu, Grid, Reduce, Scan, Sort, Span, Sums, kernels};

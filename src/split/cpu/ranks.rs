@@ -2,8 +2,9 @@
 
 use num_traits::{AsPrimitive, PrimInt, WrappingMul};
 
-use super::{Aligned, ROOM, Run};
+use super::block::{Aligned, ROOM};
 use crate::dna::{HASH_32, HASH_64, Order, Params};
+use crate::split::Run;
 
 pub(super) trait Rank: PrimInt + WrappingMul + AsPrimitive<u64> {
     /// The low bits.

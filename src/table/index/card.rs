@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::budget::{GPU_DRIVER, PROGRAM, load_within};
+use super::budget::load_within;
+use super::kernel::{self, IndexArgument};
 use super::load::{Target, load};
-use super::{IndexPlan, Room, bucket_bits, entry_size, finder, index_bytes};
+use super::plan::{IndexPlan, Room, bucket_bits, entry_size, index_bytes};
 use crate::dna::with_words;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, kernels};
 use crate::resources::Runtime;
+use crate::resources::footprint::{GPU_DRIVER, PROGRAM};
 use crate::table::{Block, Histogram, Origin, Table};
 
 kernels! {
@@ -30,18 +32,6 @@ kernels! {
 const MOST_ENTRIES: usize = u32::MAX as usize - 1;
 /// The card's memory for reading and for batches, beside an index.
 const OTHER_MEMORY: usize = 256 << 20;
-
-/// A kernel's argument of the type `Index`. It is valid while its `CardIndex` lives.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct IndexArgument {
-    entries: u64,
-    starts: u64,
-    size: u32,
-    shift: u32,
-    pub(super) k: u32,
-    forward: u32,
-}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -77,7 +67,7 @@ impl CardIndex {
         plan: &IndexPlan,
         runtime: Runtime,
     ) -> Result<(Self, Histogram)> {
-        gpu.while_loading(&[&MODULES[0], finder::module(table.k)], || {
+        gpu.while_loading(&[&MODULES[0], kernel::module(table.k)], || {
             let (entries, histogram) = bring_entries(table, gpu, plan, runtime)?;
             let len = histogram.distinct(..) as usize;
             let starts = Buffer::new(gpu, (1 << bucket_bits(len, table.k)) + 1)?;

@@ -2,37 +2,16 @@
 
 use std::ops::Range;
 
-use super::card::IndexArgument;
 use super::host::Found;
+use super::kernel::look_up;
 use super::{CardIndex, Copies, HostIndex, Index, IndexPlace};
 use crate::dna::{PADDING, Packed, Shape, with_words};
 use crate::error::Result;
-use crate::gpu::{Buffer, Grid, Module, Span, Stream, kernels};
+use crate::gpu::{Buffer, Grid, Span, Stream};
 use crate::simd::Level;
-
-kernels! {
-    const MODULES = ["look_up_1", "look_up_2", "look_up_4", "look_up_8"];
-    fn look_up(
-        index: IndexArgument,
-        packed: Span<u8>,
-        breaks: Span<u64>,
-        end: u32,
-        counts: Span<u32>,
-        copies: Option<Span<u8>>,
-    ) = ["look_up_1", "look_up_2", "look_up_4", "look_up_8"][variant(index.k as usize)];
-}
 
 /// The positions that a card's buffers have room for at least. Growing one waits for the whole card.
 const LEAST_POSITIONS: usize = 1 << 20;
-
-fn variant(k: usize) -> usize {
-    with_words!(k, W => W.ilog2() as usize)
-}
-
-/// The kernel for k-mers of this length.
-pub(super) fn module(k: usize) -> &'static Module {
-    &MODULES[variant(k)]
-}
 
 /// The stretches of a batch's positions at which a k-mer without a break starts.
 pub(crate) fn whole_kmers(batch: Packed, k: usize) -> impl Iterator<Item = Range<usize>> {

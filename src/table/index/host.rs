@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::budget::load_within;
 use super::load::{Target, load};
-use super::{IndexPlan, Room, bucket_bits, entry_size};
+use super::plan::{IndexPlan, Room, bucket_bits, entry_size};
 use crate::dna::{Kmer, Packed, Shape, load_bases, with_words};
 use crate::error::{Error, Result};
 use crate::resources::Runtime;

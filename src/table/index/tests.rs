@@ -1,9 +1,15 @@
+use std::sync::Arc;
+
 use super::*;
-use crate::gpu::{Buffer, Choice, Stream};
+use crate::dna::Batch;
+use crate::error::{Error, Result};
+use crate::gpu::{Buffer, Choice, Device, Stream};
+use crate::resources::Resources;
+use crate::resources::footprint::PROGRAM;
 use crate::split::reference::fold;
-use crate::table::Block;
 use crate::table::reference::{Counts, counts, kff_table, spelling};
 use crate::table::tests::{as_kff, in_blocks, open};
+use crate::table::{Block, Entry, Histogram, Table};
 use crate::testing::{self, on_both_devices};
 
 on_both_devices!(

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::{Sorter, Window};
+use super::window::{Sorter, Window};
 use crate::dna::{Kmer, mix};
 use crate::error::{Result, Setting, Warning};
 use crate::kff::Checksum;

@@ -1,0 +1,111 @@
+//! The type of a table: its sorted blocks, and what is known of them without reading any.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::{Block, Histogram};
+use crate::error::{Error, Result};
+use crate::kind::Kind;
+use crate::spill::SpillPolicy;
+
+/// Distinct k-mers with their counts, sorted with A<C<G<T.
+///
+/// [`count`](crate::count()) makes one, and [`Table::open`] opens one that was saved. It never changes,
+/// and clones share its memory.
+///
+/// ```
+/// use superk::{CountOptions, Resources, Table};
+///
+/// let resources = Resources::new();
+/// let table = superk::count_sequences(["GATTACA", "TTAC"], &CountOptions::new().k(4), &resources)?;
+/// assert_eq!(table.get("TTAC")?, 2);
+///
+/// let folder = tempfile::tempdir()?;
+/// table.save(folder.path().join("counts.kff"), &resources)?;
+/// let opened = Table::open(folder.path().join("counts.kff"))?;
+/// assert_eq!(opened.iter().next().transpose()?, Some(("AATC".into(), 1)));
+/// assert!(opened.histogram(&resources)?.rows().eq([(1, 3), (2, 1)]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Table {
+    /// What messages call it.
+    pub(crate) name: Arc<str>,
+    pub(crate) k: usize,
+    pub(crate) forward: bool,
+    /// What it was counted from, if that is known.
+    pub(crate) kind: Option<Kind>,
+    /// None is empty.
+    pub(crate) blocks: Arc<[Arc<Block>]>,
+    /// Where a merge of very many blocks keeps what it merges first.
+    pub(crate) spill: Arc<SpillPolicy>,
+    /// The most threads whose buffers fit in memory beside it.
+    pub(crate) threads: usize,
+    pub(crate) origin: Origin,
+}
+
+/// Where a table comes from.
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// With the histogram of the entries that were kept.
+    Counted(Arc<Histogram>),
+    /// A file's claims are checked as it is read. The flag is set once all of it has passed.
+    File { is_checked: Arc<AtomicBool> },
+}
+
+impl Table {
+    /// The length of its k-mers.
+    pub fn k(&self) -> usize {
+        self.k
+    }
+
+    /// Whether it holds k-mers as they were read, and not in their canonical spelling.
+    pub fn is_forward(&self) -> bool {
+        self.forward
+    }
+
+    /// What it was counted from, if that is known. Tables of other tools and of format versions 1
+    /// and 2 do not record it.
+    pub fn kind(&self) -> Option<Kind> {
+        self.kind
+    }
+
+    /// The number of distinct k-mers. It includes any that another tool stored with a count of 0,
+    /// which nothing else shows.
+    pub fn len(&self) -> u64 {
+        self.blocks.iter().map(|block| block.len() as u64).sum()
+    }
+
+    /// Whether it has no k-mer.
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    /// Refuses tables that differ in k or in their strands.
+    pub(crate) fn check_alike(tables: &[Self]) -> Result<()> {
+        let describe = |table: &Self| {
+            let strands = if table.forward { "forward" } else { "canonical" };
+            format!("{} holds {strands} {}-mers", table.name, table.k)
+        };
+        let Some(first) = tables.first() else { return Ok(()) };
+        match tables.iter().find(|table| table.k != first.k || table.forward != first.forward) {
+            Some(other) => {
+                Err(Error::Usage(format!("{}, but {}", describe(first), describe(other))))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Table")
+            .field("name", &self.name)
+            .field("k", &self.k)
+            .field("forward", &self.forward)
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}
