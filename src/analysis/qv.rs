@@ -78,7 +78,8 @@ pub fn qv(
     qv_with_details(reads, assemblies, options, &mut (), resources)
 }
 
-/// As [`qv`], and tells `details` of each error and each sequence, in the order of the assemblies.
+/// Assesses assemblies as [`qv`] does, and tells `details` of each error and each sequence, in the
+/// order of the assemblies.
 ///
 /// # Errors
 /// As for [`qv`], and any error of `details`.

@@ -52,7 +52,7 @@ pub struct Survey {
     pub alternative: Option<Reading>,
     /// Reasons to doubt the estimates, to be shown with them.
     pub warnings: Vec<String>,
-    /// The same reasons, each with the settings that may settle it.
+    /// The reasons of `warnings`, each with the settings that may settle it.
     pub doubts: Vec<Warning>,
     /// The spectrum and the model at the counts of the peaks, for a plot.
     pub curves: Vec<Heights>,

@@ -9,7 +9,7 @@ use crate::pipeline::Pipeline;
 use crate::resources::Resources;
 
 const COVERAGE: u64 = 30;
-/// One base in this many is substituted.
+/// The bases of a read for each one that is substituted.
 const ERROR: u64 = 200;
 /// An assembly has one substitution in this many bases. It divides `SHARE`.
 const ASSEMBLY_ERROR: usize = 10_000;

@@ -51,7 +51,7 @@ impl<const W: usize> BinCollector<W> {
     }
 }
 
-/// One thread's records on their way to collectors, each of which takes an equal range of bins. The
+/// A thread's records on their way to collectors, each of which takes an equal range of bins. The
 /// number of collectors is a power of two.
 pub(super) struct RecordBuffer<const W: usize> {
     pending: Vec<Record<W>>,

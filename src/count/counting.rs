@@ -1,4 +1,4 @@
-//! One count from its input to its table: the device, the memory, the kind and the counts kept.
+//! A count from its input to its table: the device, the memory, the kind and the counts kept.
 
 use std::ops::RangeInclusive;
 use std::time::Instant;

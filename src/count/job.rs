@@ -1,4 +1,4 @@
-//! One attempt at a count on one device, and the check of its result.
+//! An attempt at a count on one device, and the check of its result.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -36,9 +36,9 @@ pub(super) struct Job<'a> {
 /// The result of counting.
 pub(crate) struct Counted {
     pub table: Table,
-    /// Of all k-mers, whether kept or not.
+    /// The histogram of all k-mers, whether kept or not.
     pub histogram: Histogram,
-    /// Those that were read, with their weights.
+    /// The k-mers that were read, with their weights.
     pub kmers: u64,
     pub device: Device,
     /// The lowest count that the table keeps.

@@ -20,7 +20,7 @@ pub struct CombineOptions {
 }
 
 impl CombineOptions {
-    /// This operation, with its [default counts](Operation::default_counts).
+    /// The options of an operation with its [default counts](Operation::default_counts).
     pub fn new(operation: Operation) -> Self {
         Self { operation, counts: operation.default_counts(), kept: CountOptions::new() }
     }
@@ -82,7 +82,7 @@ pub fn combine(
     })
 }
 
-/// As [`combine`], and writes the result as it is made.
+/// Combines tables as [`combine`] does, and writes the result as it is made.
 ///
 /// # Errors
 /// As for [`combine`], and any error of the output.

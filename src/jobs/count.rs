@@ -94,7 +94,7 @@ pub fn import(dumps: &Sample, options: &CountOptions, resources: &Resources) -> 
     Ok(run(dumps, &options, &mut (), resources, |counting, ()| counting.table())?.0)
 }
 
-/// As [`import`], and writes the table.
+/// Reads dumps as [`import`] does, and writes the table.
 ///
 /// # Errors
 /// As for [`import`], and any error of the output.

@@ -51,7 +51,7 @@ pub enum ValueFormat {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct ValuesRead {
-    /// Their number.
+    /// The number of values.
     pub count: u64,
     /// For a measure of sequences: what was read, and the parameters of splitting it.
     pub sequences: Option<(InputTotals, Params)>,
@@ -63,15 +63,15 @@ pub struct ValuesRead {
 pub struct Reduction {
     /// The values that were reduced.
     pub values: ValuesRead,
-    /// Their sum, which is exact for integers.
+    /// The sum of the values, which is exact for integers.
     pub sum: Number,
     /// The least value.
     pub min: Number,
     /// The greatest value.
     pub max: Number,
-    /// Their mean.
+    /// The mean of the values.
     pub mean: f64,
-    /// Their standard deviation, over n.
+    /// The standard deviation of the values, over n.
     pub sd: f64,
 }
 
@@ -98,7 +98,7 @@ pub struct Ecdf {
     /// For each number of points that was asked for: evenly spaced X from the least value to the
     /// greatest, each with the share of values up to it.
     pub curves: Vec<Vec<(f64, f64)>>,
-    /// Each share that was asked for, with the least value that so many values do not exceed.
+    /// The shares that were asked for, each with the least value that so many values do not exceed.
     pub quantiles: Vec<(f64, f64)>,
 }
 

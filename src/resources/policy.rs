@@ -28,7 +28,8 @@ impl Runtime<'_> {
         if self.wants_gpu(saving) { self.start_gpu() } else { Ok(Device::Cpu) }
     }
 
-    /// As `choose_device`. While a GPU starts, `meanwhile` works until its argument returns true.
+    /// Chooses a device as `choose_device` does. While a GPU starts, `meanwhile` works until its
+    /// argument returns true.
     pub fn choose_device_during(
         &self,
         saving: f64,

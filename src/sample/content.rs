@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::table::Table;
 
-/// One input of a job: files that are read as one, such as the lanes and mates of a library, or a
+/// An input of a job: files that are read as one, such as the lanes and mates of a library, or a
 /// table.
 ///
 /// Where a job needs k-mers, a sample of one sorted KFF table is read in place, and any other files
@@ -29,7 +29,7 @@ pub struct Sample {
 
 #[derive(Clone, Debug)]
 enum Content {
-    /// There is at least one.
+    /// At least one file.
     Files(Vec<Source>),
     Table(Table),
 }
@@ -41,8 +41,8 @@ impl From<Table> for Sample {
 }
 
 impl Sample {
-    /// These files, in this order. `-` is standard input. [`Operands`](super::Operands) reads
-    /// commas and lists.
+    /// A sample of files, in the order given. `-` is standard input. [`Operands`](super::Operands)
+    /// reads commas and lists.
     ///
     /// # Errors
     /// [`Error::Io`] or [`Error::Input`] for a path that is no file, and [`Error::Usage`] for none.
@@ -58,7 +58,7 @@ impl Sample {
         Self { content: Content::Files(files), name: None }
     }
 
-    /// The same sample under this name.
+    /// Gives the sample a name.
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }

@@ -26,7 +26,8 @@ enum Waiting {
 /// The samples of a job, to be taken one at a time.
 pub(crate) struct Loader<'a> {
     runtime: Runtime<'a>,
-    /// With the k and the strands of all samples, once a sample has settled them.
+    /// The options of counting, with the k and the strands of all samples once a sample has settled
+    /// them.
     options: CountOptions,
     has_strands: bool,
     waiting: VecDeque<(Sample, Waiting)>,
@@ -104,7 +105,7 @@ impl<'a> Loader<'a> {
         Ok(true)
     }
 
-    /// The same for KFF that has to be counted first, as from a pipe.
+    /// Takes k and the strands from KFF that has to be counted first, as from a pipe.
     ///
     /// Named pipes after the first are left alone, since one program may be writing them in turn.
     fn follow_other_kmers(&mut self) -> Result<()> {

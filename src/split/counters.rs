@@ -42,7 +42,7 @@ impl<T: AddAssign + Default> Carry<T> {
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Counters {
     pub totals: Counts,
-    /// In the alphabetical order of their minimizers.
+    /// The load on each minimizer, in the alphabetical order of the minimizers.
     pub loads: Vec<Load>,
     /// How many super-k-mers have each length in bases.
     pub lengths: BTreeMap<u64, u64>,

@@ -61,7 +61,7 @@ struct Formatter {
     scan: Scan,
     sizes: Buffer<u64>,
     texts: BufferPool,
-    /// Of the batches so far, on the card and as last seen from the host.
+    /// The counts of the batches so far, on the card and as last seen from the host.
     totals: Buffer<Counts>,
     counts: Counts,
 }

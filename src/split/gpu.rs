@@ -92,7 +92,8 @@ impl Engine {
         self.stream.upload(batch.breaks, self.breaks.all())
     }
 
-    /// As `upload`. The copy is done once `split` has returned.
+    /// Makes a batch on the card the one that `split` works on. The copy is done once `split` has
+    /// returned.
     pub(crate) fn copy(&mut self, batch: &CardBatch) -> Result<()> {
         self.clear(batch.positions())?;
         self.words = batch.end.div_ceil(16);

@@ -11,7 +11,7 @@ use crate::input::{Card, Item, Needs, Reads, Sizing};
 use crate::pipeline::Pipeline;
 use crate::simd::Level;
 
-/// One thread's means of splitting.
+/// A thread's means of splitting.
 pub(super) enum Splitter {
     Cpu(Level),
     Gpu(Box<gpu::Engine>),

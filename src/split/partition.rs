@@ -33,9 +33,9 @@ const OPEN: usize = 8;
 /// The bins of a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bins {
-    /// This many, each with an even share of the minimizers.
+    /// A number of bins, each with an even share of the minimizers.
     Even(usize),
-    /// One for each minimizer that occurs.
+    /// A bin for each minimizer that occurs.
     ByMinimizer,
 }
 
@@ -145,7 +145,7 @@ impl Partition {
         Ok((totals, manifest))
     }
 
-    /// Comes after the manifest is complete.
+    /// Keeps the folder of bins. Call it once the manifest is complete.
     pub fn keep(self) {
         self.folder.keep();
     }

@@ -44,7 +44,8 @@ impl Seam {
         }
     }
 
-    /// Comes after the batch's whole runs, of which the first has number `serial`.
+    /// Begins the super-k-mer that the batch leaves open. Call it after the batch's whole runs, of
+    /// which the first has number `serial`.
     pub fn open(&mut self, batch: &Batch, parts: &Parts, serial: u64, sink: Sink) -> Result<()> {
         let Some(run) = parts.opened else { return Ok(()) };
         let row = batch.rows() - 1;
@@ -63,7 +64,8 @@ impl Seam {
         self.flush(sink)
     }
 
-    /// Comes before the batch's whole runs.
+    /// Continues the super-k-mer that the batch before left open. Call it before the batch's whole
+    /// runs.
     pub fn resume(&mut self, batch: &Batch, parts: &Parts, sink: Sink) -> Result<()> {
         let Some(run) = parts.continued else { return Ok(()) };
         self.extend(&batch.letters()[LEAD..run.end as usize])?;

@@ -21,7 +21,7 @@ pub(super) struct Stencil {
 }
 
 impl Stencil {
-    /// It fits no number that occurs.
+    /// A stencil that fits no number that occurs.
     pub const NONE: Self = Self { first: 1 << 63, start: *b">               ", digits: 0 };
 
     /// Becomes the stencil of this number, if there is one.
@@ -53,7 +53,7 @@ impl Stencil {
         )
     }
 
-    /// For minimizers of up to `GROUPS` times four letters.
+    /// The loop of `fill`, for minimizers of up to `GROUPS` times four letters.
     #[inline(always)]
     fn fill_as<const GROUPS: usize, I: NumberedRuns>(
         self,

@@ -12,14 +12,15 @@ use crate::pipeline::lock;
 use crate::resources::Monitor;
 use crate::spill::SpillableChain;
 
-/// Its type does not show the words `W` of a k-mer, which every caller takes from the table's k.
+/// Entries whose k-mers strictly rise. The type does not show the words `W` of a k-mer, which every
+/// caller takes from the table's k.
 pub(crate) struct Block {
     len: usize,
     place: Place,
 }
 
 enum Place {
-    /// In memory or in a scratch file.
+    /// Entries in memory or in a scratch file.
     Host(SpillableChain),
     Card(CardEntries),
     File(Section),
@@ -28,7 +29,7 @@ enum Place {
 struct CardEntries {
     gpu: &'static Gpu,
     words: Buffer<u32>,
-    /// For copies to the host.
+    /// The stream for copies to the host.
     stream: Mutex<Stream>,
 }
 
@@ -92,7 +93,8 @@ impl Block {
         }
     }
 
-    /// As `read`, with the checks of `SectionReader::read_apart` for a file.
+    /// Appends some entries as `read` does, with the checks of `SectionReader::read_apart` for a
+    /// file.
     pub(super) fn read_apart<const W: usize>(
         &self,
         range: Range<usize>,

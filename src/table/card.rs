@@ -75,7 +75,7 @@ struct CardRenderer {
 }
 
 impl CardRenderer {
-    /// For up to this many entries at a time.
+    /// Makes room for up to this many entries at a time.
     fn new(gpu: &'static Gpu, format: Format, frame: TableFrame, entries: usize) -> Result<Self> {
         Ok(Self {
             format,
@@ -144,7 +144,8 @@ mod tests {
     use crate::table::{Block, Histogram, Origin};
     use crate::testing::{self, gpu};
 
-    /// Their counts have any number of digits, and begin at the borders between those.
+    /// Random entries whose counts have any number of digits, and begin at the borders between
+    /// those.
     fn sorted_entries<const W: usize>(rng: &mut Rng, k: usize, most: usize) -> Vec<Entry<W>> {
         let mut kmers = Vec::from_iter((0..most).map(|_| [(); W].map(|()| rng.u64(..))));
         kmers.iter_mut().for_each(|kmer| kmer[W - 1] &= u64::MAX << (64 * W - 2 * k));

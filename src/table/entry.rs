@@ -18,7 +18,7 @@ pub(crate) struct Entry<const W: usize> {
 pub(crate) struct TaggedEntry<const W: usize> {
     pub kmer: Kmer<W>,
     pub count: u32,
-    /// Its table's place among those that are merged.
+    /// The place of the entry's table among those that are merged.
     pub table: u32,
 }
 

@@ -17,7 +17,7 @@ impl Floor {
     pub const NONE: Self = Self::at(1);
     pub const SOLID: Self = Self { reads: None, assembled: 1 };
 
-    /// The same for both kinds.
+    /// A floor that is the same for reads and for assembled sequence.
     pub const fn at(count: u32) -> Self {
         Self { reads: Some(count), assembled: count }
     }

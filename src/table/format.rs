@@ -39,7 +39,7 @@ impl Format {
         }
     }
 
-    /// Of one entry.
+    /// The most bytes that one entry takes.
     pub(super) fn most_bytes(self, k: usize) -> usize {
         // A count has at most ten digits.
         if self == Self::Kff { k.div_ceil(4) + 4 } else { k + 13 }

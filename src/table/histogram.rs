@@ -33,7 +33,7 @@ impl Histogram {
         rows.for_each(|(count, kmers)| self.add(count, kmers));
     }
 
-    /// Each count that occurs, in rising order, and the number of k-mers that have it.
+    /// The counts that occur, in rising order, each with the number of k-mers that have it.
     pub fn rows(&self) -> impl Iterator<Item = (u32, u64)> {
         let small = (0..).zip(self.small.iter().copied()).filter(|&(_, kmers)| kmers > 0);
         small.chain(self.large.iter().map(|(&count, &kmers)| (count, kmers)))

@@ -9,14 +9,14 @@ use crate::resources::{Resources, Runtime};
 
 type Item = Result<(String, u32)>;
 
-/// Each k-mer of a [`Table`] with its count, in order. An error is the last item.
+/// The k-mers of a [`Table`] with their counts, in order. An error is the last item.
 ///
 /// It shares the table's memory, and may outlive the table.
 pub struct Entries(Option<Box<dyn FnMut() -> Option<Item> + Send + Sync>>);
 
 impl Table {
-    /// Each k-mer with its count, in order. A file is checked as it is read: damage to a table
-    /// that superk wrote gives an error in place of the entries that it affects.
+    /// Iterates over the k-mers with their counts, in order. A file is checked as it is read:
+    /// damage to a table that superk wrote gives an error in place of the entries that it affects.
     ///
     /// ```
     /// use superk::{CountOptions, Resources};

@@ -52,7 +52,7 @@ enum Access {
         file: File,
         _lease: Lease,
     },
-    /// It is opened for each read, since too many others are open.
+    /// A file that is opened for each read, since too many others are open.
     Closed(Box<Source>),
     Copied(SpillableChain),
 }
@@ -139,7 +139,7 @@ impl Read for ContentReader<'_> {
 }
 
 impl Seek for ContentReader<'_> {
-    /// It stops at the end of the content.
+    /// Seeks no further than the end of the bytes.
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let position = match to {
             SeekFrom::Start(position) => position,

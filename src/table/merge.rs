@@ -152,8 +152,8 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         Ok(merge)
     }
 
-    /// As `new`, for a caller that hands entries on as they come. A file that has one checksum for
-    /// all its entries is checked first.
+    /// Starts a merge for a caller that hands entries on as they come. A file that has one checksum
+    /// for all its entries is checked first.
     pub fn checked_ahead(tables: &[Table], runtime: Runtime) -> Result<Self> {
         Table::check_alike(tables)?;
         let mut blocks = tables.iter().flat_map(|table| table.blocks.iter());
@@ -251,7 +251,8 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
 }
 
 impl Table {
-    /// Its entries in order. `W` is the number of words that `with_words!` gives for its k.
+    /// A merge of the table's entries. `W` is the number of words that `with_words!` gives for its
+    /// k.
     pub(crate) fn merge<const W: usize>(&self, runtime: Runtime) -> Result<Merge<W, Entry<W>>> {
         Merge::new(std::slice::from_ref(self), runtime)
     }

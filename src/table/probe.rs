@@ -23,7 +23,7 @@ pub fn check_kff(bytes: &[u8]) -> bool {
     true
 }
 
-/// Each block whose first count is not 0, with that count.
+/// The blocks whose first count is not 0, each with that count.
 pub(super) fn stream(bytes: &[u8], with_counts: bool) -> io::Result<BTreeMap<String, u32>> {
     let mut reader = kff::Reader::new(bytes)?;
     let mut block = kff::Block::default();

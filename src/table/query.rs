@@ -37,7 +37,7 @@ impl Table {
         Ok(self.search_both_strands(&[kmer.as_ref()])?[0])
     }
 
-    /// The same for a few k-mers.
+    /// The counts of a few k-mers, as [`get`](Self::get) gives them.
     pub(crate) fn look_up(&self, kmers: &[&[u8]], runtime: Runtime) -> Result<Vec<u32>> {
         self.check_if_due(runtime)?;
         self.search_both_strands(kmers)

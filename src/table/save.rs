@@ -20,7 +20,8 @@ impl Table {
         self.save_as(path, format, resources)
     }
 
-    /// The same in this format. The extension must not name another.
+    /// Writes the table as [`save`](Self::save) does, in this format. The extension must not name
+    /// another.
     ///
     /// # Errors
     /// As for [`save`](Self::save).
@@ -48,7 +49,7 @@ impl Table {
         writer.finish()
     }
 
-    /// One that fails unless it is given as many entries as the counts call for.
+    /// A writer that fails unless it is given as many entries as the counts call for.
     pub(super) fn writer<'a>(
         &self,
         format: Format,

@@ -259,8 +259,8 @@ impl<const W: usize> SectionReader<W> {
         self.check(section, entries, before)
     }
 
-    /// As `read`, for any stretch on any thread. The caller uses a stretch only once those before it
-    /// have passed, joins the checksums, and checks that.
+    /// Appends entries as `read` does, for any range on any thread. The caller uses a range only
+    /// once those before it have passed, joins the checksums, and checks that.
     pub fn read_apart(
         section: &Section,
         range: Range<usize>,

@@ -19,7 +19,7 @@ pub(crate) struct TableSet {
     /// For each table, the counts of the entries that are used.
     pub(super) kept: Vec<RangeInclusive<u32>>,
     pub(super) names: Vec<Arc<str>>,
-    /// Each with its table's number, in rising order of that.
+    /// The blocks of all tables, each with its table's number, in rising order of that.
     pub(super) blocks: Vec<(u32, Arc<Block>)>,
     /// The most bytes of copies that stay in memory.
     pub(super) memory: usize,

@@ -36,7 +36,7 @@ pub struct Table {
     pub(crate) forward: bool,
     /// What it was counted from, if that is known.
     pub(crate) kind: Option<Kind>,
-    /// None is empty.
+    /// The sorted blocks, none of which is empty.
     pub(crate) blocks: Arc<[Arc<Block>]>,
     /// Where a merge of very many blocks keeps what it merges first.
     pub(crate) spill: Arc<SpillPolicy>,
@@ -48,7 +48,7 @@ pub struct Table {
 /// Where a table comes from.
 #[derive(Clone)]
 pub(crate) enum Origin {
-    /// With the histogram of the entries that were kept.
+    /// A count, with the histogram of the entries that were kept.
     Counted(Arc<Histogram>),
     /// A file's claims are checked as it is read. The flag is set once all of it has passed.
     File { is_checked: Arc<AtomicBool> },

@@ -42,7 +42,7 @@ fn table_of<const W: usize>(k: usize, forward: bool, blocks: Vec<Vec<Entry<W>>>)
     Table { name: "made".into(), k, forward, kind: None, blocks, spill, threads: 3, origin }
 }
 
-/// These counts, dealt over three blocks.
+/// A table of these counts, spread over three blocks.
 pub(crate) fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
     with_words!(k, W => {
         let mut blocks = vec![Vec::new(); 3];

@@ -52,14 +52,14 @@ impl Renderer {
     }
 }
 
-/// It leaves the output untouched until the first entries come.
+/// Writes rendered entries in order. It leaves the output untouched until the first entries come.
 pub(crate) struct Writer<'a> {
     format: Format,
     frame: TableFrame,
     /// The entries that will be written, if that is known beforehand.
     promised: Option<u64>,
     output: &'a mut Output,
-    /// For a scratch file, should KFF of an unknown length go to a pipe.
+    /// The folder for a scratch file, should KFF of an unknown length go to a pipe.
     folder: &'a Path,
     has_begun: bool,
     written: u64,
@@ -67,7 +67,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    /// For a table with the k, the strands and the kind of `like`.
+    /// A writer of a table with the k, the strands and the kind of `like`.
     pub fn new(
         format: Format,
         like: &Table,

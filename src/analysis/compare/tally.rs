@@ -1,4 +1,4 @@
-//! One thread's count of the k-mers that pairs of samples share.
+//! A thread's count of the k-mers that pairs of samples share.
 //!
 //! A k-mer of many samples becomes one bit in a plane of each, and a pair's count is that of the bits
 //! which their planes have in common. That costs the same for every pair, so a k-mer of few samples

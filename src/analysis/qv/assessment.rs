@@ -1,4 +1,4 @@
-//! One pass over an assembly, which looks up each k-mer.
+//! A pass over an assembly, which looks up each k-mer.
 //!
 //! A k-mer that is found gets a copy added beside the index, which a sweep then tallies. Those that
 //! are missing form stretches, which are the errors.

@@ -13,7 +13,7 @@ use crate::table::{Histogram, MOST_COPIES};
 pub struct Occurrences {
     /// The occurrences of k-mers that the reads lack.
     pub missing: u64,
-    /// All occurrences.
+    /// The occurrences of all k-mers.
     pub kmers: u64,
 }
 
@@ -43,7 +43,7 @@ impl Occurrences {
 pub struct AssemblyQuality {
     /// The paths of its files, joined by commas, or `all`.
     pub name: String,
-    /// Its k-mers, from which its error rate and its QV follow.
+    /// The assembly's k-mers, from which its error rate and its QV follow.
     pub occurrences: Occurrences,
     /// The solid k-mers of the reads that it has.
     pub solid_found: u64,

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 /// The most points that a stretch of counts is fitted or drawn with.
 const POINTS: u64 = 500;
-/// So many k-mers in a row beside an empty one are no accident.
+/// The fewest k-mers in a row beside an empty one that are no accident.
 const CLIFF: u64 = 20;
 
 /// Numbers of distinct k-mers by count.
 pub(super) struct Spectrum {
-    /// Without empty rows, in rising order.
+    /// The counts that occur, in rising order, each with its distinct k-mers.
     pub rows: Vec<(u32, u64)>,
     /// For each row and for the end, the distinct k-mers before it.
     before: Vec<f64>,

@@ -16,8 +16,9 @@ pub(super) struct Markers {
 }
 
 impl Markers {
-    /// Also returns their table, in which the mother's have a count of 1 and the father's of 2. A
-    /// parent without markers is refused, since no read could go to either.
+    /// Finds the markers, and returns them with their table, in which the mother's have a count of
+    /// 1 and the father's of 2. A parent without markers is refused, since no read could go to
+    /// either.
     pub fn find(parents: Vec<Loaded>, solid: [u32; 2], runtime: Runtime) -> Result<(Self, Table)> {
         let spill = SpillPolicy::new(runtime.host_memory()? / 8, runtime.folder);
         let spill_file = SpillFile::new(&spill);

@@ -74,7 +74,8 @@ pub(super) fn compact<'a>(
     })
 }
 
-/// Each unitig in its canonical form, sorted. For a cycle, that is the form in which it was opened.
+/// The unitigs in their canonical form, sorted. For a cycle, that is the form in which it was
+/// opened.
 fn sort(kmers: &dyn GraphKmers, graph: &Graph, ranking: &Ranking) -> Vec<Unitig> {
     let begun_by = |(sublist, jump): (&Sublist, &Jump)| {
         if !graph.has(sublist.first.flipped(), ENDS_UNITIG) {

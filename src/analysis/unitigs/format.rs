@@ -46,7 +46,7 @@ impl UnitigHeader {
         self.total / kmers * 10 + (self.total % kmers * 20 + kmers) / (2 * kmers)
     }
 
-    /// Each link, as the labels that it leaves and enters.
+    /// The unitig's links, each as the labels that it leaves and enters.
     fn each_link(&self) -> impl Iterator<Item = (Label, Label)> {
         let by_strand = self.links.iter().zip(2 * self.number..);
         by_strand

@@ -24,7 +24,7 @@ pub(super) const OPENS_CYCLE: u32 = constant!("unitig.cuh", OPENS_CYCLE = 64) as
 
 /// The sublists that a thread walks together.
 pub(super) const WALKS: usize = 256;
-/// One k-mer in so many begins a sublist.
+/// The distance in the table between the k-mers that begin a sublist.
 pub(super) const SAMPLING: usize = constant!("unitig.cuh", SAMPLING = 64);
 
 /// A k-mer read in one direction: twice its place in the table, plus one for its reverse complement.

@@ -1,4 +1,4 @@
-//! One thread's counting: a bin is cut into groups that fit a cache, and each is counted alone.
+//! A thread's counting: a bin is cut into groups that fit a cache, and each is counted alone.
 
 use bytemuck::Zeroable;
 
@@ -38,7 +38,7 @@ pub(super) struct Pass<'a, const W: usize> {
     pub is_whole: bool,
 }
 
-/// One thread's hash tables and buffers, and what the thread has counted so far.
+/// A thread's hash tables and buffers, and what the thread has counted so far.
 pub(super) struct GroupCounter<'a, const W: usize> {
     task: &'a Task<'a, W>,
     spill_file: &'a SpillFile,

@@ -10,7 +10,7 @@ use crate::pipeline::ScratchStates;
 use crate::simd::Level;
 use crate::split::{self, Run};
 
-/// One thread's buffers for turning batches into records.
+/// A thread's buffers for turning batches into records.
 struct RecordPacker<const W: usize> {
     runs: Vec<Run>,
     outgoing: RecordBuffer<W>,

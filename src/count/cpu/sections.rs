@@ -22,7 +22,7 @@ pub(super) struct Sections<const W: usize> {
 }
 
 impl<const W: usize> Sections<W> {
-    /// As many sections as a thread's buffer of at most this many bytes gives full slabs.
+    /// Makes as many sections as a thread's buffer of at most this many bytes gives full slabs.
     pub fn new(spill: &Arc<SpillPolicy>, bytes: usize) -> Self {
         let buffer_bytes = bytes.min(MOST_SECTIONS * SLAB);
         // Smaller slabs would make the index of what is spilled large.
@@ -83,7 +83,7 @@ mod tests {
     const RECORDS: usize = 100_000;
     const BYTES: usize = RECORDS * size_of::<Record<1>>();
 
-    /// Each record's k-mer is its number.
+    /// Random bins of records whose k-mer is their number.
     fn random_bins(spill: &Arc<SpillPolicy>, bytes: usize) -> Vec<FilledBin<1>> {
         let rng = &mut Rng::with_seed(3);
         let sections = Sections::new(spill, bytes);

@@ -9,7 +9,7 @@ use crate::gpu::{Buffer, Span, Stream};
 /// The most bytes that are taken from the driver at a time.
 const LARGEST: usize = 1 << 30;
 
-/// One buffer of a list, with items at its start.
+/// A buffer of a list, with items at its start.
 struct Allocation<T> {
     buffer: Buffer<T>,
     filled: usize,

@@ -13,7 +13,7 @@ use crate::split::gpu::{Engine, Runs};
 /// The most positions that are gathered.
 const LARGEST: usize = 1 << 24;
 
-/// One thread's stream and buffers for turning batches into records.
+/// A thread's stream and buffers for turning batches into records.
 pub(super) struct RecordPacker<const W: usize> {
     split: Engine,
     gather: BatchGatherer,

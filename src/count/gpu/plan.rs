@@ -37,7 +37,7 @@ pub(super) struct ListRoom {
 /// The bytes of the card for each use while the input is read.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ReadingPlan {
-    /// All that the run may take.
+    /// The most that the run may take in all.
     pub usable: usize,
     /// The room of the input's reader.
     pub reader: usize,

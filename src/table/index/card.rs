@@ -47,7 +47,7 @@ enum Entries {
     Loaded(Buffer<u32>),
 }
 
-/// Any stream may read it.
+/// An index on a card, which any stream may read.
 pub(crate) struct CardIndex {
     pub gpu: &'static Gpu,
     k: usize,
@@ -193,7 +193,7 @@ fn bring_entries(
     Ok((Entries::Loaded(buffer), histogram))
 }
 
-/// All blocks lie on this card.
+/// Merges the blocks of a table, all of which lie on this card.
 fn merge_blocks(table: &Table, gpu: &'static Gpu) -> Result<Block> {
     let describe = |block: &Arc<Block>| SortedBlock {
         entries: halves_on(gpu, block, table.k).expect("it was found on this card").at(),

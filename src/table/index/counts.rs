@@ -48,7 +48,8 @@ impl Index {
         Ok(counts)
     }
 
-    /// The same on all the threads of the resources, which pays from about a million bases.
+    /// Gives [`counts`](Self::counts) on all the threads of the resources, which pays from about a
+    /// million bases.
     ///
     /// # Errors
     /// As for [`counts`](Self::counts), and [`Error::Cancelled`].

@@ -1,4 +1,4 @@
-//! One thread's look-ups of whole batches, on the device where the index lies.
+//! A thread's look-ups of whole batches, on the device where the index lies.
 
 use std::ops::Range;
 
@@ -76,7 +76,7 @@ impl<'a> Finder<'a> {
         self.index.k
     }
 
-    /// Comes before `each_found`. A card looks up all of a batch's k-mers here.
+    /// Readies a batch for `each_found`. A card looks up all of its k-mers here.
     pub(super) fn prepare(&mut self, batch: Packed) -> Result<()> {
         match self.engine {
             Engine::Host(_) => Ok(()),

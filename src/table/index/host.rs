@@ -26,13 +26,14 @@ const RUN: usize = 1 << 10;
 /// A k-mer of a batch that the index has.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
-    /// Its position in the batch, and in the index.
+    /// The k-mer's position in the batch, and in the index.
     pub start: usize,
     pub entry: usize,
     pub count: u32,
 }
 
-/// Its type does not show the words `W` of a k-mer, which every caller takes from the index's k.
+/// An index in the host's memory. The type does not show the words `W` of a k-mer, which every
+/// caller takes from the index's k.
 pub(crate) struct HostIndex {
     len: usize,
     entries: MmapMut,
@@ -91,7 +92,7 @@ impl HostIndex {
         self.len
     }
 
-    /// In the order of their k-mers.
+    /// The entries, in the order of their k-mers.
     pub fn entries<const W: usize>(&self) -> &[Entry<W>] {
         &bytemuck::cast_slice(&self.entries)[..self.len]
     }

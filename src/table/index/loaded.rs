@@ -30,7 +30,7 @@ pub struct Index {
     pub(crate) name: Arc<str>,
     pub(crate) k: usize,
     pub(crate) forward: bool,
-    /// Of its entries, none of which has a count of 0.
+    /// The histogram of the entries, none of which has a count of 0.
     pub(crate) histogram: Histogram,
     pub(crate) place: IndexPlace,
     /// The bytes of host memory that a run may take for its threads, beside the index.

@@ -12,7 +12,8 @@ use crate::table::{Entry, Origin, Table};
 /// What an index is to hold, and where.
 #[derive(Clone)]
 pub(crate) struct IndexPlan {
-    /// Under `Choice::Auto`, the CPU takes over from a card that fails or has no room.
+    /// The device to load on. Under `Choice::Auto`, the CPU takes over from a card that fails or
+    /// has no room.
     pub device: Device,
     /// The counts of the entries that it keeps.
     pub kept: RangeInclusive<u32>,
@@ -35,7 +36,7 @@ pub(super) fn bucket_bits(entries: usize, k: usize) -> u32 {
     entries.max(2).ilog2().min(2 * k as u32)
 }
 
-/// With what its user adds for each entry.
+/// The bytes of an index, with what its user adds for each entry.
 pub(super) fn index_bytes(entries: usize, k: usize, plan: &IndexPlan) -> usize {
     let starts = size_of::<u32>() << bucket_bits(entries, k);
     entries * (entry_size(k) + plan.extra_bytes) + starts

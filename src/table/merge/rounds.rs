@@ -42,14 +42,14 @@ const WINDOW: RangeInclusive<usize> = 1 << 18..=3 << 18;
 const WINDOW_A_STRETCH: usize = 256;
 /// The stretches whose entries are fetched ahead of those that are gathered.
 const AHEAD: usize = 16;
-/// One entry in this many is sampled.
+/// The distance between the entries that are sampled.
 const SAMPLED: usize = 64;
 
 /// Entries of one block that have been read.
 struct Stretch<const W: usize> {
-    /// There is at least one.
+    /// At least one entry.
     entries: Vec<Entry<W>>,
-    /// Those that belong to this round. Earlier rounds took those before.
+    /// The entries that belong to this round. Earlier rounds took those before.
     taken: Range<usize>,
     /// Where this round's first window starts, and where each ends.
     cuts: Vec<u16>,
@@ -64,7 +64,7 @@ impl<const W: usize> Stretch<W> {
         self.entries[self.taken.clone()].iter().skip(first).step_by(SAMPLED).map(Entry::kmer)
     }
 
-    /// Each window ends with its bound.
+    /// Finds the windows in the entries. Each window ends with its bound.
     fn cut(&mut self, bounds: &[Kmer<W>]) {
         let mut end = self.taken.start;
         self.cuts.clear();
@@ -153,7 +153,7 @@ impl<const W: usize> BlockCursor<W> {
 
 /// A merge that goes on one round at a time.
 pub(crate) struct Rounds<'a, const W: usize> {
-    /// With as many threads as the memory allows.
+    /// A pool of as many threads as the memory allows.
     pub pool: ThreadPool,
     cursors: Vec<BlockCursor<W>>,
     /// For each table, the counts of the entries that are used.

@@ -26,7 +26,7 @@ impl<T, U: Default> Default for Window<T, U> {
 #[derive(Clone)]
 pub(super) struct Sorter {
     pub is_sorted: bool,
-    /// Those of all tables, if any is a file whose sections might share a k-mer. With them,
+    /// The names of all tables, if any is a file whose sections might share a k-mer. With them,
     /// equal k-mers are sorted by table.
     pub names: Option<Vec<Arc<str>>>,
 }

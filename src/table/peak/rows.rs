@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-/// So many k-mers in one row are no accident.
+/// The fewest k-mers in one row that are no accident.
 const WELL_FILLED: u64 = 20;
 /// The count that KMC, by default, gives to all k-mers that have it or more.
 pub(in crate::table) const CAP: u32 = 255;
