@@ -16,7 +16,7 @@ use crate::output::{Codec, InScratch, Output, ScratchIn, scratch_file};
 use crate::resources::{Resources, Runtime};
 use crate::sample::Sample;
 use crate::system;
-use commands::{Command, Trial};
+use commands::{TimedJob, Trial};
 use kernels::Kernel;
 
 /// The answers are timed on the set that is compressed.
@@ -155,10 +155,10 @@ impl Timer<'_> {
     }
 
     fn time_jobs(&mut self, input: &str, sample: &Sample, with_answers: bool) -> Result<()> {
-        for (command, job) in Command::BASIC {
+        for (command, job) in TimedJob::BASIC {
             self.time_job(input, sample, command, job)?;
         }
-        for (command, job) in Command::ANSWERS.into_iter().filter(|_| with_answers) {
+        for (command, job) in TimedJob::ANSWERS.into_iter().filter(|_| with_answers) {
             match self.time_job(input, sample, command, job) {
                 Err(
                     error
@@ -176,7 +176,7 @@ impl Timer<'_> {
         &mut self,
         input: &str,
         sample: &Sample,
-        command: Command,
+        command: TimedJob,
         job: &'static str,
     ) -> Result<()> {
         let mut first = None;

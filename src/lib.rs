@@ -84,7 +84,7 @@ pub use analysis::qv::{
 };
 pub use analysis::survey::{Heights, Reading, Survey, SurveyOptions, survey};
 pub use analysis::trio::{TrioOptions, TrioSummary, trio};
-pub use analysis::unitigs::{Format as UnitigFormat, UnitigSummary, unitigs_into};
+pub use analysis::unitigs::{UnitigFormat, UnitigSummary, unitigs_into};
 pub use bench::{BenchEvent, Benchmark, SimulatedSet, Simulation};
 pub use count::{CountOptions, count, count_sequences, histogram};
 pub use devices::{Devices, GpuDescription, devices};
@@ -109,7 +109,7 @@ pub use output::{Destinations, Output, Sink, check_extension, format_of};
 pub use resources::{Account, Event, Monitor, Progress, Resources, Stage};
 pub use sample::{Operands, Sample};
 pub use split::partition::Bins;
-pub use split::{Format as SplitFormat, SuperKmer, SuperKmers, superkmers};
+pub use split::{SplitFormat, SuperKmer, SuperKmers, superkmers};
 pub use table::{CountRule, Entries, Format, Histogram, Index, Operation, Peak, Table};
 
 /// The `superk` command, and what a program that is to be it needs: the binary, and the Python
@@ -138,7 +138,7 @@ pub mod internal {
     pub use crate::numeric::{Distribution, Draw, Normal, Random};
     pub use crate::simd::Level;
     pub use crate::split::cpu::split as split_on_cpu;
-    pub use crate::split::gpu::Engine as GpuSplit;
+    pub use crate::split::gpu::GpuSplit;
     #[cfg(fuzzing)]
     pub use crate::table::probe::check_kff;
 }

@@ -22,7 +22,7 @@ mod tests;
 mod write;
 
 pub use api::{SuperKmer, SuperKmers, superkmers};
-pub use format::Format;
+pub use format::SplitFormat;
 pub(crate) use gpu::gpu_saving;
-pub(crate) use job::Job;
-pub(crate) use run::{Counts, Run};
+pub(crate) use job::SplitJob;
+pub(crate) use run::{Run, SplitCounts};

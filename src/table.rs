@@ -2,7 +2,7 @@
 //!
 //! A [`Table`] is a list of sorted [`Block`]s that share no k-mer. Each lies where counting left it
 //! (in memory, in a scratch file or on a card), or is a section of a KFF file. Whoever needs entries
-//! in order takes windows from a [`Merge`], of one table or of many, and a [`Writer`] turns entries
+//! in order takes windows from a [`Merge`], of one table or of many, and a [`TableWriter`] turns entries
 //! into any format.
 
 mod block;
@@ -61,4 +61,4 @@ pub(crate) use set::TableSet;
 pub(crate) use sort::sort;
 pub(crate) use sorted::Origin;
 pub use sorted::Table;
-pub(crate) use writer::{Rendered, Writer};
+pub(crate) use writer::{Rendered, TableWriter};

@@ -11,7 +11,7 @@ use crate::pipeline::{ScratchStates, lock};
 use crate::resources::{Resources, Runtime};
 use crate::sample::{Sample, load_set};
 use crate::table::{Floor, Rounds, TableSet, of_each_kmer};
-use tally::{Rows, Tally};
+use tally::{SharedRows, Tally};
 
 /// The distinct k-mers of two samples, a and b. A share of no k-mers is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,7 +113,8 @@ fn check_room(samples: usize, runtime: Runtime) -> Result<()> {
 impl Comparison {
     fn of<const W: usize>(set: &TableSet, names: Vec<String>, runtime: Runtime) -> Result<Self> {
         let samples = set.len();
-        let rows: &Rows = &Vec::from_iter((0..samples).map(|a| Mutex::new(vec![0; samples - a])));
+        let rows: &SharedRows =
+            &Vec::from_iter((0..samples).map(|a| Mutex::new(vec![0; samples - a])));
         let tallies = ScratchStates::new(|| Ok(Tally::new(rows)));
         let mut rounds = Rounds::<W>::new(set, bytes_of_pairs(samples), runtime)?;
         let tally_window = |entries: &_| {

@@ -255,8 +255,8 @@ impl<'a> Fitted<'a> {
     }
 
     /// What lies above the model, up to where the two meet or to the first peak.
-    fn errors(&self, model: &Model) -> Errors {
-        let mut errors = Errors { occurrences: 0.0, last_count: 0.0 };
+    fn errors(&self, model: &Model) -> ErrorKmers {
+        let mut errors = ErrorKmers { occurrences: 0.0, last_count: 0.0 };
         for &(count, kmers) in &self.spectrum.rows {
             let count = f64::from(count);
             let excess = kmers as f64 - model.height(count);
@@ -291,7 +291,7 @@ impl<'a> Fitted<'a> {
     }
 }
 
-struct Errors {
+struct ErrorKmers {
     occurrences: f64,
     last_count: f64,
 }

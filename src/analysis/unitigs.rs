@@ -31,7 +31,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-pub use format::Format;
+pub use format::UnitigFormat;
 
 use crate::count::CountOptions;
 use crate::error::{Error, Result, Setting, Warning};
@@ -41,7 +41,7 @@ use crate::output::{Output, Sink};
 use crate::resources::{Resources, Runtime, Stage};
 use crate::sample::{Loader, Sample};
 use crate::table::{Floor, Histogram, Index, IndexPlace, IndexPlan, Table};
-use budget::Budget;
+use budget::UnitigBudget;
 use compacted::{Compacted, fault};
 
 /// A k-mer of reads that occurs once is nearly always an error.
@@ -89,7 +89,7 @@ pub struct UnitigSummary {
 pub fn unitigs_into(
     sample: &Sample,
     options: &CountOptions,
-    format: Format,
+    format: UnitigFormat,
     output: &mut Output,
     resources: &Resources,
 ) -> Result<UnitigSummary> {
@@ -147,7 +147,7 @@ fn write(
     table: Table,
     kept: RangeInclusive<u32>,
     device: Device,
-    format: Format,
+    format: UnitigFormat,
     output: &mut Output,
     runtime: Runtime,
 ) -> Result<UnitigSummary> {
@@ -175,7 +175,7 @@ fn write(
 fn write_graph(
     index: &Index,
     started: Instant,
-    format: Format,
+    format: UnitigFormat,
     output: &mut Output,
     runtime: Runtime,
 ) -> Result<UnitigSummary> {
@@ -194,7 +194,7 @@ fn write_graph(
     let finished = Instant::now();
 
     runtime.monitor.begin(Stage::Writing);
-    if format == Format::Gfa {
+    if format == UnitigFormat::Gfa {
         output.write(format::GFA_HEADER)?;
     }
     compacted.write(output, runtime)?;
@@ -209,10 +209,10 @@ fn write_graph(
 
 fn compact<'a>(
     index: &'a Index,
-    format: Format,
+    format: UnitigFormat,
     runtime: Runtime,
 ) -> Result<Box<dyn Compacted + 'a>> {
-    let budget = Budget::new(index, runtime)?;
+    let budget = UnitigBudget::new(index, runtime)?;
     Ok(match &index.place {
         IndexPlace::Host(host) => Box::new(cpu::compact(host, index.k, format, &budget, runtime)?),
         IndexPlace::Card(card) => Box::new(gpu::compact(card, index.k, format, &budget, runtime)?),

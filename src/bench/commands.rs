@@ -9,7 +9,7 @@ use std::{slice, thread};
 use super::clock::{median, seconds};
 use crate::analysis::filter::{FilterOptions, filter};
 use crate::analysis::qv::{QvOptions, qv};
-use crate::analysis::unitigs::{self, unitigs_into};
+use crate::analysis::unitigs::{UnitigFormat, unitigs_into};
 use crate::count::CountOptions;
 use crate::dna::{Order, Params};
 use crate::error::{InFile, Result};
@@ -20,13 +20,13 @@ use crate::jobs::survey::SurveyInput;
 use crate::output::Output;
 use crate::resources::{Monitor, Resources, Runtime};
 use crate::sample::Sample;
-use crate::split::{self, Counts};
+use crate::split::{SplitCounts, SplitFormat, SplitJob};
 use crate::table;
 
 const K: usize = 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Command {
+pub(super) enum TimedJob {
     /// `split -k 31 -m 4`
     Split,
     /// `count -k 31 --min-count 2 --format kff`
@@ -37,7 +37,7 @@ pub(super) enum Command {
     Unitigs,
 }
 
-impl Command {
+impl TimedJob {
     /// The commands that suit any input.
     pub const BASIC: [(Self, &str); 2] = [(Self::Split, "split"), (Self::Count, "count")];
     /// The commands that may refuse an input, for its coverage or for the memory that its table takes.
@@ -68,10 +68,10 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     /// The median run, and the digest of the output.
-    pub fn time(&self, command: Command) -> Result<(TimedRun, Digest)> {
+    pub fn time(&self, command: TimedJob) -> Result<(TimedRun, Digest)> {
         let monitor = Monitor::new();
         let resources = self.resources.clone().device(self.device.choice()).monitor(&monitor);
-        if command == Command::Split {
+        if command == TimedJob::Split {
             return resources.run(|runtime| self.time_split(runtime));
         }
         let timed_run = |output: &mut Output| {
@@ -89,33 +89,33 @@ impl Trial<'_> {
     }
 
     /// Writes what the devices must agree on, and returns the bases read.
-    fn run(&self, command: Command, output: &mut Output, resources: &Resources) -> Result<u64> {
+    fn run(&self, command: TimedJob, output: &mut Output, resources: &Resources) -> Result<u64> {
         let (sample, counting) = (self.sample, CountOptions::new().k(K).min_count(2));
         let input = match command {
-            Command::Split => unreachable!("its stages overlap, so it is timed in another way"),
-            Command::Count => {
+            TimedJob::Split => unreachable!("its stages overlap, so it is timed in another way"),
+            TimedJob::Count => {
                 count_into(sample, &counting, table::Format::Kff, output, resources)?.input
             }
-            Command::Survey => {
+            TimedJob::Survey => {
                 let spectrum = SurveyInput::count(sample, &counting, resources)?;
                 output.write(
                     spectrum.survey(&spectrum.options())?.genome_size.to_string().as_bytes(),
                 )?;
                 spectrum.input.unwrap_or_default()
             }
-            Command::Qv => {
+            TimedJob::Qv => {
                 let options = QvOptions::new().counting(counting).solid(2);
                 let found = qv(sample, slice::from_ref(sample), &options, resources)?;
                 output.write(format!("{:?}", found.total).as_bytes())?;
                 found.input
             }
-            Command::Filter => {
+            TimedJob::Filter => {
                 // This keeps the reads that have a k-mer of their own, as most with an error do.
                 let options = FilterOptions::new().counting(counting).min_share(1.0).invert(true);
                 filter(sample, sample, &options, slice::from_mut(output), resources)?.reads.input
             }
-            Command::Unitigs => {
-                unitigs_into(sample, &counting, unitigs::Format::Fasta, output, resources)?.input
+            TimedJob::Unitigs => {
+                unitigs_into(sample, &counting, UnitigFormat::Fasta, output, resources)?.input
             }
         };
         Ok(input.bases)
@@ -124,22 +124,22 @@ impl Trial<'_> {
     /// The stages overlap, so each is timed by what it adds to those before.
     fn time_split(&self, runtime: Runtime) -> Result<(TimedRun, Digest)> {
         let params = Params::new(K, 4, Order::Lex)?;
-        let run = |work: &mut dyn FnMut(split::Job) -> Result<()>| {
+        let run = |work: &mut dyn FnMut(SplitJob) -> Result<()>| {
             let reads = Reads::open(self.sample.sequences()?, runtime.input(Parsing::default()))?;
-            work(split::Job { reads: &reads, params, device: self.device, pool: runtime.pool })?;
+            work(SplitJob { reads: &reads, params, device: self.device, pool: runtime.pool })?;
             Ok(reads.totals().bases)
         };
         let mut bases = 0;
         let digest = digest(|output| {
-            run(&mut |job| job.write(split::Format::Fasta, output).map(drop))
-                .map(|read| bases = read)
+            run(&mut |job| job.write(SplitFormat::Fasta, output).map(drop)).map(|read| bases = read)
         })?;
-        let time = |work: &mut dyn FnMut(split::Job) -> Result<()>| {
+        let time = |work: &mut dyn FnMut(SplitJob) -> Result<()>| {
             median(self.runs, || seconds(|| run(work)))
         };
         let read = time(&mut |job| job.batches::<()>(1).run(job.pool))?;
-        let all = time(&mut |job| job.write(split::Format::Fasta, &mut discard()?).map(drop))?;
-        let split = time(&mut |job| job.runs::<()>(&mut Counts::default()).run(job.pool))?.min(all);
+        let all = time(&mut |job| job.write(SplitFormat::Fasta, &mut discard()?).map(drop))?;
+        let split =
+            time(&mut |job| job.runs::<()>(&mut SplitCounts::default()).run(job.pool))?.min(all);
         let stages = [read.min(split), (split - read).max(0.0), all - split];
         Ok((TimedRun { bases, stages }, digest))
     }

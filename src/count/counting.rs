@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use super::CountOptions;
-use super::job::{self, Counted, GPU_K, Job};
+use super::job::{self, CountJob, Counted, GPU_K};
 use super::memory::Memory;
 use super::read_ahead::ReadAhead;
 use crate::dna::Params;
@@ -226,7 +226,7 @@ impl<'a> Counting<'a> {
             runtime.monitor.warn(Warning::new(message, &[Setting::Memory]));
         }
         runtime.monitor.begin(Stage::Reading);
-        let job = Job {
+        let job = CountJob {
             reads: &self.reads,
             read_ahead: &self.read_ahead,
             params: self.params,

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::gpu::{Gpu, Module, Sort};
 use crate::input::{CardBatch, CardUse};
 use crate::pipeline::{ScratchStates, lock};
-use crate::split::gpu::Engine;
+use crate::split::gpu::GpuSplit;
 
 use packer::RecordPacker;
 use plan::{ReadingPlan, Workload};
@@ -104,7 +104,7 @@ fn count_collected<const W: usize>(
 /// The modules of kernels that counting needs, beside the reader's.
 fn modules<const W: usize>(task: &Task<W>) -> Vec<&'static Module> {
     let mut modules =
-        vec![Engine::module(task.params), &records::MODULES[0], &counter::MODULES[W - 1]];
+        vec![GpuSplit::module(task.params), &records::MODULES[0], &counter::MODULES[W - 1]];
     if !task.kept.is_empty() {
         modules.extend(table::MODULES);
         modules.extend(Sort::modules_for_pairs());

@@ -20,7 +20,7 @@ use crate::table::{Histogram, Origin, Table};
 pub(super) const GPU_K: usize = 64;
 
 /// What is counted, how and where.
-pub(super) struct Job<'a> {
+pub(super) struct CountJob<'a> {
     pub reads: &'a Reads,
     /// What has been taken from the reads already.
     pub read_ahead: &'a ReadAhead,
@@ -58,7 +58,7 @@ pub(super) fn params(k: usize, forward: bool) -> Result<Params> {
     Ok(Params::new(k, m, Order::Hash)?.forward(forward))
 }
 
-impl Job<'_> {
+impl CountJob<'_> {
     pub fn run(&self) -> Result<Counted> {
         let started = Instant::now();
         let spill = SpillPolicy::new(self.memory.held, self.runtime.folder);

@@ -62,7 +62,7 @@ impl CountOptions {
         Self { k: Some(k), ..self }
     }
 
-    /// Whether to take k-mers as they are read, and not in their canonical spelling. A forward
+    /// Whether to take k-mers as they are read, and not in their canonical form. A forward
     /// table among the inputs also turns this on.
     pub fn forward(self, forward: bool) -> Self {
         Self { forward, ..self }

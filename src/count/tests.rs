@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-use super::job::{GPU_K, Job, check_sum, params};
+use super::job::{CountJob, GPU_K, check_sum, params};
 use super::memory::Memory;
 use super::read_ahead::ReadAhead;
 use super::record::salt;
@@ -45,7 +45,8 @@ impl Case {
             let read_ahead = &ReadAhead::new(20_000, runtime);
             read_ahead.fill(reads, params, runtime.pool, 2, || false)?;
             let kept = self.kept.clone();
-            let counted = Job { reads, read_ahead, params, kept, device, memory, runtime }.run()?;
+            let counted =
+                CountJob { reads, read_ahead, params, kept, device, memory, runtime }.run()?;
             let write = |output: &mut _| _ = counted.table.write(format, output, runtime).unwrap();
             Ok((testing::written(write), counted))
         });

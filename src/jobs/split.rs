@@ -10,7 +10,7 @@ use crate::output::Output;
 use crate::resources::{Resources, Runtime};
 use crate::sample::Sample;
 use crate::split::partition::{Bins, Partition};
-use crate::split::{self, Counts, Format as SplitFormat, Job};
+use crate::split::{self, SplitCounts, SplitFormat, SplitJob};
 
 const DEFAULT_K: usize = 31;
 const DEFAULT_M: usize = 4;
@@ -175,7 +175,7 @@ impl Stats {
         })
     }
 
-    /// The k-mers of each minimizer in the same order, without the cost of spelling it.
+    /// The k-mers of each minimizer in the same order, without the cost of its letters.
     pub fn kmers_by_minimizer(&self) -> impl ExactSizeIterator<Item = u64> {
         self.loads.iter().map(|load| load.counts.kmers)
     }
@@ -296,11 +296,20 @@ pub fn partition(
     })
 }
 
-fn job<'a>(reads: &'a Reads, params: Params, saving: f64, runtime: Runtime<'a>) -> Result<Job<'a>> {
-    Ok(Job { reads, params, device: runtime.device_for(reads, saving)?, pool: runtime.pool })
+fn job<'a>(
+    reads: &'a Reads,
+    params: Params,
+    saving: f64,
+    runtime: Runtime<'a>,
+) -> Result<SplitJob<'a>> {
+    Ok(SplitJob { reads, params, device: runtime.device_for(reads, saving)?, pool: runtime.pool })
 }
 
-fn summarize(job: Job, Counts { kmers, superkmers }: Counts, runtime: Runtime) -> SplitSummary {
+fn summarize(
+    job: SplitJob,
+    SplitCounts { kmers, superkmers }: SplitCounts,
+    runtime: Runtime,
+) -> SplitSummary {
     SplitSummary {
         params: job.params,
         input: note_read(job.reads, kmers, runtime),

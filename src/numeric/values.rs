@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::gpu::Device;
 use crate::input::{self, Item, Needs, Options, Reads, Source, numbers};
 use crate::pipeline::Pipeline;
-use crate::split::counters::{Carry, Measured, Wanted};
+use crate::split::counters::{BatchCounters, Carry, Wanted};
 
 /// What is measured of sequences.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(crate) enum Values<'a> {
 }
 
 /// A block with what its consumer adds. Only reads use the batch and its counters.
-pub(super) type Carrier<T> = Item<(Measured, Staged<T>)>;
+pub(super) type Carrier<T> = Item<(BatchCounters, Staged<T>)>;
 
 #[derive(Default)]
 pub(super) struct Staged<T> {
@@ -99,7 +99,7 @@ impl<'a> Job<'a> {
         measure: Measure,
         params: Params,
     ) -> Pipeline<'a, Carrier<T>> {
-        let split = crate::split::Job { reads, params, device: self.device, pool: self.pool };
+        let split = crate::split::SplitJob { reads, params, device: self.device, pool: self.pool };
         let card = input::Card::of(self.device, self.pool.current_num_threads());
         let needs = Needs { card, ..Needs::default() };
         let stages: Pipeline<Carrier<T>> = match measure {

@@ -95,12 +95,12 @@ impl Default for Account {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Default)]
-pub struct Monitor(Arc<State>);
+pub struct Monitor(Arc<MonitorState>);
 
 type Listener = Box<dyn Fn(Event) + Send + Sync>;
 
 #[derive(Default)]
-struct State {
+struct MonitorState {
     is_cancelled: AtomicBool,
     progress: Mutex<Progress>,
     account: Mutex<Account>,
@@ -123,7 +123,10 @@ impl Monitor {
 
     /// A monitor that also tells `listener` of each event, on whichever thread that happens.
     pub fn with_listener(listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(State { listener: Some(Box::new(listener)), ..State::default() }))
+        Self(Arc::new(MonitorState {
+            listener: Some(Box::new(listener)),
+            ..MonitorState::default()
+        }))
     }
 
     /// Makes the calls that have this monitor, now or later, end soon with [`Error::Cancelled`]. A

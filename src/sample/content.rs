@@ -23,12 +23,12 @@ use crate::table::Table;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Sample {
-    content: Content,
+    content: SampleContent,
     name: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-enum Content {
+enum SampleContent {
     /// At least one file.
     Files(Vec<Source>),
     Table(Table),
@@ -36,7 +36,7 @@ enum Content {
 
 impl From<Table> for Sample {
     fn from(table: Table) -> Self {
-        Self { content: Content::Table(table), name: None }
+        Self { content: SampleContent::Table(table), name: None }
     }
 }
 
@@ -55,7 +55,7 @@ impl Sample {
     }
 
     pub(super) fn of(files: Vec<Source>) -> Self {
-        Self { content: Content::Files(files), name: None }
+        Self { content: SampleContent::Files(files), name: None }
     }
 
     /// Gives the sample a name.
@@ -97,15 +97,15 @@ impl Sample {
     /// The paths of its files as they were given, or the name of its table.
     pub fn paths(&self) -> Vec<String> {
         match &self.content {
-            Content::Files(files) => files.iter().map(|file| file.name.to_string()).collect(),
-            Content::Table(table) => vec![table.name.to_string()],
+            SampleContent::Files(files) => files.iter().map(|file| file.name.to_string()).collect(),
+            SampleContent::Table(table) => vec![table.name.to_string()],
         }
     }
 
     fn first_path(&self) -> &str {
         match &self.content {
-            Content::Files(files) => &files[0].name,
-            Content::Table(table) => &table.name,
+            SampleContent::Files(files) => &files[0].name,
+            SampleContent::Table(table) => &table.name,
         }
     }
 
@@ -120,24 +120,24 @@ impl Sample {
     /// The files, of which a table has none.
     pub(crate) fn files(&self) -> &[Source] {
         match &self.content {
-            Content::Files(files) => files,
-            Content::Table(_) => &[],
+            SampleContent::Files(files) => files,
+            SampleContent::Table(_) => &[],
         }
     }
 
     /// The table that was given, if the sample is not one of files.
     pub(crate) fn table(&self) -> Option<&Table> {
         match &self.content {
-            Content::Files(_) => None,
-            Content::Table(table) => Some(table),
+            SampleContent::Files(_) => None,
+            SampleContent::Table(table) => Some(table),
         }
     }
 
     /// The files of a sample whose records are to be read.
     pub(crate) fn sequences(&self) -> Result<Vec<Source>> {
         match &self.content {
-            Content::Files(files) => Ok(files.clone()),
-            Content::Table(table) => {
+            SampleContent::Files(files) => Ok(files.clone()),
+            SampleContent::Table(table) => {
                 Err(Error::Usage(format!("{} is a table, but sequences are needed", table.name)))
             }
         }

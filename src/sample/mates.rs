@@ -24,7 +24,7 @@ pub(crate) fn group(sources: Vec<Source>) -> Vec<Vec<Source>> {
 /// Whether two regular files hold the first and the second reads of the same pairs, in either order.
 pub(crate) fn are_mates(one: &Source, other: &Source) -> bool {
     let may_be_mate = |container, header: &[u8]| {
-        container == Container::Fastq || mark_of(header).is_some_and(Mark::suits_fasta)
+        container == Container::Fastq || mark_of(header).is_some_and(MateMark::suits_fasta)
     };
     let head = |source| {
         let head = Head::of(source, RECORDS, may_be_mate)?;
@@ -51,7 +51,7 @@ pub(crate) fn are_mates(one: &Source, other: &Source) -> bool {
 
 /// What a header says of its read's place in a pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mark<'a> {
+pub(crate) struct MateMark<'a> {
     /// The name without the mark.
     pub stem: &'a [u8],
     /// `/`, `.`, or a blank for Illumina's ` 1:N:`.
@@ -60,7 +60,7 @@ pub(crate) struct Mark<'a> {
     pub digit: u8,
 }
 
-impl Mark<'_> {
+impl MateMark<'_> {
     /// Versions of accessions end in `.1` and `.2` too.
     fn suits_fasta(self) -> bool {
         self.separator != b'.'
@@ -68,7 +68,7 @@ impl Mark<'_> {
 }
 
 /// The mate mark of a header: `NAME/1`, `NAME 1:N:…`, ENA's `NAME COMMENT/1`, or `NAME.1`.
-pub(crate) fn mark_of(header: &[u8]) -> Option<Mark<'_>> {
+pub(crate) fn mark_of(header: &[u8]) -> Option<MateMark<'_>> {
     let mut words = words(header);
     let name = words.next()?;
     let (stem, separator, digit) = match (name, words.next().unwrap_or_default()) {
@@ -78,7 +78,7 @@ pub(crate) fn mark_of(header: &[u8]) -> Option<Mark<'_>> {
         ([stem @ .., b'.', digit @ b'1'..=b'3'], _) => (stem, b'.', digit),
         _ => return None,
     };
-    Some(Mark { stem, separator, digit: digit - b'0' })
+    Some(MateMark { stem, separator, digit: digit - b'0' })
 }
 
 fn have_mate_marks(first: &[u8], second: &[u8]) -> bool {

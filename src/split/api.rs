@@ -7,8 +7,8 @@ use std::{thread, vec};
 
 use super::cpu;
 use super::gpu::gpu_saving;
-use super::job::{Job, Split};
-use super::run::{Counts, Parts, Run};
+use super::job::{Split, SplitJob};
+use super::run::{Parts, Run, SplitCounts};
 use crate::dna::{Batch, LEAD, Params, Tail, is_sequence_byte};
 use crate::error::{Error, Result};
 use crate::gpu::Choice;
@@ -36,7 +36,7 @@ impl SuperKmer {
         self.start..self.start + self.bases.len() as u64
     }
 
-    /// The minimizer in the spelling that was ranked, or m times `N` for no signature.
+    /// The minimizer on the strand that was ranked, or m times `N` for no signature.
     pub fn minimizer(&self) -> &str {
         &self.minimizer
     }
@@ -164,9 +164,9 @@ impl SuperKmers {
         let resources = resources.clone();
         let (sender, batches) = mpsc::sync_channel(1);
         let worker = thread::spawn(move || {
-            let (mut open, mut totals) = (None, Counts::default());
+            let (mut open, mut totals) = (None, SplitCounts::default());
             let outcome = resources.run(|runtime| {
-                let runs = Job { reads: &reads, params, device, pool: runtime.pool }
+                let runs = SplitJob { reads: &reads, params, device, pool: runtime.pool }
                     .runs::<()>(&mut totals);
                 let send = |item: &mut Item<Split<()>>| {
                     runtime.monitor.check()?;

@@ -13,9 +13,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use batch::Counter;
-pub(crate) use batch::{Load, Measured, Wanted};
+pub(crate) use batch::{BatchCounters, Load, Wanted};
 
-use super::{Counts, Job};
+use super::{SplitCounts, SplitJob};
 use crate::dna::mix;
 use crate::error::Result;
 use crate::gpu::Device;
@@ -41,25 +41,28 @@ impl<T: AddAssign + Default> Carry<T> {
 /// The result of `stats`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Counters {
-    pub totals: Counts,
+    pub totals: SplitCounts,
     /// The load on each minimizer, in the alphabetical order of the minimizers.
     pub loads: Vec<Load>,
     /// How many super-k-mers have each length in bases.
     pub lengths: BTreeMap<u64, u64>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> SplitJob<'a> {
     /// The stages that fill each item's counters.
-    pub fn measures<T: Default + Send>(self, wanted: Wanted) -> Pipeline<'a, Item<(Measured, T)>> {
+    pub fn measures<T: Default + Send>(
+        self,
+        wanted: Wanted,
+    ) -> Pipeline<'a, Item<(BatchCounters, T)>> {
         let (mut run, mut read) = (Carry::default(), Carry::default());
         // A batch's counters take dozens of launches, whatever its size.
         let times = if let Device::Gpu(_) = self.device { 16 } else { 1 };
-        self.batches::<(Measured, T)>(times)
+        self.batches::<(BatchCounters, T)>(times)
             .parallel_with(
                 move || -> Result<Box<dyn Counter>> {
                     Ok(match self.device {
                         Device::Cpu => Box::<cpu::CpuCounter>::default(),
-                        Device::Gpu(gpu) => Box::new(gpu::Engine::new(gpu)?),
+                        Device::Gpu(gpu) => Box::new(gpu::GpuCounter::new(gpu)?),
                     })
                 },
                 move |engine, Item { batch, work: (measured, _), .. }| {
@@ -95,8 +98,9 @@ impl<'a> Job<'a> {
     pub fn counters(self, lengths: bool, mut per_read: Option<&mut Output>) -> Result<Counters> {
         const SHARDS: u64 = 1024;
         let wanted = Wanted { per_run: lengths, per_read: per_read.is_some(), loads: true };
-        let shards =
-            Vec::from_iter((0..SHARDS).map(|_| Mutex::new(FxHashMap::<u64, Counts>::default())));
+        let shards = Vec::from_iter(
+            (0..SHARDS).map(|_| Mutex::new(FxHashMap::<u64, SplitCounts>::default())),
+        );
         let (mut counters, codec) =
             (Counters::default(), per_read.as_ref().map(|output| output.codec()));
         if let Some(output) = &mut per_read {
@@ -149,12 +153,12 @@ mod tests {
         {
             let params = Params::new(k, m, order).unwrap();
             let (mut expected, mut loads) =
-                (Counters::default(), BTreeMap::<String, Counts>::new());
+                (Counters::default(), BTreeMap::<String, SplitCounts>::new());
             let mut rows = "name\tlength\tkmers\tsuperkmers\n".to_string();
             for (row, sequence) in sequences.iter().enumerate() {
-                let mut read = Counts::default();
+                let mut read = SplitCounts::default();
                 for (at, minimizer) in reference::superkmers(sequence, params) {
-                    let counts = Counts { kmers: (at.len() + 1 - k) as u64, superkmers: 1 };
+                    let counts = SplitCounts { kmers: (at.len() + 1 - k) as u64, superkmers: 1 };
                     *loads.entry(minimizer).or_default() += counts;
                     *expected.lengths.entry(at.len() as u64).or_default() += 1;
                     read += counts;
@@ -167,7 +171,7 @@ mod tests {
                 let reads =
                     &testing::reads(&testing::fasta(&sequences), testing::chunks_of(size)).unwrap();
                 let (job, mut found) =
-                    (Job { reads, params, device, pool: &pool }, Counters::default());
+                    (SplitJob { reads, params, device, pool: &pool }, Counters::default());
                 let text =
                     testing::written(|output| found = job.counters(true, Some(output)).unwrap());
                 assert!(text == rows.as_bytes(), "{params:?}, chunks of {size}");

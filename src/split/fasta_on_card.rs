@@ -4,8 +4,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::gpu::{Engine, Runs};
-use super::{Counts, Job, Run};
+use super::gpu::{CardRuns, GpuSplit};
+use super::{Run, SplitCounts, SplitJob};
 use crate::dna::{LEAD, Params};
 use crate::error::Result;
 use crate::gpu::{
@@ -21,7 +21,7 @@ kernels! {
         count: u32,
         numbering: Numbering,
         sizes: Span<u64>,
-        totals: Span<Counts>,
+        totals: Span<SplitCounts>,
     );
     fn write_superkmers(
         packed: Span<u8>,
@@ -50,23 +50,23 @@ struct Numbering {
 }
 
 /// A batch's text.
-struct Text {
+struct CardText {
     buffer: PooledBuffer,
     length: usize,
 }
 
 struct Formatter {
-    engine: Engine,
+    engine: GpuSplit,
     params: Params,
     scan: Scan,
     sizes: Buffer<u64>,
     texts: BufferPool,
     /// The counts of the batches so far, on the card and as last seen from the host.
-    totals: Buffer<Counts>,
-    counts: Counts,
+    totals: Buffer<SplitCounts>,
+    counts: SplitCounts,
 }
 
-pub(super) fn write(job: Job, gpu: &'static Gpu, output: &mut Output) -> Result<Counts> {
+pub(super) fn write(job: SplitJob, gpu: &'static Gpu, output: &mut Output) -> Result<SplitCounts> {
     let threads = job.pool.current_num_threads();
     // The pipeline holds two batches a thread.
     let text_room = BATCH_TEXT.min(gpu.free_memory()? / (8 * threads));
@@ -80,13 +80,13 @@ pub(super) fn write(job: Job, gpu: &'static Gpu, output: &mut Output) -> Result<
     let mut downloader = Downloader::new(gpu, threads);
     let stages = job
         .reads
-        .batches::<Option<Text>>(needs)
+        .batches::<Option<CardText>>(needs)
         .ordered(|item| formatter.format(item))
         .ordered(|item| match item.work.take() {
             Some(text) => output.write_from_card(text.buffer.span(0..text.length), &mut downloader),
             None => Ok(()),
         });
-    gpu.while_loading(&[Engine::module(job.params), &MODULES[0]], || stages.run(job.pool))?;
+    gpu.while_loading(&[GpuSplit::module(job.params), &MODULES[0]], || stages.run(job.pool))?;
     Ok(formatter.counts)
 }
 
@@ -99,7 +99,7 @@ fn fastq_for_text(text: usize, params: Params) -> usize {
 
 impl Formatter {
     fn new(gpu: &'static Gpu, params: Params) -> Result<Self> {
-        let engine = Engine::new(gpu)?;
+        let engine = GpuSplit::new(gpu)?;
         let totals = Buffer::new(gpu, 1)?;
         engine.stream.zero(totals.all())?;
         Ok(Self {
@@ -109,12 +109,12 @@ impl Formatter {
             sizes: Buffer::empty(gpu),
             texts: BufferPool::new(gpu),
             totals,
-            counts: Counts::default(),
+            counts: SplitCounts::default(),
         })
     }
 
     /// Leaves the item with its complete text, if it has any.
-    fn format(&mut self, item: &mut Item<Option<Text>>) -> Result<()> {
+    fn format(&mut self, item: &mut Item<Option<CardText>>) -> Result<()> {
         let on_card = item.take_on_card();
         let (end, is_open) = match &on_card {
             Some(batch) => self.engine.copy(batch).map(|()| (batch.end, batch.is_open()))?,
@@ -139,8 +139,8 @@ impl Formatter {
         Ok(())
     }
 
-    fn render(&mut self, numbering: Numbering) -> Result<Option<Text>> {
-        let Runs { stream, runs, packed } = self.engine.runs();
+    fn render(&mut self, numbering: Numbering) -> Result<Option<CardText>> {
+        let CardRuns { stream, runs, packed } = self.engine.runs();
         let count = runs.len() as u32;
         let sizes = self.sizes.fit(runs.len())?;
         let totals = self.totals.all();
@@ -168,6 +168,6 @@ impl Formatter {
             )
         }?;
         self.counts = stream.first(totals)?;
-        Ok(Some(Text { buffer, length }).filter(|_| length > 0))
+        Ok(Some(CardText { buffer, length }).filter(|_| length > 0))
     }
 }

@@ -10,7 +10,7 @@ use crate::output::{Line, Text};
 /// How super-k-mers are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Format {
+pub enum SplitFormat {
     /// `>SERIAL MINIMIZER`, then the bases.
     Fasta,
     /// `>NAME:START-END MINIMIZER`, then the bases.
@@ -22,7 +22,7 @@ pub enum Format {
 }
 
 /// Where in which record a super-k-mer lies.
-pub(super) struct Place<'a> {
+pub(super) struct Locus<'a> {
     pub name: &'a [u8],
     pub start: u64,
     pub end: u64,
@@ -31,7 +31,7 @@ pub(super) struct Place<'a> {
 /// A line's numbers, minimizer and punctuation take no more.
 const LINE: usize = 96;
 
-impl Format {
+impl SplitFormat {
     /// The nanoseconds a base of processor time that a GPU saves on this output.
     pub(crate) fn gpu_saving(self, params: Params) -> f64 {
         // Only numbered FASTA is also formatted there.
@@ -70,7 +70,7 @@ impl Format {
                 let mut locate = batch.locator();
                 for (_, run) in runs {
                     let (name, start) = locate(run.start as usize);
-                    let place = Place { name, start, end: start + run.positions().len() as u64 };
+                    let place = Locus { name, start, end: start + run.positions().len() as u64 };
                     self.describe(&place, run.minimizer, params, text);
                     if self == Self::NamedFasta {
                         text.line(1 + run.positions().len(), |line| put_bases(letters, run, line));
@@ -82,7 +82,7 @@ impl Format {
 
     /// The line of BED, or the header of named FASTA.
     #[inline(always)]
-    pub(super) fn describe(self, place: &Place, minimizer: u64, params: Params, text: &mut Text) {
+    pub(super) fn describe(self, place: &Locus, minimizer: u64, params: Params, text: &mut Text) {
         let (mark, separators): (&[u8], _) =
             if self == Self::Bed { (b"", b"\t\t\t") } else { (b">", b":- ") };
         text.line(LINE + place.name.len(), |line| {

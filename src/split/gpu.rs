@@ -44,7 +44,7 @@ pub(crate) fn gpu_saving(params: Params) -> f64 {
 }
 
 /// The result of a split, and the stream that it is queued on.
-pub(crate) struct Runs<'a> {
+pub(crate) struct CardRuns<'a> {
     pub stream: &'a mut Stream,
     pub runs: Span<'a, Run>,
     /// The bases that the runs point into.
@@ -52,7 +52,7 @@ pub(crate) struct Runs<'a> {
 }
 
 /// Splits what its buffers hold: one batch, or several back to back.
-pub struct Engine {
+pub struct GpuSplit {
     pub(crate) stream: Stream,
     pub(crate) packed: Buffer<u8>,
     pub(crate) breaks: Buffer<u64>,
@@ -64,7 +64,7 @@ pub struct Engine {
     count: usize,
 }
 
-impl Engine {
+impl GpuSplit {
     /// An engine with its own stream.
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         Ok(Self {
@@ -152,8 +152,8 @@ impl Engine {
     }
 
     /// The runs of the last `split`.
-    pub(crate) fn runs(&mut self) -> Runs<'_> {
-        Runs {
+    pub(crate) fn runs(&mut self) -> CardRuns<'_> {
+        CardRuns {
             stream: &mut self.stream,
             runs: self.runs.span(0..self.count),
             packed: self.packed.all(),

@@ -2,7 +2,7 @@
 
 use rayon::ThreadPool;
 
-use super::run::{Counts, Parts, Run};
+use super::run::{Parts, Run, SplitCounts};
 use super::{cpu, gpu};
 use crate::dna::{Batch, Params};
 use crate::error::Result;
@@ -14,14 +14,14 @@ use crate::simd::Level;
 /// A thread's means of splitting.
 pub(super) enum Splitter {
     Cpu(Level),
-    Gpu(Box<gpu::Engine>),
+    Gpu(Box<gpu::GpuSplit>),
 }
 
 impl Splitter {
     pub fn new(device: Device) -> Result<Self> {
         Ok(match device {
             Device::Cpu => Self::Cpu(Level::best()),
-            Device::Gpu(gpu) => Self::Gpu(Box::new(gpu::Engine::new(gpu)?)),
+            Device::Gpu(gpu) => Self::Gpu(Box::new(gpu::GpuSplit::new(gpu)?)),
         })
     }
 
@@ -44,20 +44,20 @@ pub(crate) struct Split<T> {
     pub runs: Vec<Run>,
     /// The number, from 1, of the first run that begins in this batch.
     pub serial: u64,
-    counts: Counts,
+    counts: SplitCounts,
     pub work: T,
 }
 
 /// What is split, how and where.
 #[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
+pub(crate) struct SplitJob<'a> {
     pub reads: &'a Reads,
     pub params: Params,
     pub device: Device,
     pub pool: &'a ThreadPool,
 }
 
-impl<'a> Job<'a> {
+impl<'a> SplitJob<'a> {
     /// The stages that fill each item's batch, with the last k-mer of the one before repeated.
     /// Chunks are `times` as large as usual.
     pub fn batches<T: Default + Send>(self, times: usize) -> Pipeline<'a, Item<T>> {
@@ -68,7 +68,10 @@ impl<'a> Job<'a> {
     }
 
     /// The stages that fill each item's runs, and add them to `totals`.
-    pub fn runs<T: Default + Send>(self, totals: &'a mut Counts) -> Pipeline<'a, Item<Split<T>>> {
+    pub fn runs<T: Default + Send>(
+        self,
+        totals: &'a mut SplitCounts,
+    ) -> Pipeline<'a, Item<Split<T>>> {
         let k = self.params.k;
         // Many threads queue for the driver's lock, and larger chunks mean fewer calls. With few
         // threads they only cost cache misses.
@@ -85,7 +88,8 @@ impl<'a> Job<'a> {
                         || split.runs.iter().map(|run| run.kmers(k)).sum(),
                     );
                     let kmers = kmers - repeated;
-                    split.counts = Counts { kmers, superkmers: split.runs.len() as u64 - repeated };
+                    split.counts =
+                        SplitCounts { kmers, superkmers: split.runs.len() as u64 - repeated };
                     Ok(())
                 },
             )

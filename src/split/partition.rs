@@ -11,10 +11,10 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::Format;
-use super::job::{Job, Split};
-use super::run::{Counts, Parts, Run};
-use super::seam::Seam;
+use super::SplitFormat;
+use super::job::{Split, SplitJob};
+use super::run::{Parts, Run, SplitCounts};
+use super::seam::SeamWriter;
 use crate::buckets::{buckets, distribute};
 use crate::dna::{Batch, Params, mix};
 use crate::error::{InFile, Result};
@@ -42,8 +42,8 @@ pub enum Bins {
 impl Bins {
     /// Whether one minimizer alone is expected to take more than half a bin's share.
     pub(crate) fn are_unbalanced(self, params: Params) -> bool {
-        let spellings = if params.forward { 1.0 } else { 2.0 };
-        let heaviest = spellings * params.window() as f64 / params.no_signature() as f64;
+        let strands = if params.forward { 1.0 } else { 2.0 };
+        let heaviest = strands * params.window() as f64 / params.no_signature() as f64;
         matches!(self, Self::Even(bins) if bins > 1 && heaviest * bins as f64 > 0.5)
     }
 
@@ -68,14 +68,14 @@ pub(crate) struct Partition {
     folder: Folder,
     params: Params,
     bins: Bins,
-    format: Format,
+    format: SplitFormat,
     /// A file is only opened under one of these.
     turns: [Mutex<()>; OPEN],
 }
 
 #[derive(Clone, Default)]
 struct Bin {
-    counts: Counts,
+    counts: SplitCounts,
     waiting: Vec<u8>,
     /// The bytes before those, if the file has been begun.
     length: Option<u64>,
@@ -93,13 +93,13 @@ struct Write {
 struct Sorted {
     text: Text,
     /// For each bin that has any: its number, its counts, and where its text ends.
-    shares: Vec<(usize, Counts, usize)>,
+    shares: Vec<(usize, SplitCounts, usize)>,
     writes: Vec<Write>,
 }
 
 impl Partition {
     /// Refuses a folder that is not empty.
-    pub fn create(folder: &Path, params: Params, bins: Bins, format: Format) -> Result<Self> {
+    pub fn create(folder: &Path, params: Params, bins: Bins, format: SplitFormat) -> Result<Self> {
         Ok(Self {
             folder: Folder::create(folder)?,
             params,
@@ -110,10 +110,10 @@ impl Partition {
     }
 
     /// Fills every bin. The manifest that is returned completes the folder.
-    pub fn fill(&self, job: Job) -> Result<(Counts, Output)> {
+    pub fn fill(&self, job: SplitJob) -> Result<(SplitCounts, Output)> {
         let (mut totals, mut bins) =
-            (Counts::default(), vec![Bin::default(); self.bins.count(self.params)]);
-        let mut seam = Seam::new(self.format, self.params);
+            (SplitCounts::default(), vec![Bin::default(); self.bins.count(self.params)]);
+        let mut seam = SeamWriter::new(self.format, self.params);
         job.runs::<Sorted>(&mut totals)
             .parallel(|Item { batch, work: split, .. }| {
                 self.sort(batch, split);
@@ -163,7 +163,7 @@ impl Partition {
             let kmers = share.iter().map(|(_, run)| run.kmers(self.params.k)).sum();
             sorted.shares.push((
                 bin,
-                Counts { kmers, superkmers: share.len() as u64 },
+                SplitCounts { kmers, superkmers: share.len() as u64 },
                 sorted.text.len(),
             ));
         }
@@ -174,13 +174,13 @@ impl Partition {
         &self,
         batch: &Batch,
         split: &mut Split<Sorted>,
-        seam: &mut Seam,
+        seam: &mut SeamWriter,
         bins: &mut [Bin],
     ) -> Result<()> {
         let (k, Sorted { text, shares, writes }) = (self.params.k, &mut split.work);
         let (parts, full) =
             (Parts::of(batch, &split.runs, k), (BUFFERED.0 / bins.len()).min(BUFFERED.1));
-        let mut add = |number: usize, counts: Counts, bytes: &[u8]| {
+        let mut add = |number: usize, counts: SplitCounts, bytes: &[u8]| {
             let bin = &mut bins[number];
             bin.counts += counts;
             bin.waiting.extend_from_slice(bytes);
@@ -191,17 +191,19 @@ impl Partition {
         };
         let bin_of = |run: Run| self.bins.of(run.minimizer);
         if let Some(run) = parts.continued {
-            add(bin_of(run), Counts { kmers: run.kmers(k) - 1, superkmers: 0 }, b"")?;
-            seam.resume(batch, &parts, &mut |bytes| add(bin_of(run), Counts::default(), bytes))?;
+            add(bin_of(run), SplitCounts { kmers: run.kmers(k) - 1, superkmers: 0 }, b"")?;
+            seam.resume(batch, &parts, &mut |bytes| {
+                add(bin_of(run), SplitCounts::default(), bytes)
+            })?;
         }
         let mut start = 0;
         for &(bin, counts, end) in shares.iter() {
             add(bin, counts, &text.bytes()[std::mem::replace(&mut start, end)..end])?;
         }
         let Some(run) = parts.opened else { return Ok(()) };
-        add(bin_of(run), Counts { kmers: run.kmers(k), superkmers: 1 }, b"")?;
+        add(bin_of(run), SplitCounts { kmers: run.kmers(k), superkmers: 1 }, b"")?;
         seam.open(batch, &parts, split.serial, &mut |bytes| {
-            add(bin_of(run), Counts::default(), bytes)
+            add(bin_of(run), SplitCounts::default(), bytes)
         })
     }
 
@@ -225,7 +227,7 @@ impl Partition {
     }
 
     fn name(&self, bin: usize) -> String {
-        let extension = if self.format == Format::Kff { "kff" } else { "fa" };
+        let extension = if self.format == SplitFormat::Kff { "kff" } else { "fa" };
         match self.bins {
             Bins::Even(bins) => {
                 format!("bin-{bin:0width$}.{extension}", width = (bins - 1).to_string().len())
@@ -237,7 +239,7 @@ impl Partition {
     fn manifest(&self, listed: &[usize], bins: &[Bin], kind: Option<Kind>) -> Value {
         let Params { k, m, order, forward } = self.params;
         let bins = Vec::from_iter(listed.iter().map(|&bin| {
-            let Counts { kmers, superkmers } = bins[bin].counts;
+            let SplitCounts { kmers, superkmers } = bins[bin].counts;
             json!({"file": self.name(bin), "superkmers": superkmers, "kmers": kmers})
         }));
         json!({"version": MANIFEST_VERSION, "k": k, "m": m, "order": order.name(), "forward": forward, "kind": kind.map(Kind::name), "bins": bins})

@@ -1,11 +1,11 @@
 //! The positions of minimizers, from the runs that share their value.
 //!
-//! A run's first k-mer picks the first m-mer that spells the minimizer. So do the k-mers after it,
+//! A run's first k-mer picks the first m-mer that equals the minimizer. So do the k-mers after it,
 //! up to the one that starts there; the next picks the next such m-mer.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::job::{Job, Splitter};
+use super::job::{SplitJob, Splitter};
 use super::{Run, gpu};
 use crate::dna::{Batch, Params, Shape, load_bases};
 use crate::error::Result;
@@ -87,11 +87,11 @@ impl Picker {
     /// Returns the first run, if there is one.
     fn pick(
         &mut self,
-        engine: &mut gpu::Engine,
+        engine: &mut gpu::GpuSplit,
         params: Params,
         picks: &mut Vec<Pick>,
     ) -> Result<Option<Run>> {
-        let gpu::Runs { stream, runs, packed } = engine.runs();
+        let gpu::CardRuns { stream, runs, packed } = engine.runs();
         let places = self.places.fit(runs.len())?;
         let grid = Grid::each(runs.len());
         let count = runs.len() as u32;
@@ -127,7 +127,7 @@ fn render(batch: &Batch, params: Params, picks: &[Pick], text: &mut Text) {
     }
 }
 
-impl Job<'_> {
+impl SplitJob<'_> {
     /// Writes each position that a k-mer picks, as BED. Returns how many there are.
     pub fn write_minimizers(self, output: &mut Output) -> Result<u64> {
         let (params, codec, mut total) = (self.params, output.codec(), 0);

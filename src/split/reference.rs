@@ -16,12 +16,12 @@ pub fn fold(sequence: &[u8]) -> String {
     sequence.iter().map(fold).collect()
 }
 
-/// The spellings that may stand for a word, the smaller first.
-pub fn spellings(word: &str, forward: bool) -> Vec<String> {
-    let mut spellings = vec![word.to_string()];
-    spellings.extend(String::from_utf8(revcomp(word.as_bytes())).ok().filter(|_| !forward));
-    spellings.sort();
-    spellings
+/// The strands that may stand for a word, the smaller first.
+pub fn strands(word: &str, forward: bool) -> Vec<String> {
+    let mut strands = vec![word.to_string()];
+    strands.extend(String::from_utf8(revcomp(word.as_bytes())).ok().filter(|_| !forward));
+    strands.sort();
+    strands
 }
 
 pub fn value(word: &str) -> u64 {
@@ -35,10 +35,10 @@ fn is_signature(word: &str) -> bool {
         || word[..word.len() - 1].ends_with("TT"))
 }
 
-/// An m-mer's rank, and the spelling that was ranked.
+/// An m-mer's rank, and the strand that was ranked.
 fn rank(word: &str, params: Params) -> (u64, String) {
-    let mut spellings = spellings(word, params.forward).into_iter();
-    let Some(word) = spellings.find(|word| params.order != Order::Signature || is_signature(word))
+    let mut strands = strands(word, params.forward).into_iter();
+    let Some(word) = strands.find(|word| params.order != Order::Signature || is_signature(word))
     else {
         return (u64::MAX, "N".repeat(params.m));
     };
@@ -50,7 +50,7 @@ fn rank(word: &str, params: Params) -> (u64, String) {
     (rank, word)
 }
 
-/// For each unbroken k-mer: its start, and the start and spelling of its leftmost lowest m-mer.
+/// For each unbroken k-mer: its start, and the start and ranked strand of its leftmost lowest m-mer.
 pub fn picks(sequence: &[u8], params: Params) -> Vec<(usize, usize, String)> {
     let text = fold(sequence);
     let starts = |length: usize| 0..(text.len() + 1).saturating_sub(length);

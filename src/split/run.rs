@@ -10,7 +10,7 @@ use crate::dna::{Batch, LEAD};
 pub struct Run {
     pub(crate) start: u32,
     pub(crate) end: u32,
-    /// The value of the spelling that was ranked, or 4^m for no signature.
+    /// The value of the strand that was ranked, or 4^m for no signature.
     pub(crate) minimizer: u64,
 }
 
@@ -60,12 +60,12 @@ impl<'a> Parts<'a> {
 /// The k-mers and the super-k-mers of some runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Counts {
+pub(crate) struct SplitCounts {
     pub kmers: u64,
     pub superkmers: u64,
 }
 
-impl std::ops::AddAssign for Counts {
+impl std::ops::AddAssign for SplitCounts {
     fn add_assign(&mut self, other: Self) {
         self.kmers += other.kmers;
         self.superkmers += other.superkmers;

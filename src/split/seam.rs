@@ -4,19 +4,19 @@ use std::io::{BufRead, BufReader, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
-use super::format::{Format, Place, kff_section, numbered_header};
+use super::format::{Locus, SplitFormat, kff_section, numbered_header};
 use super::run::Parts;
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::{InFile, Result};
 use crate::kff::BLOCK_KMERS;
 use crate::output::Text;
 
-type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+type WriteBytes<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 const SCRATCH: &str = "temporary file";
 
-pub(crate) struct Seam {
-    format: Format,
+pub(crate) struct SeamWriter {
+    format: SplitFormat,
     params: Params,
     name: Vec<u8>,
     start: u64,
@@ -29,8 +29,8 @@ pub(crate) struct Seam {
     text: Text,
 }
 
-impl Seam {
-    pub fn new(format: Format, params: Params) -> Self {
+impl SeamWriter {
+    pub fn new(format: SplitFormat, params: Params) -> Self {
         Self {
             format,
             params,
@@ -46,13 +46,19 @@ impl Seam {
 
     /// Begins the super-k-mer that the batch leaves open. Call it after the batch's whole runs, of
     /// which the first has number `serial`.
-    pub fn open(&mut self, batch: &Batch, parts: &Parts, serial: u64, sink: Sink) -> Result<()> {
+    pub fn open(
+        &mut self,
+        batch: &Batch,
+        parts: &Parts,
+        serial: u64,
+        sink: WriteBytes,
+    ) -> Result<()> {
         let Some(run) = parts.opened else { return Ok(()) };
         let row = batch.rows() - 1;
         self.name = batch.name(row).to_vec();
         (self.start, self.length, self.minimizer) =
             (batch.coordinate(row, run.start as usize), 0, run.minimizer);
-        if self.format == Format::Fasta {
+        if self.format == SplitFormat::Fasta {
             numbered_header(
                 serial + parts.whole.len() as u64,
                 run.minimizer,
@@ -66,7 +72,7 @@ impl Seam {
 
     /// Continues the super-k-mer that the batch before left open. Call it before the batch's whole
     /// runs.
-    pub fn resume(&mut self, batch: &Batch, parts: &Parts, sink: Sink) -> Result<()> {
+    pub fn resume(&mut self, batch: &Batch, parts: &Parts, sink: WriteBytes) -> Result<()> {
         let Some(run) = parts.continued else { return Ok(()) };
         self.extend(&batch.letters()[LEAD..run.end as usize])?;
         if !run.stays_open(batch) {
@@ -78,10 +84,10 @@ impl Seam {
     fn extend(&mut self, letters: &[u8]) -> Result<()> {
         self.length += letters.len() as u64;
         match self.format {
-            Format::Fasta => self.text.push(letters),
-            Format::NamedFasta => self.held.write_all(letters).in_file(SCRATCH)?,
-            Format::Bed => {}
-            Format::Kff => {
+            SplitFormat::Fasta => self.text.push(letters),
+            SplitFormat::NamedFasta => self.held.write_all(letters).in_file(SCRATCH)?,
+            SplitFormat::Bed => {}
+            SplitFormat::Kff => {
                 self.remainder.extend_from_slice(letters);
                 let kmers = self.remainder.len() + 1 - self.params.k;
                 self.write_kmers(kmers - kmers % BLOCK_KMERS);
@@ -96,21 +102,21 @@ impl Seam {
         self.remainder.drain(..kmers);
     }
 
-    fn close(&mut self, sink: Sink) -> Result<()> {
-        if matches!(self.format, Format::Bed | Format::NamedFasta) {
+    fn close(&mut self, sink: WriteBytes) -> Result<()> {
+        if matches!(self.format, SplitFormat::Bed | SplitFormat::NamedFasta) {
             let place =
-                Place { name: &self.name, start: self.start, end: self.start + self.length };
+                Locus { name: &self.name, start: self.start, end: self.start + self.length };
             self.format.describe(&place, self.minimizer, self.params, &mut self.text);
         }
         match self.format {
-            Format::Fasta => self.text.push(b"\n"),
-            Format::NamedFasta => {
+            SplitFormat::Fasta => self.text.push(b"\n"),
+            SplitFormat::NamedFasta => {
                 self.flush(sink)?;
                 self.release(sink)?;
                 self.text.push(b"\n");
             }
-            Format::Bed => {}
-            Format::Kff => {
+            SplitFormat::Bed => {}
+            SplitFormat::Kff => {
                 self.write_kmers(self.remainder.len() + 1 - self.params.k);
                 self.remainder.clear();
             }
@@ -118,7 +124,7 @@ impl Seam {
         Ok(())
     }
 
-    fn release(&mut self, sink: Sink) -> Result<()> {
+    fn release(&mut self, sink: WriteBytes) -> Result<()> {
         self.held.rewind().in_file(SCRATCH)?;
         let mut reader = BufReader::new(&mut self.held);
         while let letters @ [_, ..] = reader.fill_buf().in_file(SCRATCH)? {
@@ -129,7 +135,7 @@ impl Seam {
         self.held.set_len(0).and_then(|()| self.held.rewind()).in_file(SCRATCH)
     }
 
-    fn flush(&mut self, sink: Sink) -> Result<()> {
+    fn flush(&mut self, sink: WriteBytes) -> Result<()> {
         sink(self.text.bytes())?;
         self.text.clear();
         Ok(())

@@ -100,7 +100,7 @@ mod tests {
     use super::*;
     use crate::dna::{Batch, Order};
     use crate::output::Text;
-    use crate::split::{Format, cpu};
+    use crate::split::{SplitFormat, cpu};
     use crate::testing;
 
     #[test]
@@ -116,7 +116,7 @@ mod tests {
                 let (first, step) = (10_u64.pow(power) - 20, rng.choice([1, 7, 3001]).unwrap());
                 let numbered = Vec::from_iter((first..).step_by(step).zip(runs.iter().copied()));
                 let mut text = Text::default();
-                Format::Fasta.render(&batch, params, numbered.iter().copied(), &mut text);
+                SplitFormat::Fasta.render(&batch, params, numbered.iter().copied(), &mut text);
                 let expected = String::from_iter(numbered.iter().map(|(serial, run)| {
                     let bases = str::from_utf8(&batch.letters()[run.positions()]).unwrap();
                     format!(">{serial} {}\n{bases}\n", params.spell(run.minimizer))

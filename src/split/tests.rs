@@ -107,11 +107,11 @@ fn the_gpu_makes_room_for_more_runs_than_random_bases_have() {
 #[test]
 fn the_reverse_complement_gives_the_mirrored_result() {
     let sequence = testing::dna(&mut fastrand::Rng::with_seed(3), 3000, b"ACGT");
-    let turned = bio::alphabets::dna::revcomp(&sequence);
+    let reversed = bio::alphabets::dna::revcomp(&sequence);
     for params in sweep().filter(|params| !params.forward) {
-        let [as_read, turned] =
-            [&sequence, &turned].map(|bases| superkmers(bases, params).unwrap());
-        let mirrored = turned
+        let [as_read, reversed] =
+            [&sequence, &reversed].map(|bases| superkmers(bases, params).unwrap());
+        let mirrored = reversed
             .iter()
             .rev()
             .map(|each| (3000 - each.range().end..3000 - each.range().start, each.minimizer()));
@@ -134,17 +134,19 @@ fn the_library_joins_a_run_that_is_longer_than_a_batch() {
 }
 
 /// A format's text, or for KFF its blocks, one a line.
-fn expected(sequences: &[Vec<u8>], params: Params, format: Format) -> String {
+fn expected(sequences: &[Vec<u8>], params: Params, format: SplitFormat) -> String {
     let (mut text, mut serial) = (String::new(), 0);
     for (row, sequence) in sequences.iter().enumerate() {
         for (at, minimizer) in reference::superkmers(sequence, params) {
             let (start, end, bases) = (at.start, at.end, reference::fold(&sequence[at]));
             serial += 1;
             match format {
-                Format::Fasta => writeln!(text, ">{serial} {minimizer}\n{bases}"),
-                Format::NamedFasta => writeln!(text, ">r{row}:{start}-{end} {minimizer}\n{bases}"),
-                Format::Bed => writeln!(text, "r{row}\t{start}\t{end}\t{minimizer}"),
-                Format::Kff => (0..=bases.len() - params.k).step_by(255).try_for_each(|at| {
+                SplitFormat::Fasta => writeln!(text, ">{serial} {minimizer}\n{bases}"),
+                SplitFormat::NamedFasta => {
+                    writeln!(text, ">r{row}:{start}-{end} {minimizer}\n{bases}")
+                }
+                SplitFormat::Bed => writeln!(text, "r{row}\t{start}\t{end}\t{minimizer}"),
+                SplitFormat::Kff => (0..=bases.len() - params.k).step_by(255).try_for_each(|at| {
                     writeln!(text, "{}", &bases[at..bases.len().min(at + 254 + params.k)])
                 }),
             }
@@ -167,14 +169,16 @@ fn output_does_not_depend_on_cuts(device: Device) {
     let (sequences, pool) = (testing::awkward(4), pool(3).unwrap());
     for (k, m) in [(31, 4), (2, 2), (100, 11)] {
         let params = Params::new(k, m, Order::Lex).unwrap();
-        for format in [Format::Fasta, Format::NamedFasta, Format::Bed, Format::Kff] {
+        for format in
+            [SplitFormat::Fasta, SplitFormat::NamedFasta, SplitFormat::Bed, SplitFormat::Kff]
+        {
             let expected = expected(&sequences, params, format);
             for size in [29, 1000, 1 << 20] {
                 let reads =
                     &testing::reads(&testing::fasta(&sequences), testing::chunks_of(size)).unwrap();
-                let job = Job { reads, params, device, pool: &pool };
+                let job = SplitJob { reads, params, device, pool: &pool };
                 let bytes = testing::written(|output| _ = job.write(format, output).unwrap());
-                let text = if format == Format::Kff { kff_lines(&bytes) } else { bytes };
+                let text = if format == SplitFormat::Kff { kff_lines(&bytes) } else { bytes };
                 assert!(text == expected.as_bytes(), "{params:?}, {format:?}, chunks of {size}");
             }
         }
@@ -199,7 +203,7 @@ fn minimizers_match_the_reference(device: Device) {
             }
         }
         let reads = &testing::reads(&testing::fasta(&sequences), testing::chunks_of(size)).unwrap();
-        let job = Job { reads, params, device, pool: &pool };
+        let job = SplitJob { reads, params, device, pool: &pool };
         let found = testing::written(|output| _ = job.write_minimizers(output).unwrap());
         assert!(found == expected.as_bytes(), "{params:?}, chunks of {size}");
     }

@@ -1,21 +1,21 @@
 //! Writes super-k-mers to one output.
 
-use super::run::{Counts, Parts};
-use super::seam::Seam;
-use super::{Format, Job, fasta_on_card};
+use super::run::{Parts, SplitCounts};
+use super::seam::SeamWriter;
+use super::{SplitFormat, SplitJob, fasta_on_card};
 use crate::error::Result;
 use crate::gpu::Device;
 use crate::input::Item;
 use crate::output::{Output, Piece};
 
-impl Job<'_> {
+impl SplitJob<'_> {
     /// Writes every super-k-mer, in the order of the input.
-    pub fn write(self, format: Format, output: &mut Output) -> Result<Counts> {
-        if let (Format::Fasta, Device::Gpu(gpu)) = (format, self.device) {
+    pub fn write(self, format: SplitFormat, output: &mut Output) -> Result<SplitCounts> {
+        if let (SplitFormat::Fasta, Device::Gpu(gpu)) = (format, self.device) {
             return fasta_on_card::write(self, gpu, output);
         }
         let (params, codec) = (self.params, output.codec());
-        let (mut totals, mut seam) = (Counts::default(), Seam::new(format, params));
+        let (mut totals, mut seam) = (SplitCounts::default(), SeamWriter::new(format, params));
         output.write(&format.header(params))?;
         self.runs::<Piece>(&mut totals)
             .parallel(|Item { batch, work: split, .. }| {

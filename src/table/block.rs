@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::Entry;
-use super::section::{Section, SectionReader};
+use super::section::{SectionReader, TableSection};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Span, Stream};
 use crate::kff::Checksum;
@@ -16,14 +16,14 @@ use crate::spill::SpillableChain;
 /// caller takes from the table's k.
 pub(crate) struct Block {
     len: usize,
-    place: Place,
+    place: BlockPlace,
 }
 
-enum Place {
+enum BlockPlace {
     /// Entries in memory or in a scratch file.
     Host(SpillableChain),
     Card(CardEntries),
-    File(Section),
+    File(TableSection),
 }
 
 struct CardEntries {
@@ -35,18 +35,18 @@ struct CardEntries {
 
 impl Block {
     pub fn on_host<const W: usize>(entries: SpillableChain) -> Self {
-        Self { len: entries.len::<Entry<W>>(), place: Place::Host(entries) }
+        Self { len: entries.len::<Entry<W>>(), place: BlockPlace::Host(entries) }
     }
 
     /// `words` holds entries and nothing else, and no queued work may still write them.
     pub fn on_card<const W: usize>(words: Buffer<u32>, stream: Stream) -> Self {
         let len = words.all().cast::<Entry<W>>().len();
         let entries = CardEntries { gpu: stream.gpu, words, stream: Mutex::new(stream) };
-        Self { len, place: Place::Card(entries) }
+        Self { len, place: BlockPlace::Card(entries) }
     }
 
-    pub(super) fn in_file(section: Section) -> Self {
-        Self { len: section.len, place: Place::File(section) }
+    pub(super) fn in_file(section: TableSection) -> Self {
+        Self { len: section.len, place: BlockPlace::File(section) }
     }
 
     pub fn len(&self) -> usize {
@@ -56,14 +56,14 @@ impl Block {
     /// The card and the entries, if they lie on one. Any stream may read them.
     pub fn card_entries<const W: usize>(&self) -> Option<(&'static Gpu, Span<'_, Entry<W>>)> {
         match &self.place {
-            Place::Card(card) => Some((card.gpu, card.entries())),
+            BlockPlace::Card(card) => Some((card.gpu, card.entries())),
             _ => None,
         }
     }
 
-    pub(super) fn section(&self) -> Option<&Section> {
+    pub(super) fn section(&self) -> Option<&TableSection> {
         match &self.place {
-            Place::File(section) => Some(section),
+            BlockPlace::File(section) => Some(section),
             _ => None,
         }
     }
@@ -87,9 +87,11 @@ impl Block {
         entries: &mut Vec<Entry<W>>,
     ) -> Result<()> {
         match &self.place {
-            Place::Host(chain) => chain.read(range, entries),
-            Place::Card(card) => lock(&card.stream).append(card.entries().span(range), entries),
-            Place::File(section) => section.read(range, entries),
+            BlockPlace::Host(chain) => chain.read(range, entries),
+            BlockPlace::Card(card) => {
+                lock(&card.stream).append(card.entries().span(range), entries)
+            }
+            BlockPlace::File(section) => section.read(range, entries),
         }
     }
 
@@ -137,7 +139,7 @@ impl<const W: usize> BlockReader<W> {
             let range = self.taken..self.block.len.min(self.taken + goal - entries.len());
             self.taken = range.end;
             match &self.block.place {
-                Place::File(section) => self.section.read(section, range, entries)?,
+                BlockPlace::File(section) => self.section.read(section, range, entries)?,
                 _ => self.block.read(range, entries)?,
             }
         }

@@ -1,7 +1,7 @@
 //! Formats a table that lies on the card, a piece at a time. The host only writes the bytes.
 
 use super::writer::RenderedOnCard;
-use super::{Entry, Format, Table, Writer};
+use super::{Entry, Format, Table, TableWriter};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Crc32, Gpu, Grid, Module, Scan, Span, Stream, Sums, constant, kernels};
 use crate::kff::{Checksum, TableFrame};
@@ -37,7 +37,7 @@ impl Table {
     /// false, with nothing written, if not.
     pub(super) fn write_from_card<const W: usize>(
         &self,
-        writer: &mut Writer,
+        writer: &mut TableWriter,
         runtime: Runtime,
     ) -> Result<bool> {
         let [block] = &self.blocks[..] else { return Ok(false) };

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    Collector, Entry, Format, Merge, Rendered, Table, TaggedEntry, Window, Writer, of_each_kmer,
-    saturation_warning,
+    Collector, Entry, Format, Merge, Rendered, Table, TableWriter, TaggedEntry, Window,
+    of_each_kmer, saturation_warning,
 };
 use crate::dna::with_words;
 use crate::error::Result;
@@ -110,7 +110,7 @@ impl Combination {
         output: &mut Output,
         runtime: Runtime,
     ) -> Result<u64> {
-        let mut writer = Writer::new(format, &like(tables), None, output, runtime.folder);
+        let mut writer = TableWriter::new(format, &like(tables), None, output, runtime.folder);
         let renderer = writer.renderer();
         let mut saturated = 0;
         with_words!(tables[0].k, W => self.windows::<W>(tables, runtime)?

@@ -5,8 +5,8 @@ use std::io::BufReader;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::kff_bytes::{Content, NotATable};
-use super::section::Section;
+use super::kff_bytes::{KffBytes, NotATable};
+use super::section::TableSection;
 use super::{Block, Origin, Table};
 use crate::error::{Error, InFile, Result};
 use crate::input::{Options, Source};
@@ -55,7 +55,7 @@ fn open(
     options: &Options,
     copies: &SpillFile,
 ) -> Result<Result<Table, NotATable>> {
-    let content = match Content::new(source, options, copies)? {
+    let content = match KffBytes::new(source, options, copies)? {
         Ok(content) => Arc::new(content),
         Err(other) => return Ok(Err(other)),
     };
@@ -88,7 +88,7 @@ fn open(
         let offset = reader.skip_section(entry_size as u64).in_file(name)?;
         let content = content.clone();
         let edition = Edition::Other;
-        sections.push(Section {
+        sections.push(TableSection {
             content,
             k,
             forward,

@@ -7,12 +7,12 @@ use crate::dna::{spell_word, with_words};
 use crate::error::Result;
 use crate::resources::{Resources, Runtime};
 
-type Item = Result<(String, u32)>;
+type NextEntry = Result<(String, u32)>;
 
 /// The k-mers of a [`Table`] with their counts, in order. An error is the last item.
 ///
 /// It shares the table's memory, and may outlive the table.
-pub struct Entries(Option<Box<dyn FnMut() -> Option<Item> + Send + Sync>>);
+pub struct Entries(Option<Box<dyn FnMut() -> Option<NextEntry> + Send + Sync>>);
 
 impl Table {
     /// Iterates over the k-mers with their counts, in order. A file is checked as it is read:
@@ -58,9 +58,9 @@ impl Table {
 }
 
 impl Iterator for Entries {
-    type Item = Item;
+    type Item = NextEntry;
 
-    fn next(&mut self) -> Option<Item> {
+    fn next(&mut self) -> Option<NextEntry> {
         let item = self.0.as_mut()?();
         if !matches!(item, Some(Ok(_))) {
             self.0 = None;
@@ -70,7 +70,7 @@ impl Iterator for Entries {
 }
 
 impl IntoIterator for &Table {
-    type Item = Item;
+    type Item = NextEntry;
     type IntoIter = Entries;
 
     fn into_iter(self) -> Entries {

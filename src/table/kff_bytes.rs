@@ -41,7 +41,7 @@ impl NotATable {
 }
 
 /// The bytes of a KFF file.
-pub(super) struct Content {
+pub(super) struct KffBytes {
     pub name: Arc<str>,
     length: u64,
     access: Access,
@@ -57,7 +57,7 @@ enum Access {
     Copied(SpillableChain),
 }
 
-impl Content {
+impl KffBytes {
     pub fn new(
         source: &Source,
         options: &Options,
@@ -90,7 +90,7 @@ impl Content {
 
     /// A reader from the first byte on.
     pub fn reader(&self) -> impl Read + Seek {
-        ContentReader { content: self, position: 0 }
+        KffBytesReader { content: self, position: 0 }
     }
 
     pub fn read(&self, start: u64, length: usize) -> Result<Vec<u8>> {
@@ -122,12 +122,12 @@ fn version(metadata: &Metadata) -> impl PartialEq + use<> {
     (metadata.dev(), metadata.ino(), metadata.len(), metadata.modified().ok())
 }
 
-struct ContentReader<'a> {
-    content: &'a Content,
+struct KffBytesReader<'a> {
+    content: &'a KffBytes,
     position: u64,
 }
 
-impl Read for ContentReader<'_> {
+impl Read for KffBytesReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let left = self.content.length.saturating_sub(self.position);
         let length = left.min(buffer.len() as u64) as usize;
@@ -138,7 +138,7 @@ impl Read for ContentReader<'_> {
     }
 }
 
-impl Seek for ContentReader<'_> {
+impl Seek for KffBytesReader<'_> {
     /// Seeks no further than the end of the bytes.
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         let position = match to {

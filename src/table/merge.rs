@@ -37,7 +37,7 @@ const READ_AHEAD: usize = 6 << 20;
 const READ: usize = 1 << 15;
 
 /// Entries in order, to be read once.
-enum Run<const W: usize> {
+enum SortedRun<const W: usize> {
     Block {
         reader: BlockReader<W>,
         table: u32,
@@ -49,7 +49,7 @@ enum Run<const W: usize> {
     },
 }
 
-impl<const W: usize> Run<W> {
+impl<const W: usize> SortedRun<W> {
     fn len<T>(&self) -> usize {
         match self {
             Self::Block { reader, .. } => reader.block().len(),
@@ -77,7 +77,7 @@ impl<const W: usize> Run<W> {
 }
 
 struct Cursor<const W: usize, T> {
-    run: Run<W>,
+    run: SortedRun<W>,
     /// The entries that `buffer` is filled to.
     capacity: usize,
     buffer: Vec<T>,
@@ -137,7 +137,9 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         let mut runs = Vec::new();
         for (table, Table { blocks, .. }) in (0..).zip(tables) {
             runs.extend(
-                blocks.iter().map(|block| Run::Block { reader: BlockReader::new(block), table }),
+                blocks
+                    .iter()
+                    .map(|block| SortedRun::Block { reader: BlockReader::new(block), table }),
             );
         }
         let threads = tables.iter().map(|table| table.threads).min().unwrap_or(1);
@@ -162,7 +164,7 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     }
 
     fn reduce_runs(
-        runs: &mut Vec<Run<W>>,
+        runs: &mut Vec<SortedRun<W>>,
         threads: usize,
         spill_file: &SpillFile,
         runtime: Runtime,
@@ -175,16 +177,16 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
                 .windows::<()>(runtime)
                 .ordered(|window| items.push(&mut window.entries, spill_file))
                 .run(runtime.pool)?;
-            runs.push(Run::Merged { items, taken: 0 });
+            runs.push(SortedRun::Merged { items, taken: 0 });
         }
         Ok(())
     }
 
-    fn of_runs(runs: Vec<Run<W>>, threads: usize) -> Self {
+    fn of_runs(runs: Vec<SortedRun<W>>, threads: usize) -> Self {
         let step = Self::THIRD / runs.len().max(1);
         let share = READ.min(READ_AHEAD / runs.len().max(1));
         let sorter = Sorter { is_sorted: runs.len() == 1, names: None };
-        let cursor = |run: Run<W>| {
+        let cursor = |run: SortedRun<W>| {
             // Each copy from a card has a high fixed cost.
             let bytes = if run.is_on_card() { SLOT } else { share };
             let capacity = (bytes / size_of::<T>()).min(run.len::<T>()).max(step) + step;

@@ -8,13 +8,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use bio::alphabets::dna::revcomp;
 
 use super::entry::Keyed;
-use super::section::{NOT_SORTED, Section};
+use super::section::{NOT_SORTED, TableSection};
 use super::{Block, Entry, Origin, Table};
 use crate::dna::{Batch, Kmer, Shape, is_sequence_byte, load_bases, with_words};
 use crate::error::{Error, Result};
 use crate::resources::{Resources, Runtime};
 
-/// A stretch of a block is read whole if it has no more entries than this for each k-mer sought there.
+/// A range of a block is read whole if it has no more entries than this for each k-mer sought there.
 const ENTRIES_A_KMER: usize = 1 << 8;
 /// The most entries that are read at once.
 const MOST_ENTRIES: usize = 1 << 14;
@@ -54,7 +54,7 @@ impl Table {
 
     /// Whether it is read from a file that can only be checked whole.
     pub(super) fn has_unpaged_file(&self) -> bool {
-        self.blocks.iter().any(|block| block.section().is_some_and(Section::is_unpaged))
+        self.blocks.iter().any(|block| block.section().is_some_and(TableSection::is_unpaged))
     }
 
     /// Reads a file through, which checks its checksum, its order and its strands.
@@ -76,19 +76,19 @@ impl Table {
             return Err(Error::Usage(format!("{name} holds {k}-mers, and {other:?} is not one")));
         }
         let typed = Batch::of(kmers.iter().copied()).expect("every byte is allowed");
-        let mut spellings = Vec::new();
+        let mut strands = Vec::new();
         for row in 0..kmers.len() {
             let letters = &typed.letters()[typed.row(row)];
-            spellings.push(letters.to_vec());
-            spellings.push(if self.forward { letters.to_vec() } else { revcomp(letters) });
+            strands.push(letters.to_vec());
+            strands.push(if self.forward { letters.to_vec() } else { revcomp(letters) });
         }
-        let batch = Batch::of(spellings.iter().map(Vec::as_slice)).expect("every byte is allowed");
+        let batch = Batch::of(strands.iter().map(Vec::as_slice)).expect("every byte is allowed");
         let counts = with_words!(self.k, W => self.search(&batch, Shape::<W>::new(self.k, true)))?;
         let count_of = |row| counts[batch.row(row).start];
         Ok((0..kmers.len()).map(|index| count_of(2 * index).max(count_of(2 * index + 1))).collect())
     }
 
-    /// The count of each k-mer of a batch as `shape` spells it, by its position. A broken one has 0.
+    /// The count of each k-mer of a batch in the form that `shape` gives it, by its position. A broken one has 0.
     fn search<const W: usize>(&self, batch: &Batch, shape: Shape<W>) -> Result<Vec<u32>> {
         let mut sought = Vec::new();
         let mut unbroken = 0;
@@ -103,7 +103,7 @@ impl Table {
         }
         sought.sort_unstable_by_key(|sought| sought.kmer);
         let mut search =
-            Search { name: &self.name, counts: vec![0; batch.end()], read: Vec::new() };
+            BlockSearch { name: &self.name, counts: vec![0; batch.end()], read: Vec::new() };
         for block in self.blocks.iter() {
             search.bisect(block, 0..block.len(), [0; W]..=[u64::MAX; W], &sought)?;
         }
@@ -116,13 +116,13 @@ struct Sought<const W: usize> {
     position: usize,
 }
 
-struct Search<'a, const W: usize> {
+struct BlockSearch<'a, const W: usize> {
     name: &'a str,
     counts: Vec<u32>,
     read: Vec<Entry<W>>,
 }
 
-impl<const W: usize> Search<'_, W> {
+impl<const W: usize> BlockSearch<'_, W> {
     /// `sought` is in rising order. `between` has the nearest k-mers seen on each side of `range`.
     fn bisect(
         &mut self,
@@ -141,7 +141,7 @@ impl<const W: usize> Search<'_, W> {
             self.bisect(block, range.start..middle, *between.start()..=pivot, lower)?;
             return self.bisect(block, middle..range.end, pivot..=*between.end(), higher);
         }
-        // With the pivots on both its sides, the stretch alone proves each answer.
+        // With the pivots on both its sides, the range alone proves each answer.
         self.read(block, range.start..block.len().min(range.end + 1), &between)?;
         for Sought { kmer, position } in sought {
             if let Ok(at) = self.read.binary_search_by_key(kmer, Entry::kmer) {

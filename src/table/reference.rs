@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::kff;
-use crate::split::reference::{fold, spellings};
+use crate::split::reference::{fold, strands};
 
 pub type Counts = BTreeMap<String, u64>;
 
@@ -12,13 +12,13 @@ pub fn counts(sequences: &[Vec<u8>], k: usize, forward: bool) -> Counts {
     for text in sequences.iter().map(|sequence| fold(sequence)) {
         let kmers =
             (k..=text.len()).map(|end| &text[end - k..end]).filter(|kmer| !kmer.contains('N'));
-        kmers.for_each(|kmer| *counts.entry(spelling(kmer, forward)).or_default() += 1);
+        kmers.for_each(|kmer| *counts.entry(canonical(kmer, forward)).or_default() += 1);
     }
     counts
 }
 
-pub fn spelling(kmer: &str, forward: bool) -> String {
-    spellings(kmer, forward).into_iter().min().unwrap()
+pub fn canonical(kmer: &str, forward: bool) -> String {
+    strands(kmer, forward).into_iter().min().unwrap()
 }
 
 pub fn tsv(counts: &Counts) -> String {

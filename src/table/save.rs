@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Entry, Format, Merge, Origin, Rendered, Table, Writer};
+use super::{Entry, Format, Merge, Origin, Rendered, Table, TableWriter};
 use crate::dna::with_words;
 use crate::error::Result;
 use crate::output::{Output, check_extension};
@@ -55,15 +55,15 @@ impl Table {
         format: Format,
         output: &'a mut Output,
         folder: &'a Path,
-    ) -> Writer<'a> {
+    ) -> TableWriter<'a> {
         let promised = match &self.origin {
             Origin::Counted(histogram) => Some(histogram.distinct(..)),
             Origin::File { .. } => None,
         };
-        Writer::new(format, self, promised, output, folder)
+        TableWriter::new(format, self, promised, output, folder)
     }
 
-    fn write_entries(&self, writer: &mut Writer, runtime: Runtime) -> Result<()> {
+    fn write_entries(&self, writer: &mut TableWriter, runtime: Runtime) -> Result<()> {
         runtime.monitor.begin(Stage::Writing);
         if with_words!(self.k, W => self.write_from_card::<W>(writer, runtime))? {
             return Ok(());

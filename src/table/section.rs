@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::kff_bytes::{Content, PIECE};
+use super::kff_bytes::{KffBytes, PIECE};
 use super::{Entry, Histogram};
 use crate::dna::{Kmer, Shape, drop_bases};
 use crate::error::{Error, Result};
@@ -20,8 +20,8 @@ pub(super) const NOT_SORTED: &str =
 const OTHER_STRAND: &str = "its canonical k-mers are not all the smaller of their strands; unless \
                             it is damaged, `superk count` with `-o TABLE.kff` converts it";
 
-pub(super) struct Section {
-    pub content: Arc<Content>,
+pub(super) struct TableSection {
+    pub content: Arc<KffBytes>,
     pub k: usize,
     pub forward: bool,
     pub offset: u64,
@@ -42,7 +42,7 @@ pub(super) struct SectionPart<const W: usize, T> {
     pub work: T,
 }
 
-impl Section {
+impl TableSection {
     fn bytes(&self, range: Range<usize>) -> Result<Vec<u8>> {
         let start = self.offset + (range.start * self.entry_size) as u64;
         self.content.read(start, range.len() * self.entry_size)
@@ -52,7 +52,7 @@ impl Section {
     /// checksum of all.
     ///
     /// In a table with pages, each page that *begins* among the entries is read to its end and
-    /// checked, and those pages are the share. So stretches of any size that follow one another
+    /// checked, and those pages are the share. So ranges of any size that follow one another
     /// check each page once, and before any of its entries is used.
     fn summed_bytes(&self, lead_in: usize, range: Range<usize>) -> Result<(Vec<u8>, Checksum)> {
         let first = range.start - lead_in;
@@ -120,7 +120,7 @@ impl Section {
     pub fn histogram<const W: usize>(&self, runtime: Runtime) -> Result<Histogram> {
         let mut histogram = Histogram::default();
         let mut checksum = Checksum::default();
-        self.stretches::<W, Histogram>(&mut checksum, runtime)
+        self.parts::<W, Histogram>(&mut checksum, runtime)
             .parallel(|SectionPart { entries, work, .. }| {
                 *work = Histogram::default();
                 entries.iter().for_each(|entry| work.add(entry.count, 1));
@@ -137,7 +137,7 @@ impl Section {
 
     /// The stages that read and check all entries, and add up their `checksum`, which is then for the
     /// caller to compare. A merge would do this on one thread, which takes ten times as long.
-    pub fn stretches<'a, const W: usize, T: Default + Send>(
+    pub fn parts<'a, const W: usize, T: Default + Send>(
         &'a self,
         checksum: &'a mut Checksum,
         runtime: Runtime<'a>,
@@ -243,7 +243,7 @@ impl<const W: usize> SectionReader<W> {
     /// Appends the entries that follow those read so far, but for those with a count of 0.
     pub fn read(
         &mut self,
-        section: &Section,
+        section: &TableSection,
         range: Range<usize>,
         entries: &mut Vec<Entry<W>>,
     ) -> Result<()> {
@@ -262,12 +262,12 @@ impl<const W: usize> SectionReader<W> {
     /// Appends entries as `read` does, for any range on any thread. The caller uses a range only
     /// once those before it have passed, joins the checksums, and checks that.
     pub fn read_apart(
-        section: &Section,
+        section: &TableSection,
         range: Range<usize>,
         entries: &mut Vec<Entry<W>>,
     ) -> Result<Checksum> {
         let before = entries.len();
-        // The entry before the stretch is read with it, for the order.
+        // The entry before the range is read with it, for the order.
         let lead_in = range.start.min(1);
         let (bytes, checksum) = section.summed_bytes(lead_in, range)?;
         let (earlier, own) = bytes.split_at(lead_in * section.entry_size);
@@ -280,7 +280,7 @@ impl<const W: usize> SectionReader<W> {
     /// Checks the entries after the first `before`, and drops those with a count of 0.
     fn check(
         &mut self,
-        section: &Section,
+        section: &TableSection,
         entries: &mut Vec<Entry<W>>,
         before: usize,
     ) -> Result<()> {

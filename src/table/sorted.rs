@@ -60,7 +60,7 @@ impl Table {
         self.k
     }
 
-    /// Whether it holds k-mers as they were read, and not in their canonical spelling.
+    /// Whether it holds k-mers as they were read, and not in their canonical form.
     pub fn is_forward(&self) -> bool {
         self.forward
     }

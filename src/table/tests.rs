@@ -266,7 +266,7 @@ fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
 }
 
 #[test]
-fn random_damage_gives_an_error_or_the_table_that_the_file_spells() {
+fn random_damage_gives_an_error_or_the_table_that_the_file_holds() {
     let own = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
     let mut passed = 0;
     for seed in 0..3000 {

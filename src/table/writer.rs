@@ -1,4 +1,4 @@
-//! Entries to an output: any thread renders a stretch, and one writes the stretches in order.
+//! Entries to an output: any thread renders a part, and one writes the parts in order.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use crate::gpu::Span;
 use crate::kff::{Checksum, PageSums, TableFrame};
 use crate::output::{Codec, Downloader, Output, Piece};
 
-/// A stretch of entries as the bytes of an output.
+/// Consecutive entries as the bytes of an output.
 #[derive(Default)]
 pub(crate) struct Rendered {
     pub piece: Piece,
@@ -17,7 +17,7 @@ pub(crate) struct Rendered {
     pub checksums: Vec<Checksum>,
 }
 
-/// A stretch of entries as the bytes of an output, before any compression.
+/// Consecutive entries as the bytes of an output, before any compression.
 pub(super) struct RenderedOnCard<'a> {
     pub text: Span<'a, u8>,
     pub entries: u64,
@@ -53,7 +53,7 @@ impl Renderer {
 }
 
 /// Writes rendered entries in order. It leaves the output untouched until the first entries come.
-pub(crate) struct Writer<'a> {
+pub(crate) struct TableWriter<'a> {
     format: Format,
     frame: TableFrame,
     /// The entries that will be written, if that is known beforehand.
@@ -66,7 +66,7 @@ pub(crate) struct Writer<'a> {
     page_sums: PageSums,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> TableWriter<'a> {
     /// A writer of a table with the k, the strands and the kind of `like`.
     pub fn new(
         format: Format,

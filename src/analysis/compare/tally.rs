@@ -19,10 +19,10 @@ const FEW: usize = 16;
 const MOST_LISTED: usize = 1 << 16;
 
 /// For each sample, the k-mers that it shares with itself and with each later one.
-pub(super) type Rows = [Mutex<Vec<u64>>];
+pub(super) type SharedRows = [Mutex<Vec<u64>>];
 
 pub(super) struct Tally<'a> {
-    rows: &'a Rows,
+    rows: &'a SharedRows,
     kmers: u64,
     /// For each sample, the k-mers that no other has.
     alone: Vec<u64>,
@@ -38,7 +38,7 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(rows: &'a Rows) -> Self {
+    pub fn new(rows: &'a SharedRows) -> Self {
         let samples = rows.len();
         Self {
             rows,

@@ -9,7 +9,7 @@ use crate::gpu::Choice;
 use crate::input::Source;
 use crate::resources::Resources;
 use crate::split::reference::fold;
-use crate::table::reference::{Counts, counts, spelling};
+use crate::table::reference::{Counts, canonical, counts};
 use crate::table::{IndexPlan, Table};
 use crate::testing::{self, on_both_devices};
 
@@ -71,7 +71,7 @@ fn is_kept(table: &Counts, reads: &[&Vec<u8>], rule: Threshold) -> bool {
         let kmers = (k..=text.len()).map(|end| &text[end - k..end]);
         all.extend(kmers.filter(|kmer| !kmer.contains('N')).map(|kmer| {
             let is_aside = !rule.keep_simple && is_plainly_simple(kmer.as_bytes());
-            (is_aside, table.contains_key(&spelling(kmer, false)))
+            (is_aside, table.contains_key(&canonical(kmer, false)))
         }));
     }
     let others = Vec::from_iter(all.iter().filter(|(is_aside, _)| !is_aside));

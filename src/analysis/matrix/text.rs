@@ -45,7 +45,7 @@ impl MatrixFormat {
 }
 
 /// The text around the k-mers and the counts.
-struct Layout {
+struct MatrixLayout {
     k: usize,
     header: String,
     /// What comes before the k-mer of the first row, and before that of any other.
@@ -58,7 +58,7 @@ struct Layout {
     footer: &'static str,
 }
 
-impl Layout {
+impl MatrixLayout {
     fn tsv(k: usize, names: &[String]) -> Self {
         let (zeros, places) = row_of_zeros("", names.iter().map(|_| "\t".into()), "\n");
         let header = format!("{KMER_COLUMN}\t{}\n", names.join("\t"));
@@ -126,14 +126,14 @@ fn row_of_zeros(
 
 /// The rows of one window.
 #[derive(Default)]
-struct Rows<const W: usize> {
+struct WindowRows<const W: usize> {
     count: usize,
     entries: Vec<TaggedEntry<W>>,
     /// The entry at which each piece of text begins.
     piece_starts: Vec<usize>,
 }
 
-impl<const W: usize> Rows<W> {
+impl<const W: usize> WindowRows<W> {
     fn of(window: &[TaggedEntry<W>], min_samples: usize, rows_a_piece: usize) -> Self {
         let mut rows = Self { entries: Vec::with_capacity(window.len()), ..Self::default() };
         let mut next_piece = 0;
@@ -172,8 +172,8 @@ pub(super) fn write(
     runtime: Runtime,
 ) -> Result<u64> {
     let layout = match format {
-        MatrixFormat::Tsv => Layout::tsv(set.k, names),
-        MatrixFormat::Json => Layout::json(set.k, names),
+        MatrixFormat::Tsv => MatrixLayout::tsv(set.k, names),
+        MatrixFormat::Json => MatrixLayout::json(set.k, names),
     };
     output.write(layout.header.as_bytes())?;
     let rows =
@@ -185,17 +185,17 @@ pub(super) fn write(
 fn write_rows<const W: usize>(
     set: &TableSet,
     min_samples: usize,
-    layout: &Layout,
+    layout: &MatrixLayout,
     output: &mut Output,
     runtime: Runtime,
 ) -> Result<u64> {
     let codec = output.codec();
     let rows_a_piece = PIECE.div_ceil(layout.row_size());
-    let rows_of = |window: &_| Ok(Rows::of(window, min_samples, rows_a_piece));
+    let rows_of = |window: &_| Ok(WindowRows::of(window, min_samples, rows_a_piece));
     let mut rounds = Rounds::<W>::new(set, 0, runtime)?;
     let mut written = 0;
     while let Some(windows) = rounds.next(rows_of)? {
-        let mut pieces = windows.iter().flat_map(Rows::pieces);
+        let mut pieces = windows.iter().flat_map(WindowRows::pieces);
         let mut is_first = written == 0;
         Pipeline::new(|part: &mut Part<W>| {
             runtime.monitor.check()?;

@@ -5,17 +5,17 @@ use super::*;
 use crate::gpu::Device;
 use crate::output::Sink;
 use crate::split::reference::fold;
-use crate::table::reference::{Counts, counts, spelling};
+use crate::table::reference::{Counts, canonical, counts};
 use crate::testing::{self, on_both_devices};
 
 on_both_devices!(errors_and_the_spectrum_match_the_reference_wherever_sequences_are_cut);
 
 #[derive(Debug, Default, PartialEq)]
-struct Errors(Vec<(String, Range<u64>)>);
+struct ErrorRanges(Vec<(String, Range<u64>)>);
 
-impl Sink for Errors {}
+impl Sink for ErrorRanges {}
 
-impl QvDetails for Errors {
+impl QvDetails for ErrorRanges {
     fn error(&mut self, sequence: &[u8], bases: Range<u64>) -> Result<()> {
         self.0.push((String::from_utf8_lossy(sequence).into(), bases));
         Ok(())
@@ -26,13 +26,13 @@ impl QvDetails for Errors {
     }
 }
 
-fn plain_errors(table: &Counts, assembly: &[Vec<u8>], k: usize) -> Errors {
-    let mut errors = Errors::default();
+fn plain_errors(table: &Counts, assembly: &[Vec<u8>], k: usize) -> ErrorRanges {
+    let mut errors = ErrorRanges::default();
     for (row, text) in assembly.iter().map(|sequence| fold(sequence)).enumerate() {
         let mut is_wrong = vec![false; text.len()];
         for end in k..=text.len() {
             let kmer = &text[end - k..end];
-            if !kmer.contains('N') && !table.contains_key(&spelling(kmer, false)) {
+            if !kmer.contains('N') && !table.contains_key(&canonical(kmer, false)) {
                 is_wrong[end - k..end].fill(true);
             }
         }
@@ -71,7 +71,7 @@ fn errors_and_the_spectrum_match_the_reference_wherever_sequences_are_cut(device
         let counted = crate::count_sequences(&reads, &counting, &testing::on(Device::Cpu)).unwrap();
         let options = QvOptions::new().solid(2).spectrum(true);
         let resources = testing::on(device).chunk_size(chunk_size);
-        let mut errors = Errors::default();
+        let mut errors = ErrorRanges::default();
         let found =
             qv_with_details(&counted.into(), &assemblies, &options, &mut errors, &resources)
                 .unwrap();

@@ -13,14 +13,14 @@ const USUAL_LIMIT: f64 = 10_000.0;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limit {
     pub count: f64,
-    kind: Kind,
+    kind: LimitKind,
     /// The occurrences in a cap's row or in the octave below a cut. In real genomes, two to ten
     /// times as many are lost.
     hint: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum LimitKind {
     /// The last row also holds the k-mers of all higher counts.
     Capped,
     /// The higher counts are left out.
@@ -34,31 +34,35 @@ impl Limit {
     pub fn of(spectrum: &Spectrum, peak: Point, ending: Ending, max_count: u32) -> Option<Self> {
         let limit = match (spectrum.cap(), ending) {
             (Some(cap), Ending::WholeLastRow) => {
-                Self { count: cap.count, kind: Kind::Summed { unlisted: 0.0 }, hint: 0.0 }
+                Self { count: cap.count, kind: LimitKind::Summed { unlisted: 0.0 }, hint: 0.0 }
             }
             (Some(cap), _) => {
-                Self { count: cap.count, kind: Kind::Capped, hint: cap.count * cap.kmers }
+                Self { count: cap.count, kind: LimitKind::Capped, hint: cap.count * cap.kmers }
             }
             (None, Ending::Total(total)) => {
                 let unlisted = total as f64 - spectrum.occurrences(0.0..=f64::INFINITY);
-                let kind = Kind::Summed { unlisted: unlisted.max(0.0) };
+                let kind = LimitKind::Summed { unlisted: unlisted.max(0.0) };
                 Self { count: spectrum.cut(peak)?, kind, hint: 0.0 }
             }
             (None, _) => {
                 let count = spectrum.cut(peak)?;
-                Self { count, kind: Kind::Cut, hint: spectrum.occurrences(count / 2.0..=count) }
+                Self {
+                    count,
+                    kind: LimitKind::Cut,
+                    hint: spectrum.occurrences(count / 2.0..=count),
+                }
             }
         };
         // The last rows before a cut may be empty by chance.
-        let slack = if limit.kind == Kind::Cut { 1.05 } else { 1.0 };
+        let slack = if limit.kind == LimitKind::Cut { 1.05 } else { 1.0 };
         (f64::from(max_count) > slack * limit.count).then_some(limit)
     }
 
     /// The occurrences that the histogram states but has in no row.
     pub fn unlisted(&self) -> f64 {
         match self.kind {
-            Kind::Summed { unlisted } => unlisted,
-            Kind::Capped | Kind::Cut => 0.0,
+            LimitKind::Summed { unlisted } => unlisted,
+            LimitKind::Capped | LimitKind::Cut => 0.0,
         }
     }
 
@@ -67,10 +71,10 @@ impl Limit {
         let count = self.count;
         let refuse = |cause: String| Err(Warning::new(cause, &[Setting::MaxCount]));
         let verb = match self.kind {
-            Kind::Capped => "capped",
-            Kind::Cut => "cut",
-            Kind::Summed { .. } if max_count == u32::MAX => return Ok(None),
-            Kind::Summed { .. } => {
+            LimitKind::Capped => "capped",
+            LimitKind::Cut => "cut",
+            LimitKind::Summed { .. } if max_count == u32::MAX => return Ok(None),
+            LimitKind::Summed { .. } => {
                 return refuse(format!(
                     "the histogram has only the sum of the counts above {count}; give a \
                      highest count of at most that, or none"

@@ -8,7 +8,7 @@ const SIZE: f64 = 5e6;
 
 /// A sequencing run, whose expected spectrum is worked out without the model's code.
 #[derive(Clone, Copy, Debug)]
-struct Run {
+struct SequencingRun {
     size: f64,
     coverage: f64,
     heterozygosity: f64,
@@ -17,10 +17,15 @@ struct Run {
     repeats: &'static [(f64, f64)],
 }
 
-const USUAL: Run =
-    Run { size: SIZE, coverage: 25.0, heterozygosity: 0.01, error_rate: 0.005, repeats: &[] };
+const USUAL: SequencingRun = SequencingRun {
+    size: SIZE,
+    coverage: 25.0,
+    heterozygosity: 0.01,
+    error_rate: 0.005,
+    repeats: &[],
+};
 
-impl Run {
+impl SequencingRun {
     fn add_to(self, mut histogram: Histogram) -> Histogram {
         let mut add = |kmers: f64, mean: f64| {
             let poisson = Poisson::new(mean).unwrap();
@@ -87,7 +92,7 @@ fn plain_genomes_are_found_at_any_depth_without_a_warning() {
     for coverage in [7.0, 25.0, 300.0, 3000.0] {
         for heterozygosity in [0.0, 0.001, 0.01, 0.02] {
             for error_rate in [0.0, 0.005] {
-                let run = Run { coverage, heterozygosity, error_rate, ..USUAL };
+                let run = SequencingRun { coverage, heterozygosity, error_rate, ..USUAL };
                 let survey = diploid(&run.histogram());
                 run.assert_found(&survey);
                 assert!(survey.warnings.is_empty(), "{run:?}: {:?}", survey.warnings);
@@ -100,16 +105,16 @@ fn plain_genomes_are_found_at_any_depth_without_a_warning() {
 
 #[test]
 fn a_haploid_genome_has_the_whole_coverage() {
-    let run = Run { heterozygosity: 0.0, repeats: &[(2.0, 0.1), (7.0, 0.05)], ..USUAL };
+    let run = SequencingRun { heterozygosity: 0.0, repeats: &[(2.0, 0.1), (7.0, 0.05)], ..USUAL };
     let survey = survey(&run.histogram(), &SurveyOptions::new(K).ploidy(1)).unwrap();
-    Run { coverage: 50.0, ..run }.assert_found(&survey);
+    SequencingRun { coverage: 50.0, ..run }.assert_found(&survey);
     assert_eq!(survey.heterozygosity, 0.0);
 }
 
 #[test]
 fn repeats_are_not_taken_for_heterozygosity() {
     let repeats = &[(2.0, 0.2), (3.0, 0.12), (4.0, 0.08), (20.0, 0.1), (500.0, 0.1)];
-    let run = Run { heterozygosity: 0.0, repeats, ..USUAL };
+    let run = SequencingRun { heterozygosity: 0.0, repeats, ..USUAL };
     run.assert_found(&diploid(&run.histogram()));
 }
 
@@ -117,7 +122,7 @@ fn repeats_are_not_taken_for_heterozygosity() {
 fn of_two_readings_the_heterozygous_one_is_given_up_to_6_percent() {
     for coverage in [10.0, 30.0, 1000.0] {
         for heterozygosity in [0.03, 0.04, 0.05, 0.06] {
-            let run = Run { coverage, heterozygosity, ..USUAL };
+            let run = SequencingRun { coverage, heterozygosity, ..USUAL };
             let survey = diploid(&run.histogram());
             run.assert_found(&survey);
             let other = survey.alternative.unwrap();
@@ -127,26 +132,26 @@ fn of_two_readings_the_heterozygous_one_is_given_up_to_6_percent() {
         }
     }
     // A duplicated k-mer that one haplotype lacks once is there three times.
-    let run = Run { heterozygosity: 0.04, repeats: &[(1.5, 0.06)], ..USUAL };
+    let run = SequencingRun { heterozygosity: 0.04, repeats: &[(1.5, 0.06)], ..USUAL };
     assert!((diploid(&run.histogram()).heterozygosity - 0.04).abs() < 0.002);
 }
 
 #[test]
 fn an_inbred_genome_with_a_few_duplicates_stays_whole() {
     for repeats in [&[(2.0, 0.02)], &[(2.0, 0.1)], &[(2.0, 0.18)], &[(2.0, 0.24)]] {
-        let run = Run { heterozygosity: 0.0, repeats, ..USUAL };
+        let run = SequencingRun { heterozygosity: 0.0, repeats, ..USUAL };
         let survey = diploid(&run.histogram());
         run.assert_found(&survey);
         assert_eq!(survey.alternative.is_some(), repeats[0].1 > 0.15, "{run:?}");
     }
     // These duplicates would pass for 4% of heterozygosity in long k-mers.
-    let run = Run { heterozygosity: 0.0, repeats: &[(2.0, 0.02)], ..USUAL };
+    let run = SequencingRun { heterozygosity: 0.0, repeats: &[(2.0, 0.02)], ..USUAL };
     run.assert_found(&survey(&run.histogram(), &SurveyOptions::new(101)).unwrap());
 }
 
 #[test]
 fn a_guess_chooses_the_other_reading() {
-    let histogram = Run { heterozygosity: 0.04, ..USUAL }.histogram();
+    let histogram = SequencingRun { heterozygosity: 0.04, ..USUAL }.histogram();
     let other = diploid(&histogram).alternative.unwrap();
     let guided = survey(&histogram, &SurveyOptions::new(K).coverage(other.coverage)).unwrap();
     assert_eq!(guided.genome_size, other.genome_size);
@@ -157,7 +162,7 @@ fn a_guess_chooses_the_other_reading() {
 #[test]
 fn the_errors_of_very_deep_reads_are_no_genome() {
     for error_rate in [0.005, 0.01, 0.025, 0.03] {
-        let run = Run { coverage: 1000.0, heterozygosity: 0.0, error_rate, ..USUAL };
+        let run = SequencingRun { coverage: 1000.0, heterozygosity: 0.0, error_rate, ..USUAL };
         let survey = diploid(&run.histogram());
         run.assert_found(&survey);
         assert!((survey.error_rate.unwrap() / error_rate - 1.0).abs() < 0.05, "{run:?}");
@@ -176,7 +181,7 @@ fn a_wrong_guess_does_not_spoil_a_clear_spectrum() {
 #[test]
 fn a_second_organism_is_pointed_out() {
     let with = |size, coverage| {
-        Run { size, coverage, heterozygosity: 0.0, ..USUAL }.add_to(USUAL.histogram())
+        SequencingRun { size, coverage, heterozygosity: 0.0, ..USUAL }.add_to(USUAL.histogram())
     };
     let rare = diploid(&with(SIZE, 3.0));
     USUAL.assert_found(&rare);
@@ -192,14 +197,14 @@ fn a_second_organism_is_pointed_out() {
 
 #[test]
 fn a_low_coverage_gives_a_warning_or_no_estimate() {
-    assert_warns(&diploid(&Run { coverage: 4.5, ..USUAL }.histogram()), "rough");
-    let inbred = Run { coverage: 3.0, heterozygosity: 0.0, ..USUAL };
+    assert_warns(&diploid(&SequencingRun { coverage: 4.5, ..USUAL }.histogram()), "rough");
+    let inbred = SequencingRun { coverage: 3.0, heterozygosity: 0.0, ..USUAL };
     assert!(refusal(&inbred.histogram(), SurveyOptions::new(K)).contains("--ploidy 1"));
     let haploid = survey(&inbred.histogram(), &SurveyOptions::new(K).ploidy(1)).unwrap();
-    Run { coverage: 6.0, ..inbred }.assert_found(&haploid);
+    SequencingRun { coverage: 6.0, ..inbred }.assert_found(&haploid);
 
-    let shallow = Run { coverage: 1.0, ..USUAL }.histogram();
-    let organelle = Run { size: 3e4, coverage: 20.0, ..USUAL }.add_to(shallow.clone());
+    let shallow = SequencingRun { coverage: 1.0, ..USUAL }.histogram();
+    let organelle = SequencingRun { size: 3e4, coverage: 20.0, ..USUAL }.add_to(shallow.clone());
     for histogram in [shallow, organelle, Histogram::default()] {
         assert!(refusal(&histogram, SurveyOptions::new(K)).contains("coverage is too low"));
     }
@@ -211,13 +216,13 @@ fn what_other_counters_leave_out_is_not_estimated() {
     USUAL.assert_found(&without_singles);
     assert_eq!(without_singles.error_rate, None);
 
-    let low = Run { coverage: 8.0, heterozygosity: 0.02, ..USUAL };
+    let low = SequencingRun { coverage: 8.0, heterozygosity: 0.02, ..USUAL };
     low.assert_found(&diploid(&bounded(&low.histogram(), 6, 255)));
     let without_first_peak = bounded(&USUAL.histogram(), 35, 255);
     assert!(refusal(&without_first_peak, SurveyOptions::new(K)).contains("counts below 35"));
 
     for coverage in [125.0, 200.0, 400.0] {
-        let capped = bounded(&Run { coverage, ..USUAL }.histogram(), 2, 255);
+        let capped = bounded(&SequencingRun { coverage, ..USUAL }.histogram(), 2, 255);
         assert!(refusal(&capped, SurveyOptions::new(K)).contains("cut at count 254"), "{coverage}");
     }
     assert!(refusal(&USUAL.histogram(), SurveyOptions::new(K).max_count(50)).contains("cut at"));
@@ -232,15 +237,15 @@ fn cut(histogram: &Histogram, most: u32) -> Histogram {
 
 #[test]
 fn a_cap_that_hides_many_repeats_is_refused_unless_it_is_asked_for() {
-    let few = Run { repeats: &[(400.0, 0.02)], ..USUAL }.histogram();
+    let few = SequencingRun { repeats: &[(400.0, 0.02)], ..USUAL }.histogram();
     assert_warns(&diploid(&bounded(&few, 1, 10_001)), "capped at 10001");
 
-    let many = Run { repeats: &[(400.0, 0.3)], ..USUAL }.histogram();
+    let many = SequencingRun { repeats: &[(400.0, 0.3)], ..USUAL }.histogram();
     for cap in [1000, 10_001] {
         let capped = bounded(&many, 1, cap);
         assert!(refusal(&capped, SurveyOptions::new(K)).contains(&format!("--max-count {cap}")));
         let chosen = survey(&capped, &SurveyOptions::new(K).max_count(cap)).unwrap();
-        Run { size: 0.7 * SIZE, ..USUAL }.assert_found(&chosen);
+        SequencingRun { size: 0.7 * SIZE, ..USUAL }.assert_found(&chosen);
     }
 }
 
@@ -269,7 +274,7 @@ fn a_cut_is_refused_unless_the_file_keeps_the_sum() {
 fn a_peak_outside_the_histogram_gives_no_estimate() {
     for heterozygosity in [0.01, 0.04] {
         for last in [20, 30, 36, 40, 45] {
-            let histogram = cut(&Run { heterozygosity, ..USUAL }.histogram(), last);
+            let histogram = cut(&SequencingRun { heterozygosity, ..USUAL }.histogram(), last);
             let cause = refusal(&histogram, SurveyOptions::new(K));
             assert!(cause.contains("cut at") || cause.contains("ends at"), "{last}: {cause}");
         }
@@ -280,7 +285,7 @@ fn a_peak_outside_the_histogram_gives_no_estimate() {
 fn a_refusal_names_noise_or_an_assembly() {
     for (depth, error_rate) in [(30.0, 0.08), (30.0, 0.1), (30.0, 0.12), (100.0, 0.1)] {
         let coverage = depth / 2.0 * (1.0_f64 - error_rate).powi(K as i32);
-        let run = Run { coverage, error_rate, heterozygosity: 0.0, ..USUAL };
+        let run = SequencingRun { coverage, error_rate, heterozygosity: 0.0, ..USUAL };
         let cause = refusal(&run.histogram(), SurveyOptions::new(K));
         assert!(cause.contains("too noisy") && !cause.contains("too low"), "{run:?}: {cause}");
     }

@@ -41,7 +41,7 @@ fn past_limit(cause: String) -> Error {
     Error::DoesNotFit { cause, on_gpu: false, settings: &[Setting::MinCount] }
 }
 
-pub(super) struct Budget {
+pub(super) struct UnitigBudget {
     /// The bytes of the index and the nodes.
     taken: usize,
     sublist_bytes: usize,
@@ -49,7 +49,7 @@ pub(super) struct Budget {
     on_gpu: bool,
 }
 
-impl Budget {
+impl UnitigBudget {
     pub fn new(index: &Index, runtime: Runtime) -> Result<Self> {
         let on_gpu = matches!(index.device(), Device::Gpu(_));
         let limit = if on_gpu {

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::budget::Budget;
+use super::budget::UnitigBudget;
 use super::compacted::Compacted;
-use super::format::{Format, Label, NO_LINK, UnitigHeader};
+use super::format::{Label, NO_LINK, UnitigFormat, UnitigHeader};
 use super::graph::{ENDS_UNITIG, Graph, Strand, WALKS};
 use super::neighbours::{self, GraphKmers, Successors};
 use super::rank::{Jump, Ranking, Sublist};
@@ -37,7 +37,7 @@ struct Unitig {
 pub(super) struct Unitigs<'a> {
     kmers: Box<dyn GraphKmers + 'a>,
     k: usize,
-    format: Format,
+    format: UnitigFormat,
     /// The slot of a unitig's last strand has the label that begins with that strand's reverse.
     graph: Graph,
     sorted: Vec<Unitig>,
@@ -49,8 +49,8 @@ pub(super) struct Unitigs<'a> {
 pub(super) fn compact<'a>(
     index: &'a HostIndex,
     k: usize,
-    format: Format,
-    budget: &Budget,
+    format: UnitigFormat,
+    budget: &UnitigBudget,
     runtime: Runtime,
 ) -> Result<Unitigs<'a>> {
     runtime.pool.install(|| {
@@ -213,8 +213,8 @@ impl Compacted for Unitigs<'_> {
     fn write(&self, output: &mut Output, runtime: Runtime) -> Result<()> {
         self.write_pieces(Self::render_sequences, output, runtime)?;
         match self.format {
-            Format::Fasta => Ok(()),
-            Format::Gfa => self.write_pieces(Self::render_gfa_links, output, runtime),
+            UnitigFormat::Fasta => Ok(()),
+            UnitigFormat::Gfa => self.write_pieces(Self::render_gfa_links, output, runtime),
         }
     }
 }

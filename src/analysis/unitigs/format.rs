@@ -12,7 +12,7 @@ const SIGNS: [&[u8]; 2] = [b"+", b"-"];
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
-pub enum Format {
+pub enum UnitigFormat {
     /// As BCALM 2 writes it, with counts and links in the headers
     #[default]
     Fasta,
@@ -54,9 +54,9 @@ impl UnitigHeader {
             .filter(|&(_, to)| to != NO_LINK)
     }
 
-    pub fn write_before_bases(&self, format: Format, text: &mut Text) {
+    pub fn write_before_bases(&self, format: UnitigFormat, text: &mut Text) {
         text.line(LONGEST, |line| match format {
-            Format::Fasta => {
+            UnitigFormat::Fasta => {
                 line.put(b">");
                 line.number(self.number.into());
                 line.put(b" LN:i:");
@@ -77,7 +77,7 @@ impl UnitigHeader {
                 }
                 line.put(b"\n");
             }
-            Format::Gfa => {
+            UnitigFormat::Gfa => {
                 line.put(b"S\t");
                 line.number(self.number.into());
                 line.put(b"\t");
@@ -85,9 +85,9 @@ impl UnitigHeader {
         });
     }
 
-    pub fn write_after_bases(&self, format: Format, text: &mut Text) {
+    pub fn write_after_bases(&self, format: UnitigFormat, text: &mut Text) {
         text.line(LONGEST, |line| {
-            if format == Format::Gfa {
+            if format == UnitigFormat::Gfa {
                 line.put(b"\tLN:i:");
                 line.number(self.bases());
                 line.put(b"\tKC:i:");

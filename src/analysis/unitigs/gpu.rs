@@ -6,9 +6,9 @@ mod links;
 mod rank;
 mod text;
 
-use super::budget::Budget;
+use super::budget::UnitigBudget;
 use super::compacted::Compacted;
-use super::format::Format;
+use super::format::UnitigFormat;
 use crate::error::Result;
 use crate::gpu::Stream;
 use crate::output::{Downloader, Output};
@@ -32,8 +32,8 @@ pub(super) struct Unitigs {
 pub(super) fn compact(
     index: &CardIndex,
     k: usize,
-    format: Format,
-    budget: &Budget,
+    format: UnitigFormat,
+    budget: &UnitigBudget,
     runtime: Runtime,
 ) -> Result<Unitigs> {
     assert!(k < 64, "the kernels hold a k-mer in two words");

@@ -10,7 +10,7 @@
 
 use rayon::prelude::*;
 
-use super::budget::Budget;
+use super::budget::UnitigBudget;
 use super::compacted::fault;
 use super::graph::{ENDS_UNITIG, Graph, OPENS_CYCLE, REACHED, Strand, WALKS};
 use crate::error::Result;
@@ -60,7 +60,7 @@ pub(super) struct Ranking {
 }
 
 impl Ranking {
-    pub fn new(graph: &Graph, budget: &Budget) -> Result<Self> {
+    pub fn new(graph: &Graph, budget: &UnitigBudget) -> Result<Self> {
         for _ in 0..2 {
             let sublists = list_sublists(graph, budget)?;
             let mut jumps = walk_sublists(graph, &sublists);
@@ -111,7 +111,7 @@ fn is_smallest_of_cycle(graph: &Graph, own: Strand) -> bool {
 }
 
 /// A sublist begins wherever the reverse strand stops, whose slot gets the sublist's number.
-fn list_sublists(graph: &Graph, budget: &Budget) -> Result<Vec<Sublist>> {
+fn list_sublists(graph: &Graph, budget: &UnitigBudget) -> Result<Vec<Sublist>> {
     let stops = (0..graph.nodes.len())
         .into_par_iter()
         .flat_map_iter(|place| Strand::both(place).into_iter().filter(|&last| graph.stops(last)));

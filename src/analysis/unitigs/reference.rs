@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use super::Format;
-use crate::table::reference::{Counts, spelling};
+use super::UnitigFormat;
+use crate::table::reference::{Counts, canonical};
 
 fn reverse_complement(bases: &str) -> String {
     String::from_utf8(bio::alphabets::dna::revcomp(bases.bytes())).unwrap()
@@ -24,7 +24,7 @@ pub fn unitigs(counts: &Counts, k: usize) -> Vec<String> {
     let mut inner = BTreeMap::new();
     for [entering, leaving] in junctions.values() {
         if let ([from], [to]) = (&entering[..], &leaving[..])
-            && spelling(from, false) != spelling(to, false)
+            && canonical(from, false) != canonical(to, false)
         {
             inner.insert(*from, *to);
         }
@@ -37,19 +37,19 @@ pub fn unitigs(counts: &Counts, k: usize) -> Vec<String> {
     for first in open.chain(&strands) {
         let mut bases = first[..k - 1].to_string();
         let mut next = Some(&first[..]);
-        while let Some(strand) = next.filter(|strand| taken.insert(spelling(strand, false))) {
+        while let Some(strand) = next.filter(|strand| taken.insert(canonical(strand, false))) {
             bases.push_str(&strand[k - 1..]);
             next = inner.get(strand).copied();
         }
         if bases.len() >= k {
-            found.push(spelling(&bases, false));
+            found.push(canonical(&bases, false));
         }
     }
     found.sort();
     found
 }
 
-pub fn text(counts: &Counts, unitigs: &[String], k: usize, format: Format) -> String {
+pub fn text(counts: &Counts, unitigs: &[String], k: usize, format: UnitigFormat) -> String {
     let strands = |bases: &String| [('+', bases.clone()), ('-', reverse_complement(bases))];
     let mut starting_with = BTreeMap::<String, Vec<(usize, char)>>::new();
     for (number, bases) in unitigs.iter().enumerate() {
@@ -63,7 +63,7 @@ pub fn text(counts: &Counts, unitigs: &[String], k: usize, format: Format) -> St
     let mut links = String::new();
     for (number, bases) in unitigs.iter().enumerate() {
         let length = bases.len();
-        let kmers = (k..=length).map(|end| spelling(&bases[end - k..end], false));
+        let kmers = (k..=length).map(|end| canonical(&bases[end - k..end], false));
         let total: u64 = kmers.map(|kmer| counts[&kmer]).sum();
         let mean = (10.0 * total as f64 / (length + 1 - k) as f64).round() / 10.0;
         write!(fasta, ">{number} LN:i:{length} KC:i:{total} km:f:{mean:.1}").unwrap();
@@ -82,7 +82,7 @@ pub fn text(counts: &Counts, unitigs: &[String], k: usize, format: Format) -> St
         writeln!(segments, "S\t{number}\t{bases}\tLN:i:{length}\tKC:i:{total}").unwrap();
     }
     match format {
-        Format::Fasta => fasta,
-        Format::Gfa => format!("H\tVN:Z:1.0\n{segments}{links}"),
+        UnitigFormat::Fasta => fasta,
+        UnitigFormat::Gfa => format!("H\tVN:Z:1.0\n{segments}{links}"),
     }
 }

@@ -20,7 +20,7 @@ fn resources() -> Resources {
     Resources::new().threads(3).device(Choice::Cpu)
 }
 
-fn compacted(table: Table, device: Device, format: Format) -> (String, UnitigSummary) {
+fn compacted(table: Table, device: Device, format: UnitigFormat) -> (String, UnitigSummary) {
     let mut written = None;
     let text = testing::written(|output| {
         written = Some(
@@ -36,7 +36,7 @@ fn check(counts: &Counts, k: usize, device: Device) {
     let mut by_base = Vec::from_iter(unitigs.iter().flat_map(|own| vec![own.len(); own.len()]));
     by_base.sort_unstable();
     let n50 = by_base.get(by_base.len() / 2).copied().unwrap_or(0);
-    for format in [Format::Fasta, Format::Gfa] {
+    for format in [UnitigFormat::Fasta, UnitigFormat::Gfa] {
         let (found, written) = compacted(in_blocks(counts, k, false), device, format);
         let expected = reference::text(counts, &unitigs, k, format);
         let difference = found.lines().zip(expected.lines()).find(|(own, plain)| own != plain);
@@ -129,7 +129,7 @@ fn a_long_unitig_is_written_whole(device: Device) {
     let options = crate::CountOptions::new().k(33);
     let table = crate::count_sequences([&genome], &options, &resources()).unwrap();
     let bases = String::from_utf8(revcomp(&genome).min(genome)).unwrap();
-    let (found, _) = compacted(table, device, Format::Gfa);
+    let (found, _) = compacted(table, device, UnitigFormat::Gfa);
     assert!(found == format!("H\tVN:Z:1.0\nS\t0\t{bases}\tLN:i:{length}\tKC:i:{}\n", length - 32));
 }
 
@@ -137,7 +137,7 @@ fn large_counts_add_up_and_round(device: Device) {
     let mut counts = counts(&[b"AAACCGTG".into()], 5, false);
     counts.values_mut().for_each(|count| *count = u32::MAX.into());
     *counts.values_mut().next().unwrap() -= 3;
-    let (found, _) = compacted(in_blocks(&counts, 5, false), device, Format::Fasta);
+    let (found, _) = compacted(in_blocks(&counts, 5, false), device, UnitigFormat::Fasta);
     assert_eq!(found, ">0 LN:i:8 KC:i:17179869177 km:f:4294967294.3\nAAACCGTG\n");
 }
 
@@ -151,7 +151,7 @@ fn a_graph_with_more_branches_than_fit_is_refused_with_its_need() {
     let admit = |sublists: usize| {
         resources().memory(100 << 20).run(|runtime| {
             let index = Index::build(table.clone(), &IndexPlan::on(Device::Cpu), runtime)?;
-            Budget::new(&index, runtime)?.admit(sublists)
+            UnitigBudget::new(&index, runtime)?.admit(sublists)
         })
     };
     admit(1 << 20).unwrap();

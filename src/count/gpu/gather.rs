@@ -4,7 +4,7 @@
 use crate::dna::Packed;
 use crate::error::Result;
 use crate::gpu::SLOT;
-use crate::split::gpu::Engine;
+use crate::split::gpu::GpuSplit;
 
 /// Fills a split engine with batches from the host.
 #[derive(Default)]
@@ -19,17 +19,17 @@ pub(super) struct BatchGatherer {
 
 impl BatchGatherer {
     /// Begins anew after a `flush`, with room for at least this many positions.
-    pub fn clear(&mut self, engine: &mut Engine, positions: usize) -> Result<()> {
+    pub fn clear(&mut self, engine: &mut GpuSplit, positions: usize) -> Result<()> {
         self.filled = 0;
         engine.clear(positions)
     }
 
-    pub fn has_room(&self, engine: &Engine, batch: Packed) -> bool {
+    pub fn has_room(&self, engine: &GpuSplit, batch: Packed) -> bool {
         self.filled + batch.positions() <= engine.room()
     }
 
     /// Adds a batch, and returns its first position.
-    pub fn append(&mut self, engine: &mut Engine, batch: Packed) -> Result<usize> {
+    pub fn append(&mut self, engine: &mut GpuSplit, batch: Packed) -> Result<usize> {
         if self.bases.len() + batch.bases.len() > SLOT {
             self.flush(engine)?;
         }
@@ -42,7 +42,7 @@ impl BatchGatherer {
     }
 
     /// Makes the engine ready to split.
-    pub fn flush(&mut self, engine: &mut Engine) -> Result<()> {
+    pub fn flush(&mut self, engine: &mut GpuSplit) -> Result<()> {
         let end = self.filled;
         let start = end - 4 * self.bases.len();
         engine.stream.upload(&self.bases, engine.packed.span(start / 4..end / 4))?;

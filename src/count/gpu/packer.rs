@@ -8,14 +8,14 @@ use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Sums};
 use crate::input::CardBatch;
 use crate::split::Run;
-use crate::split::gpu::{Engine, Runs};
+use crate::split::gpu::{CardRuns, GpuSplit};
 
 /// The most positions that are gathered.
 const LARGEST: usize = 1 << 24;
 
 /// A thread's stream and buffers for turning batches into records.
 pub(super) struct RecordPacker<const W: usize> {
-    split: Engine,
+    split: GpuSplit,
     gather: BatchGatherer,
     params: Params,
     /// The positions to gather.
@@ -37,7 +37,7 @@ pub(super) struct RecordPacker<const W: usize> {
 impl<const W: usize> RecordPacker<W> {
     /// A packer within about `share` bytes of the card, even with a record for every position.
     pub fn new(gpu: &'static Gpu, params: Params, share: usize) -> Result<Self> {
-        let split = Engine::new(gpu)?;
+        let split = GpuSplit::new(gpu)?;
         let kmers = Buffer::new(gpu, 2)?;
         split.stream.zero(kmers.all())?;
         Ok(Self {
@@ -89,7 +89,7 @@ impl<const W: usize> RecordPacker<W> {
             self.pack(collector)?;
             self.split.stream.finish()?;
             let gpu = self.split.stream.gpu;
-            self.split = Engine::new(gpu)?;
+            self.split = GpuSplit::new(gpu)?;
             self.gather = BatchGatherer::default();
             self.weights = Buffer::empty(gpu);
             self.firsts = Buffer::empty(gpu);
@@ -116,7 +116,7 @@ impl<const W: usize> RecordPacker<W> {
         let k = self.params.k as u32;
         let weights = self.is_weighted.then(|| self.weights.all());
         let longest = if self.is_weighted { 1 } else { Record::<W>::longest(self.params.k) as u32 };
-        let Runs { stream, runs, packed } = self.split.runs();
+        let CardRuns { stream, runs, packed } = self.split.runs();
         let run_count = runs.len() as u32;
         let firsts = self.firsts.fit(runs.len())?;
         // SAFETY: there is a number for each run.

@@ -50,12 +50,12 @@ fn check(reading: ReadingPlan, counting: ReadingPlan) -> (bool, usize) {
         block.read(0..block.len(), &mut entries).unwrap();
         assert!(entries[first..].is_sorted_by_key(|entry| entry.kmer));
     }
-    let spelled = entries.iter().map(|entry| {
+    let decoded = entries.iter().map(|entry| {
         let letters = crate::dna::spell_word({ entry.kmer }[0]);
         (String::from_utf8(letters[..K].to_vec()).unwrap(), u64::from(entry.count))
     });
     let expected = counts(&sequences, K, false);
-    assert!(BTreeMap::from_iter(spelled) == expected);
+    assert!(BTreeMap::from_iter(decoded) == expected);
     assert_eq!([entries.len(), histogram.distinct(..) as usize], [expected.len(); 2]);
     (spill.spilled() > 0, blocks.len())
 }

@@ -4,14 +4,14 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::dna::{Batch, Params};
 use crate::error::Result;
-use crate::split::{Counts, Run};
+use crate::split::{Run, SplitCounts};
 
 /// What the runs with one minimizer hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Load {
     pub minimizer: u64,
-    pub counts: Counts,
+    pub counts: SplitCounts,
 }
 
 /// The counters that a consumer needs, besides the totals.
@@ -24,13 +24,13 @@ pub(crate) struct Wanted {
 
 /// The counters of one batch.
 #[derive(Default)]
-pub(crate) struct Measured {
-    pub(super) totals: Counts,
+pub(crate) struct BatchCounters {
+    pub(super) totals: SplitCounts,
     pub(super) loads: Vec<Load>,
     /// The k-mers of each super-k-mer that ends in this batch.
     pub per_run: Vec<u64>,
     /// For each record that ends in this batch, from the first row on.
-    pub per_read: Vec<Counts>,
+    pub per_read: Vec<SplitCounts>,
     /// Whether the first run began in an earlier batch, and whether the last goes on.
     pub(super) edges: (bool, bool),
 }
@@ -43,6 +43,6 @@ pub(super) trait Counter: Send {
         batch: &Batch,
         params: Params,
         wanted: Wanted,
-        into: &mut Measured,
+        into: &mut BatchCounters,
     ) -> Result<Option<(Run, Run)>>;
 }

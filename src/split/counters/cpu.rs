@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::batch::{Counter, Load, Measured, Wanted};
+use super::batch::{BatchCounters, Counter, Load, Wanted};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::Result;
 use crate::simd::Level;
-use crate::split::{Counts, Run, cpu};
+use crate::split::{Run, SplitCounts, cpu};
 
 #[derive(Default)]
 pub(super) struct CpuCounter {
     runs: Vec<Run>,
-    loads: FxHashMap<u64, Counts>,
+    loads: FxHashMap<u64, SplitCounts>,
 }
 
 impl Counter for CpuCounter {
@@ -20,15 +20,16 @@ impl Counter for CpuCounter {
         batch: &Batch,
         params: Params,
         wanted: Wanted,
-        into: &mut Measured,
+        into: &mut BatchCounters,
     ) -> Result<Option<(Run, Run)>> {
         cpu::split(Level::best(), batch.view(), params, &mut self.runs);
-        into.totals = Counts::default();
-        into.per_read.resize(if wanted.per_read { batch.rows() } else { 0 }, Counts::default());
+        into.totals = SplitCounts::default();
+        into.per_read
+            .resize(if wanted.per_read { batch.rows() } else { 0 }, SplitCounts::default());
         let mut row = 0;
         for run in &self.runs {
             let kmers = run.end as usize - LEAD.max(run.start as usize + params.k - 1);
-            let counts = Counts { kmers: kmers as u64, superkmers: 1 };
+            let counts = SplitCounts { kmers: kmers as u64, superkmers: 1 };
             into.totals += counts;
             if wanted.per_run {
                 into.per_run.push(counts.kmers);

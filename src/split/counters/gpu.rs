@@ -1,11 +1,11 @@
 //! A batch's counters, from its runs on the card: a reduction gives the total, a scan the k-mers of
 //! each read, and a sort with two more scans the load on each minimizer.
 
-use super::batch::{Counter, Load, Measured, Wanted};
+use super::batch::{BatchCounters, Counter, Load, Wanted};
 use crate::dna::{Batch, LEAD, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Frame, Gpu, Grid, Reduce, Scan, Sort, Span, Sums, kernels};
-use crate::split::{Counts, Run, gpu};
+use crate::split::{Run, SplitCounts, gpu};
 
 kernels! {
     const MODULES = ["counters"];
@@ -23,7 +23,7 @@ kernels! {
         sums: Span<u32>,
         row_ends: Span<u32>,
         rows: u32,
-        per_row: Span<Counts>,
+        per_row: Span<SplitCounts>,
     );
     fn mark_last(minimizers: Span<u64>, count: u32, marks: Span<u32>);
     fn gather_loads(
@@ -36,8 +36,8 @@ kernels! {
     );
 }
 
-pub(super) struct Engine {
-    split: gpu::Engine,
+pub(super) struct GpuCounter {
+    split: gpu::GpuSplit,
     reduce: Reduce,
     scan: Scan,
     sort: Sort,
@@ -45,15 +45,15 @@ pub(super) struct Engine {
     minimizers: Buffer<u64>,
     sums: Buffer<u32>,
     row_ends: Buffer<u32>,
-    per_read: Buffer<Counts>,
+    per_read: Buffer<SplitCounts>,
     loads: Buffer<Load>,
     numbers: Vec<u32>,
 }
 
-impl Engine {
+impl GpuCounter {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         Ok(Self {
-            split: gpu::Engine::new(gpu)?,
+            split: gpu::GpuSplit::new(gpu)?,
             reduce: Reduce::new(gpu),
             scan: Scan::new(gpu),
             sort: Sort::new(gpu),
@@ -67,8 +67,8 @@ impl Engine {
         })
     }
 
-    fn count_rows(&mut self, batch: &Batch, per_read: &mut Vec<Counts>) -> Result<()> {
-        let gpu::Runs { stream, runs, .. } = self.split.runs();
+    fn count_rows(&mut self, batch: &Batch, per_read: &mut Vec<SplitCounts>) -> Result<()> {
+        let gpu::CardRuns { stream, runs, .. } = self.split.runs();
         let (sums, rows) = (self.sums.fit(runs.len())?, batch.rows());
         self.scan.run(stream, self.kmers.span(0..runs.len()), sums, Sums::Inclusive)?;
         self.numbers.clear();
@@ -92,7 +92,7 @@ impl Engine {
     }
 
     fn gather_loads(&mut self, params: Params, loads: &mut Vec<Load>) -> Result<()> {
-        let gpu::Runs { stream, runs, .. } = self.split.runs();
+        let gpu::CardRuns { stream, runs, .. } = self.split.runs();
         let count = runs.len();
         let (minimizers, kmers, sums) =
             (self.minimizers.span(0..count), self.kmers.span(0..count), self.sums.fit(count)?);
@@ -120,17 +120,17 @@ impl Engine {
     }
 }
 
-impl Counter for Engine {
+impl Counter for GpuCounter {
     fn count(
         &mut self,
         batch: &Batch,
         params: Params,
         wanted: Wanted,
-        into: &mut Measured,
+        into: &mut BatchCounters,
     ) -> Result<Option<(Run, Run)>> {
         self.split.upload(batch)?;
         let count = self.split.split(params)?;
-        let gpu::Runs { stream, runs, .. } = self.split.runs();
+        let gpu::CardRuns { stream, runs, .. } = self.split.runs();
         let (kmers, minimizers) = (self.kmers.fit(count)?, self.minimizers.fit(count)?);
         // SAFETY: both lists have room for every run.
         unsafe {
@@ -145,7 +145,7 @@ impl Counter for Engine {
                 minimizers,
             )
         }?;
-        into.totals = Counts { kmers: 0, superkmers: count as u64 };
+        into.totals = SplitCounts { kmers: 0, superkmers: count as u64 };
         let mut ends = None;
         if count > 0 {
             into.totals.kmers = self.reduce.run(stream, kmers, Frame::PLAIN)?.sum.float() as u64;

@@ -56,9 +56,9 @@ impl Ranker {
                 | (pair << 2 & 0xff00)
                 | (pair << 12 & 0xff_0000)
                 | (pair << 22 & 0xff00_0000);
-            let halves = (quads >> 4 & 0x0f0f_0f0f) | (quads & 0x0f0f_0f0f) << 4;
+            let swapped = (quads >> 4 & 0x0f0f_0f0f) | (quads & 0x0f0f_0f0f) << 4;
             *forward = quads.to_le();
-            *reverse = !((halves >> 2 & 0x3333_3333) | (halves & 0x3333_3333) << 2).to_le();
+            *reverse = !((swapped >> 2 & 0x3333_3333) | (swapped & 0x3333_3333) << 2).to_le();
         }
         let (m, xor, multiplier) = (self.params.m, R::of(self.xor), R::of(self.multiplier));
         match self.params.order {
@@ -86,12 +86,12 @@ impl Ranker {
         let forward: [&[u8]; QUADS] = std::array::from_fn(|quad| &forward[4 * quad..][..count]);
         let reverse: [&[u8]; QUADS] = std::array::from_fn(|quad| &reverse[4 * quad..][..count]);
         for at in 0..count {
-            let (mut as_read, mut turned) = (R::zero(), R::zero());
+            let (mut as_read, mut revcomp) = (R::zero(), R::zero());
             for quad in 0..QUADS {
                 as_read = as_read | R::of(forward[quad][at].into()) << (8 * (QUADS - 1 - quad));
-                turned = turned | R::of(reverse[quad][at].into()) << (8 * quad);
+                revcomp = revcomp | R::of(reverse[quad][at].into()) << (8 * quad);
             }
-            ranks[at] = rank(as_read >> unused, turned & mask | absent);
+            ranks[at] = rank(as_read >> unused, revcomp & mask | absent);
         }
     }
 

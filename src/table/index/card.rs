@@ -40,7 +40,7 @@ struct SortedBlock {
     count: u64,
 }
 
-enum Entries {
+enum IndexEntries {
     /// The one block of a table that was counted here.
     Shared(Arc<Block>),
     /// The start of this buffer.
@@ -53,7 +53,7 @@ pub(crate) struct CardIndex {
     k: usize,
     forward: bool,
     len: usize,
-    entries: Entries,
+    entries: IndexEntries,
     starts: Buffer<u32>,
     /// The bytes of the card that a run may take beside it.
     pub spare: usize,
@@ -87,7 +87,7 @@ impl CardIndex {
         let grid = Grid::each(starts.len());
         // SAFETY: the span holds the entries, and there is a start for each bucket and one more.
         unsafe {
-            start_buckets(&stream, grid, self.entries(), count, halves(self.k), shift, starts)
+            start_buckets(&stream, grid, self.entries(), count, entry_u32s(self.k), shift, starts)
         }?;
         stream.finish()
     }
@@ -105,20 +105,20 @@ impl CardIndex {
         let IndexArgument { size: count, k, .. } = self.argument();
         // SAFETY: the span holds so many entries of this size.
         unsafe {
-            count_simple(&stream, grid, self.entries(), count, halves(self.k), k, total.all())
+            count_simple(&stream, grid, self.entries(), count, entry_u32s(self.k), k, total.all())
         }?;
         let mut found = Vec::new();
         stream.download(total.all(), &mut found)?;
         Ok(found[0] as usize)
     }
 
-    /// The halves of all entries, in the order of their k-mers.
+    /// The 32-bit words of all entries, in the order of their k-mers.
     pub fn entries(&self) -> Span<'_, u32> {
         match &self.entries {
-            Entries::Shared(block) => {
-                halves_on(self.gpu, block, self.k).expect("it was found on this card")
+            IndexEntries::Shared(block) => {
+                u32s_on(self.gpu, block, self.k).expect("it was found on this card")
             }
-            Entries::Loaded(buffer) => buffer.span(0..self.len * halves(self.k) as usize),
+            IndexEntries::Loaded(buffer) => buffer.span(0..self.len * entry_u32s(self.k) as usize),
         }
     }
 
@@ -135,15 +135,15 @@ impl CardIndex {
 }
 
 /// The size of an entry, in units of 32 bits.
-pub(super) fn halves(k: usize) -> u32 {
+pub(super) fn entry_u32s(k: usize) -> u32 {
     (entry_size(k) / size_of::<u32>()) as u32
 }
 
 /// A block's entries, if they lie on this card.
-fn halves_on<'a>(gpu: &Gpu, block: &'a Block, k: usize) -> Option<Span<'a, u32>> {
-    let (own, halves) =
+fn u32s_on<'a>(gpu: &Gpu, block: &'a Block, k: usize) -> Option<Span<'a, u32>> {
+    let (own, words) =
         with_words!(k, W => block.card_entries::<W>().map(|(own, entries)| (own, entries.cast())))?;
-    std::ptr::eq(own, gpu).then_some(halves)
+    std::ptr::eq(own, gpu).then_some(words)
 }
 
 fn bring_entries(
@@ -151,8 +151,8 @@ fn bring_entries(
     gpu: &'static Gpu,
     plan: &IndexPlan,
     runtime: Runtime,
-) -> Result<(Entries, Histogram)> {
-    let is_here = |block: &Arc<Block>| halves_on(gpu, block, table.k).is_some();
+) -> Result<(IndexEntries, Histogram)> {
+    let is_here = |block: &Arc<Block>| u32s_on(gpu, block, table.k).is_some();
     let in_place = match &table.origin {
         Origin::Counted(histogram)
             if !table.is_empty()
@@ -180,9 +180,9 @@ fn bring_entries(
         if table.blocks.len() > 1 {
             table.blocks = [Arc::new(merge_blocks(table, gpu)?)].into();
         }
-        return Ok((Entries::Shared(table.blocks[0].clone()), histogram));
+        return Ok((IndexEntries::Shared(table.blocks[0].clone()), histogram));
     }
-    let buffer = Buffer::<u32>::new(gpu, most * halves(table.k) as usize)?;
+    let buffer = Buffer::<u32>::new(gpu, most * entry_u32s(table.k) as usize)?;
     let target = Target::Card(gpu, buffer.all().cast());
     let spare = runtime.host_memory()?.saturating_sub(PROGRAM + GPU_DRIVER);
     let histogram = load_within(
@@ -190,17 +190,17 @@ fn bring_entries(
         runtime,
         |runtime| with_words!(table.k, W => load::<W>(table, &plan.kept, target, runtime)),
     )?;
-    Ok((Entries::Loaded(buffer), histogram))
+    Ok((IndexEntries::Loaded(buffer), histogram))
 }
 
 /// Merges the blocks of a table, all of which lie on this card.
 fn merge_blocks(table: &Table, gpu: &'static Gpu) -> Result<Block> {
     let describe = |block: &Arc<Block>| SortedBlock {
-        entries: halves_on(gpu, block, table.k).expect("it was found on this card").at(),
+        entries: u32s_on(gpu, block, table.k).expect("it was found on this card").at(),
         count: block.len() as u64,
     };
     let blocks = Vec::from_iter(table.blocks.iter().map(describe));
-    let size = halves(table.k);
+    let size = entry_u32s(table.k);
     let merged = Buffer::<u32>::new(gpu, table.len() as usize * size as usize)?;
     let listed = Buffer::new(gpu, blocks.len())?;
     let mut stream = Stream::new(gpu)?;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::card::halves;
-use super::host::{Found, zeroed_memory};
+use super::card::entry_u32s;
+use super::host::{FoundKmer, zeroed_memory};
 use super::{CardIndex, Index, IndexPlace};
 use crate::dna::with_words;
 use crate::error::Result;
@@ -37,10 +37,10 @@ const RECENT: u8 = constant!("copies.cuh", RECENT = 128) as u8;
 /// A byte for each entry.
 pub(crate) struct Copies<'a> {
     index: &'a Index,
-    bytes: Bytes,
+    bytes: CopyBytes,
 }
 
-enum Bytes {
+enum CopyBytes {
     Host(memmap2::MmapRaw),
     /// Kernels update whole words.
     Card(Buffer<u32>),
@@ -60,31 +60,31 @@ impl<'a> Copies<'a> {
 
     pub fn new(index: &'a Index) -> Result<Self> {
         let bytes = match &index.place {
-            IndexPlace::Host(host) => Bytes::Host(MmapMut::into(zeroed_memory(host.len())?)),
+            IndexPlace::Host(host) => CopyBytes::Host(MmapMut::into(zeroed_memory(host.len())?)),
             IndexPlace::Card(card) => {
                 let words = Buffer::new(card.gpu, card.len().div_ceil(4))?;
                 let stream = Stream::with_slots(card.gpu, 1)?;
                 stream.zero(words.all())?;
                 stream.finish()?;
-                Bytes::Card(words)
+                CopyBytes::Card(words)
             }
         };
         Ok(Self { index, bytes })
     }
 
     fn on_host(&self) -> &[AtomicU8] {
-        let Bytes::Host(memory) = &self.bytes else { panic!("the index is on a card") };
+        let CopyBytes::Host(memory) = &self.bytes else { panic!("the index is on a card") };
         // SAFETY: the mapping is private, lives as long as `self`, and is reached in no other way.
         unsafe { std::slice::from_raw_parts(memory.as_mut_ptr().cast(), memory.len()) }
     }
 
     pub(super) fn on_card(&self) -> Span<'_, u8> {
-        let Bytes::Card(words) = &self.bytes else { panic!("the index is on the host") };
+        let CopyBytes::Card(words) = &self.bytes else { panic!("the index is on the host") };
         words.all().cast()
     }
 
     /// Adds a copy to each of these entries of an index on the host.
-    pub(super) fn add(&self, found: &[Found]) {
+    pub(super) fn add(&self, found: &[FoundKmer]) {
         let bytes = self.on_host();
         found.iter().for_each(|found| prefetch(&bytes[found.entry]));
         for found in found {
@@ -127,7 +127,7 @@ impl<'a> Copies<'a> {
                 Grid::new(card.gpu.blocks_for(card.len()), 256),
                 card.entries(),
                 card.len() as u32,
-                halves(self.index.k),
+                entry_u32s(self.index.k),
                 self.on_card(),
                 levels.all(),
                 counts.len() as u32,

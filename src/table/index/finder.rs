@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::host::Found;
+use super::host::FoundKmer;
 use super::kernel::look_up;
 use super::{CardIndex, Copies, HostIndex, Index, IndexPlace};
 use crate::dna::{PADDING, Packed, Shape, with_words};
@@ -13,7 +13,7 @@ use crate::simd::Level;
 /// The positions that a card's buffers have room for at least. Growing one waits for the whole card.
 const LEAST_POSITIONS: usize = 1 << 20;
 
-/// The stretches of a batch's positions at which a k-mer without a break starts.
+/// The ranges of a batch's positions at which a k-mer without a break starts.
 pub(crate) fn whole_kmers(batch: Packed, k: usize) -> impl Iterator<Item = Range<usize>> {
     // The first position from this one on whose bit, after `flip`, is set.
     let next = move |from: usize, flip: u64| {
@@ -36,11 +36,11 @@ pub(crate) fn whole_kmers(batch: Packed, k: usize) -> impl Iterator<Item = Range
 
 pub(crate) struct Finder<'a> {
     index: &'a Index,
-    engine: Engine<'a>,
+    engine: FinderDevice<'a>,
     counts: Vec<u32>,
 }
 
-enum Engine<'a> {
+enum FinderDevice<'a> {
     Host(&'a HostIndex),
     Card(CardFinder<'a>),
 }
@@ -48,8 +48,8 @@ enum Engine<'a> {
 impl<'a> Finder<'a> {
     pub fn new(index: &'a Index) -> Result<Self> {
         let engine = match &index.place {
-            IndexPlace::Host(host) => Engine::Host(host),
-            IndexPlace::Card(card) => Engine::Card(CardFinder::new(card)?),
+            IndexPlace::Host(host) => FinderDevice::Host(host),
+            IndexPlace::Card(card) => FinderDevice::Card(CardFinder::new(card)?),
         };
         Ok(Self { index, engine, counts: Vec::new() })
     }
@@ -59,15 +59,15 @@ impl<'a> Finder<'a> {
     pub fn counts(&mut self, batch: Packed, copies: Option<&Copies>) -> Result<&[u32]> {
         self.counts.clear();
         match &mut self.engine {
-            Engine::Host(host) => {
-                let stretches = Vec::from_iter(whole_kmers(batch, self.index.k));
+            FinderDevice::Host(host) => {
+                let ranges = Vec::from_iter(whole_kmers(batch, self.index.k));
                 self.counts.resize(batch.end, 0);
-                find_on_host(self.index, host, batch, &stretches, &mut |found| {
+                find_on_host(self.index, host, batch, &ranges, &mut |found| {
                     found.iter().for_each(|found| self.counts[found.start] = found.count);
                     copies.iter().for_each(|copies| copies.add(found));
                 });
             }
-            Engine::Card(card) => card.upload_and_count(batch, copies, &mut self.counts)?,
+            FinderDevice::Card(card) => card.upload_and_count(batch, copies, &mut self.counts)?,
         }
         Ok(&self.counts)
     }
@@ -79,33 +79,35 @@ impl<'a> Finder<'a> {
     /// Readies a batch for `each_found`. A card looks up all of its k-mers here.
     pub(super) fn prepare(&mut self, batch: Packed) -> Result<()> {
         match self.engine {
-            Engine::Host(_) => Ok(()),
-            Engine::Card(_) => self.counts(batch, None).map(drop),
+            FinderDevice::Host(_) => Ok(()),
+            FinderDevice::Card(_) => self.counts(batch, None).map(drop),
         }
     }
 
-    /// Visits the position and the count of each k-mer in these stretches that the index has, in
+    /// Visits the position and the count of each k-mer in these ranges that the index has, in
     /// order. `visit` is compiled for the best vector level.
     #[inline(always)]
     pub(super) fn each_found(
         &self,
         batch: Packed,
-        stretches: &[Range<usize>],
+        ranges: &[Range<usize>],
         mut visit: impl FnMut(usize, u32),
     ) {
         match self.engine {
-            Engine::Host(host) => find_on_host(self.index, host, batch, stretches, &mut |found| {
-                Level::best().run(
-                    #[inline(always)]
-                    || {
-                        for found in found {
-                            visit(found.start, found.count);
-                        }
-                    },
-                );
-            }),
-            Engine::Card(_) => {
-                let starts = stretches.iter().cloned().flatten();
+            FinderDevice::Host(host) => {
+                find_on_host(self.index, host, batch, ranges, &mut |found| {
+                    Level::best().run(
+                        #[inline(always)]
+                        || {
+                            for found in found {
+                                visit(found.start, found.count);
+                            }
+                        },
+                    );
+                })
+            }
+            FinderDevice::Card(_) => {
+                let starts = ranges.iter().cloned().flatten();
                 starts
                     .filter(|&start| self.counts[start] > 0)
                     .for_each(|start| visit(start, self.counts[start]));
@@ -118,14 +120,14 @@ fn find_on_host(
     index: &Index,
     host: &HostIndex,
     batch: Packed,
-    stretches: &[Range<usize>],
-    note: &mut dyn FnMut(&[Found]),
+    ranges: &[Range<usize>],
+    note: &mut dyn FnMut(&[FoundKmer]),
 ) {
     with_words!(index.k, W => {
         let shape = Shape::<W>::new(index.k, index.forward);
         Level::best().run(
             #[inline(always)]
-            || host.find_kmers(shape, batch, stretches, note),
+            || host.find_kmers(shape, batch, ranges, note),
         );
     });
 }

@@ -40,38 +40,36 @@ pub(crate) struct Search {
 }
 
 /// Positions of a batch, rising, at each of which a k-mer without a break starts.
-type Stretches = Vec<Range<usize>>;
+type KmerRanges = Vec<Range<usize>>;
 
 impl Finder<'_> {
     /// The hits of each row.
     pub fn hits(&mut self, batch: &Batch, search: Search) -> Result<Vec<Hits>> {
         let k = self.k();
         let mut hits = vec![Hits::default(); batch.rows()];
-        let stretches = Vec::from_iter(whole_kmers(batch.view(), k));
-        each_stretch(batch, &stretches, &mut hits, |own, starts| own.kmers += starts.len() as u64);
+        let ranges = Vec::from_iter(whole_kmers(batch.view(), k));
+        each_range(batch, &ranges, &mut hits, |own, starts| own.kmers += starts.len() as u64);
         self.prepare(batch.view())?;
         if search.ends_at_a_hit {
-            self.find_first_hits(batch, &stretches, search.tells_simple, &mut hits);
+            self.find_first_hits(batch, &ranges, search.tells_simple, &mut hits);
             return Ok(hits);
         }
 
-        self.each_hit(batch, &stretches, &mut hits, |own, _, count| {
+        self.each_hit(batch, &ranges, &mut hits, |own, _, count| {
             own.found += 1;
             own.once += u64::from(count == 1);
         });
         if search.tells_simple {
-            let mut simple = Stretches::new();
+            let mut simple = KmerRanges::new();
             Level::best().run(
                 #[inline(always)]
                 || {
-                    for starts in stretches {
+                    for starts in ranges {
                         batch.view().list_simple(starts, k, &mut simple);
                     }
                 },
             );
-            each_stretch(batch, &simple, &mut hits, |own, starts| {
-                own.simple += starts.len() as u64
-            });
+            each_range(batch, &simple, &mut hits, |own, starts| own.simple += starts.len() as u64);
             self.each_hit(batch, &simple, &mut hits, |own, _, _| own.simple_found += 1);
         }
         Ok(hits)
@@ -82,15 +80,15 @@ impl Finder<'_> {
     fn find_first_hits(
         &self,
         batch: &Batch,
-        stretches: &[Range<usize>],
+        ranges: &[Range<usize>],
         tells_simple: bool,
         hits: &mut [Hits],
     ) {
         let k = self.k();
         let is_open = |own: &Hits| own.found == own.simple_found;
         for step in [usize::MAX, k, 1] {
-            let mut probes = Stretches::new();
-            each_stretch(batch, stretches, hits, |own, starts| match step {
+            let mut probes = KmerRanges::new();
+            each_range(batch, ranges, hits, |own, starts| match step {
                 _ if !is_open(own) => {}
                 1 => probes.push(starts),
                 _ => probes.extend(starts.step_by(step).map(|start| start..start + 1)),
@@ -114,19 +112,19 @@ impl Finder<'_> {
         }
     }
 
-    /// Visits each k-mer of these stretches that the index has: its row's hits, position and count.
+    /// Visits each k-mer of these ranges that the index has: its row's hits, position and count.
     #[inline(always)]
     fn each_hit(
         &self,
         batch: &Batch,
-        stretches: &[Range<usize>],
+        ranges: &[Range<usize>],
         hits: &mut [Hits],
         mut visit: impl FnMut(&mut Hits, usize, u32),
     ) {
         let mut row = 0;
         self.each_found(
             batch.view(),
-            stretches,
+            ranges,
             #[inline(always)]
             |start, count| {
                 row = batch.row_of(start, row);
@@ -136,15 +134,15 @@ impl Finder<'_> {
     }
 }
 
-/// Visits each stretch with the hits of its row.
-fn each_stretch(
+/// Visits each range with the hits of its row.
+fn each_range(
     batch: &Batch,
-    stretches: &[Range<usize>],
+    ranges: &[Range<usize>],
     hits: &mut [Hits],
     mut visit: impl FnMut(&mut Hits, Range<usize>),
 ) {
     let mut row = 0;
-    for starts in stretches {
+    for starts in ranges {
         row = batch.row_of(starts.start, row);
         visit(&mut hits[row], starts.clone());
     }

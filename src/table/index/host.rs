@@ -25,7 +25,7 @@ const RUN: usize = 1 << 10;
 
 /// A k-mer of a batch that the index has.
 #[derive(Clone, Copy)]
-pub(super) struct Found {
+pub(super) struct FoundKmer {
     /// The k-mer's position in the batch, and in the index.
     pub start: usize,
     pub entry: usize,
@@ -97,7 +97,7 @@ impl HostIndex {
         &bytemuck::cast_slice(&self.entries)[..self.len]
     }
 
-    /// Visits the number of each of these k-mers that the table has in just this spelling, with its
+    /// Visits the number of each of these k-mers that the table has on just this strand, with its
     /// position. It is fast only for hundreds at a time.
     #[inline(always)]
     pub fn find_each<const W: usize>(
@@ -139,8 +139,8 @@ impl HostIndex {
         &self,
         shape: Shape<W>,
         batch: Packed,
-        stretches: &[Range<usize>],
-        note: &mut dyn FnMut(&[Found]),
+        ranges: &[Range<usize>],
+        note: &mut dyn FnMut(&[FoundKmer]),
     ) {
         let entries = self.entries::<W>();
         let mut kmers = Vec::with_capacity(RUN + 32);
@@ -148,16 +148,16 @@ impl HostIndex {
         let mut found = Vec::with_capacity(RUN + 32);
         let mut look_up = |kmers: &mut Vec<Kmer<W>>, places: &mut Vec<usize>| {
             self.find_each(kmers, |number, entry| {
-                found.push(Found { start: places[number], entry, count: entries[entry].count });
+                found.push(FoundKmer { start: places[number], entry, count: entries[entry].count });
             });
             note(&found);
             found.clear();
             kmers.clear();
             places.clear();
         };
-        for stretch in stretches {
-            for start in stretch.clone().step_by(32) {
-                let count = (stretch.end - start).min(32);
+        for range in ranges {
+            for start in range.clone().step_by(32) {
+                let count = (range.end - start).min(32);
                 let mut bases = [[0; W]; 2];
                 load_bases(batch.bases, start, count + shape.k - 1, bases.as_flattened_mut());
                 let len = kmers.len();

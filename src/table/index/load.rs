@@ -9,7 +9,7 @@ use crate::gpu::{Gpu, LazyStream, Span};
 use crate::kff::Checksum;
 use crate::pipeline::lock;
 use crate::resources::Runtime;
-use crate::table::section::Section;
+use crate::table::section::TableSection;
 use crate::table::{Entry, Histogram, Table};
 
 /// Where entries go.
@@ -34,14 +34,14 @@ impl Target<'_> {
 }
 
 /// The steps that follow reading, whatever the entries were read from.
-struct Loader<'a> {
+struct IndexLoader<'a> {
     table: &'a Table,
     kept: &'a RangeInclusive<u32>,
     unfilled: Mutex<Target<'a>>,
     histogram: Mutex<Histogram>,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> IndexLoader<'a> {
     fn thin<const W: usize>(&self, entries: &mut Vec<Entry<W>>) -> Result<()> {
         let mut own = Histogram::default();
         entries.retain(|&Entry { count, .. }| self.kept.contains(&count));
@@ -78,7 +78,8 @@ pub(super) fn load<'a, const W: usize>(
     target: Target<'a>,
     runtime: Runtime,
 ) -> Result<Histogram> {
-    let loader = Loader { table, kept, unfilled: Mutex::new(target), histogram: Mutex::default() };
+    let loader =
+        IndexLoader { table, kept, unfilled: Mutex::new(target), histogram: Mutex::default() };
     if let [only] = &table.blocks[..]
         && let Some(section) = only.section()
     {
@@ -103,13 +104,13 @@ pub(super) fn load<'a, const W: usize>(
 }
 
 fn load_section<const W: usize>(
-    loader: &Loader,
-    section: &Section,
+    loader: &IndexLoader,
+    section: &TableSection,
     runtime: Runtime,
 ) -> Result<()> {
     let mut checksum = Checksum::default();
     section
-        .stretches::<W, Option<Target>>(&mut checksum, runtime)
+        .parts::<W, Option<Target>>(&mut checksum, runtime)
         .parallel(|part| loader.thin(&mut part.entries))
         .ordered(|part| loader.claim(size_of_val(&part.entries[..])).map(|place| part.work = place))
         .parallel_with(

@@ -7,7 +7,7 @@ use crate::gpu::{Buffer, Choice, Device, Stream};
 use crate::resources::Resources;
 use crate::resources::footprint::PROGRAM;
 use crate::split::reference::fold;
-use crate::table::reference::{Counts, counts, kff_table, spelling};
+use crate::table::reference::{Counts, canonical, counts, kff_table};
 use crate::table::tests::{as_kff, in_blocks, open};
 use crate::table::{Block, Entry, Histogram, Table};
 use crate::testing::{self, on_both_devices};
@@ -30,7 +30,7 @@ fn build(table: Table, plan: &IndexPlan) -> Result<Index> {
 
 fn plain_profile(counts: &Counts, sequence: &[u8], k: usize, forward: bool) -> Vec<u32> {
     let text = fold(sequence);
-    let count = |end| counts.get(&spelling(&text[end - k..end], forward)).copied().unwrap_or(0);
+    let count = |end| counts.get(&canonical(&text[end - k..end], forward)).copied().unwrap_or(0);
     (k..=text.len()).map(|end| count(end) as u32).collect()
 }
 

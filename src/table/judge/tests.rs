@@ -1,5 +1,5 @@
 use super::*;
-use crate::table::peak::simulation::{Sequence, Simulation, as_kmc, spectrum};
+use crate::table::peak::simulation::{Sequence, Simulator, as_kmc, spectrum};
 
 /// The kinds of these sequences as FASTA, and as a table.
 fn kinds(sequences: &[Sequence]) -> [Kind; 2] {
@@ -16,7 +16,7 @@ fn contigs(sequences: &[Sequence], length: usize) -> Vec<Sequence> {
 
 #[test]
 fn a_repeat_family_is_no_coverage() {
-    let mut simulation = Simulation::new(1);
+    let mut simulation = Simulator::new(1);
     for (copies, divergence) in [(12, 0.0), (12, 0.005), (40, 0.002), (300, 0.0)] {
         let (mut genome, repeat) = (simulation.genome(8000), simulation.genome(1500));
         for _ in 0..copies {
@@ -29,7 +29,7 @@ fn a_repeat_family_is_no_coverage() {
 
 #[test]
 fn haplotypes_and_strains_are_assembled() {
-    let mut simulation = Simulation::new(2);
+    let mut simulation = Simulator::new(2);
     let genome = simulation.genome(10_000);
     for copies in [1, 2, 4, 6, 10, 50] {
         for divergence in [0.0, 0.001, 0.005] {
@@ -47,7 +47,7 @@ fn haplotypes_and_strains_are_assembled() {
 
 #[test]
 fn short_contigs_probes_primers_and_alleles_are_assembled() {
-    let mut simulation = Simulation::new(3);
+    let mut simulation = Simulator::new(3);
     let genome = simulation.genome(30_000);
     let probes = Vec::from_iter(genome.windows(120).step_by(30).map(Vec::from));
     let primers = simulation.reads(&genome, 3.0, 40, 0.0);
@@ -59,7 +59,7 @@ fn short_contigs_probes_primers_and_alleles_are_assembled() {
 
 #[test]
 fn reads_with_a_peak_are_reads() {
-    let mut simulation = Simulation::new(4);
+    let mut simulation = Simulator::new(4);
     let genome = simulation.genome(20_000);
     for (depth, length, rate) in
         [(10.0, 100, 0.005), (40.0, 150, 0.0), (30.0, 1500, 0.001), (40.0, 1500, 0.04)]
@@ -71,7 +71,7 @@ fn reads_with_a_peak_are_reads() {
 
 #[test]
 fn capped_counts_are_of_reads_only_above_errors() {
-    let mut simulation = Simulation::new(5);
+    let mut simulation = Simulator::new(5);
     let reads = simulation.short_reads(1000, 1000.0, 0.005);
     assert_eq!(judge(&as_kmc(&spectrum(&reads, 31)), None), Kind::Reads);
     let mut genome = vec![simulation.genome(1000); 300];
@@ -81,7 +81,7 @@ fn capped_counts_are_of_reads_only_above_errors() {
 
 #[test]
 fn reads_without_a_peak_need_records_that_leave_no_doubt() {
-    let mut simulation = Simulation::new(6);
+    let mut simulation = Simulator::new(6);
     let genome = simulation.genome(30_000);
     let mut reads = simulation.reads(&genome, 2.0, 100, 0.005);
     assert_eq!(kinds(&reads), [Kind::Reads, Kind::Assembled]);

@@ -2,10 +2,10 @@
 //!
 //! A round has three steps:
 //!
-//! 1. Read on in every block, in stretches, until each has its share of the memory.
-//! 2. Take the entries up to the lowest k-mer at which a block's stretches end. Choose the bounds of
-//!    windows from a sample of them, and find those bounds in each stretch.
-//! 3. Gather each window from the stretches, sort it, and hand it to the caller.
+//! 1. Read on in every block, into buffers, until each has its share of the memory.
+//! 2. Take the entries up to the lowest k-mer at which a block's buffers end. Choose the bounds of
+//!    windows from a sample of them, and find those bounds in each buffer.
+//! 3. Gather each window from the buffers, sort it, and hand it to the caller.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
@@ -30,23 +30,23 @@ const PROGRAM: usize = 32 * MIB;
 /// A thread's window and what its caller makes of it, and what that adds for each table.
 const THREAD: usize = 8 * MIB;
 const THREAD_A_TABLE: usize = 1 << 10;
-/// The bytes of stretches that repay opening a file, and those that keep a thread busy.
+/// The bytes of buffers that repay opening a file, and those that keep a thread busy.
 const READ_A_BLOCK: usize = 1 << 16;
 const READ_A_THREAD: usize = 4 * MIB;
 const MOST_READ: usize = 256 * MIB;
-/// The entries in a stretch. Places in one fit 16 bits.
-const STRETCH: RangeInclusive<usize> = 16..=1 << 15;
+/// The entries in a buffer. Places in one fit 16 bits.
+const BUFFER: RangeInclusive<usize> = 16..=1 << 15;
 /// The bytes of a window. A small one is sorted within a core's cache, and a large one takes more
-/// from each of many stretches.
+/// from each of many buffers.
 const WINDOW: RangeInclusive<usize> = 1 << 18..=3 << 18;
-const WINDOW_A_STRETCH: usize = 256;
-/// The stretches whose entries are fetched ahead of those that are gathered.
+const WINDOW_A_BUFFER: usize = 256;
+/// The buffers whose entries are fetched ahead of those that are gathered.
 const AHEAD: usize = 16;
 /// The distance between the entries that are sampled.
 const SAMPLED: usize = 64;
 
 /// Entries of one block that have been read.
-struct Stretch<const W: usize> {
+struct ReadBuffer<const W: usize> {
     /// At least one entry.
     entries: Vec<Entry<W>>,
     /// The entries that belong to this round. Earlier rounds took those before.
@@ -55,7 +55,7 @@ struct Stretch<const W: usize> {
     cuts: Vec<u16>,
 }
 
-impl<const W: usize> Stretch<W> {
+impl<const W: usize> ReadBuffer<W> {
     /// Moves on to the entries up to and including `bound`, and returns a sample of their k-mers.
     fn take_through(&mut self, bound: Kmer<W>, salt: u64) -> impl Iterator<Item = Kmer<W>> {
         self.taken = self.taken.end..self.entries.partition_point(|entry| entry.kmer() <= bound);
@@ -83,10 +83,10 @@ impl<const W: usize> Stretch<W> {
 struct BlockCursor<const W: usize> {
     block: Arc<Block>,
     table: u32,
-    /// The entries that are read as one stretch, and the most stretches that are held.
+    /// The entries that are read into one buffer, and the most buffers that are held.
     step: usize,
-    most_stretches: usize,
-    stretches: Vec<Stretch<W>>,
+    most_buffers: usize,
+    buffers: Vec<ReadBuffer<W>>,
     /// The entries that have been read, and their checksum.
     read: usize,
     checksum: Checksum,
@@ -95,24 +95,24 @@ struct BlockCursor<const W: usize> {
 impl<const W: usize> BlockCursor<W> {
     /// `share` is the most entries that it holds.
     fn new(table: u32, block: Arc<Block>, share: usize) -> Self {
-        let step = (share / 2).clamp(*STRETCH.start(), *STRETCH.end());
+        let step = (share / 2).clamp(*BUFFER.start(), *BUFFER.end());
         // With two or more, one is whole, so every round gets well ahead.
-        let most_stretches = (share / step).max(2);
+        let most_buffers = (share / step).max(2);
         let checksum = Checksum::default();
-        Self { block, table, step, most_stretches, stretches: Vec::new(), read: 0, checksum }
+        Self { block, table, step, most_buffers, buffers: Vec::new(), read: 0, checksum }
     }
 
     fn has_ended(&self) -> bool {
         self.read == self.block.len()
     }
 
-    /// Replaces the stretches that are used up. Returns the number of entries read.
+    /// Replaces the buffers that are used up. Returns the number of entries read.
     fn refill(&mut self, kept: &RangeInclusive<u32>, monitor: &Monitor) -> Result<usize> {
         let before = self.read;
-        self.stretches.retain(|stretch| stretch.taken.end < stretch.entries.len());
-        while self.stretches.len() < self.most_stretches && !self.has_ended() {
+        self.buffers.retain(|buffer| buffer.taken.end < buffer.entries.len());
+        while self.buffers.len() < self.most_buffers && !self.has_ended() {
             monitor.check()?;
-            let wanted = (self.most_stretches - self.stretches.len()) * self.step;
+            let wanted = (self.most_buffers - self.buffers.len()) * self.step;
             let end = self.block.len().min(self.read + wanted);
             let starts = (self.read..end).into_par_iter().step_by(self.step);
             let parts = starts.map(|start| self.read_part(start..end.min(start + self.step), kept));
@@ -120,7 +120,7 @@ impl<const W: usize> BlockCursor<W> {
                 let (entries, checksum) = part?;
                 self.checksum.append(checksum);
                 if !entries.is_empty() {
-                    self.stretches.push(Stretch { entries, taken: 0..0, cuts: Vec::new() });
+                    self.buffers.push(ReadBuffer { entries, taken: 0..0, cuts: Vec::new() });
                 }
             }
             self.read = end;
@@ -146,7 +146,7 @@ impl<const W: usize> BlockCursor<W> {
 
     /// The k-mer past which it may have entries that are not yet read.
     fn known_through(&self) -> Option<Kmer<W>> {
-        let last = self.stretches.last().filter(|_| !self.has_ended())?;
+        let last = self.buffers.last().filter(|_| !self.has_ended())?;
         last.entries.last().map(Entry::kmer)
     }
 }
@@ -209,7 +209,7 @@ impl<'a, const W: usize> Rounds<'a, W> {
         work: impl Fn(&[TaggedEntry<W>]) -> Result<R> + Sync,
     ) -> Result<Option<Vec<R>>> {
         self.monitor.advance((self.refill()? * size_of::<Entry<W>>()) as u64);
-        if self.cursors.iter().all(|cursor| cursor.stretches.is_empty()) {
+        if self.cursors.iter().all(|cursor| cursor.buffers.is_empty()) {
             return Ok(None);
         }
         let windows = self.cut();
@@ -241,21 +241,21 @@ impl<'a, const W: usize> Rounds<'a, W> {
     fn cut(&mut self) -> usize {
         let known_through = self.cursors.iter().filter_map(BlockCursor::known_through).min();
         let last_bound = known_through.unwrap_or([u64::MAX; W]);
-        let mut stretches =
-            Vec::from_iter(self.cursors.iter_mut().flat_map(|cursor| &mut cursor.stretches));
+        let mut buffers =
+            Vec::from_iter(self.cursors.iter_mut().flat_map(|cursor| &mut cursor.buffers));
         self.pool.install(|| {
-            let mut sample: Vec<_> = stretches
+            let mut sample: Vec<_> = buffers
                 .par_iter_mut()
                 .enumerate()
-                .flat_map_iter(|(index, stretch)| stretch.take_through(last_bound, index as u64))
+                .flat_map_iter(|(index, buffer)| buffer.take_through(last_bound, index as u64))
                 .collect();
             sample.par_sort_unstable();
-            let window = (WINDOW_A_STRETCH * stretches.len()).clamp(*WINDOW.start(), *WINDOW.end());
+            let window = (WINDOW_A_BUFFER * buffers.len()).clamp(*WINDOW.start(), *WINDOW.end());
             let sampled_a_window = window / size_of::<TaggedEntry<W>>() / SAMPLED;
             let mut bounds = Vec::from_iter(sample.into_iter().step_by(sampled_a_window).skip(1));
             bounds.push(last_bound);
             bounds.dedup();
-            stretches.par_iter_mut().for_each(|stretch| stretch.cut(&bounds));
+            buffers.par_iter_mut().for_each(|buffer| buffer.cut(&bounds));
             bounds.len()
         })
     }
@@ -263,8 +263,8 @@ impl<'a, const W: usize> Rounds<'a, W> {
     /// Replaces `entries` with those of a window, table after table.
     fn gather(&self, index: usize, entries: &mut Vec<TaggedEntry<W>>) {
         let mut parts = Vec::with_capacity(2 * self.cursors.len());
-        for BlockCursor { table, stretches, .. } in &self.cursors {
-            let own = stretches.iter().map(|stretch| (*table, stretch.window(index)));
+        for BlockCursor { table, buffers, .. } in &self.cursors {
+            let own = buffers.iter().map(|buffer| (*table, buffer.window(index)));
             parts.extend(own.filter(|(_, part)| !part.is_empty()));
         }
         entries.clear();

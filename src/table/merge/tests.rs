@@ -14,10 +14,10 @@ use crate::table::{Table, TableSet, TaggedEntry, of_each_kmer};
 use crate::testing;
 
 /// A k-mer, its table and its count.
-type Row = (String, u32, u64);
+type MergedRow = (String, u32, u64);
 
 /// The entries as they come, and the number of rounds. The memory allows only small buffers.
-fn merged(tables: Vec<Table>, kept: RangeInclusive<u32>) -> Result<(Vec<Row>, usize)> {
+fn merged(tables: Vec<Table>, kept: RangeInclusive<u32>) -> Result<(Vec<MergedRow>, usize)> {
     Resources::new().threads(3).memory(1 << 10).run(|runtime| {
         let mut set = TableSet::new(1 << 16, runtime);
         tables.into_iter().try_for_each(|table| set.add(table, &kept, runtime))?;

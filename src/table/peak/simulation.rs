@@ -9,9 +9,9 @@ use crate::table::Histogram;
 /// Bases as the numbers 0 to 3.
 pub type Sequence = Vec<u8>;
 
-pub struct Simulation(Rng);
+pub struct Simulator(Rng);
 
-impl Simulation {
+impl Simulator {
     pub fn new(seed: u64) -> Self {
         Self(Rng::with_seed(seed))
     }

@@ -2,7 +2,7 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-use super::simulation::{Simulation, as_kmc, histogram_of, kept, spectrum};
+use super::simulation::{Simulator, as_kmc, histogram_of, kept, spectrum};
 use super::*;
 
 #[track_caller]
@@ -58,7 +58,7 @@ fn the_valley_lies_before_the_peak_of_one_haplotype() {
 #[test]
 fn small_genomes_have_a_peak_unless_their_reads_are_thin() {
     for seed in 0..10 {
-        let mut simulation = Simulation::new(seed);
+        let mut simulation = Simulator::new(seed);
         let size = [1500, 5000][seed as usize % 2];
         let mut at = |depth| spectrum(&simulation.short_reads(size, depth, 0.005), 21);
         for depth in [0.5, 1.0, 2.0, 3.0] {
@@ -72,7 +72,7 @@ fn small_genomes_have_a_peak_unless_their_reads_are_thin() {
 
 #[test]
 fn the_valley_of_deep_reads_lies_above_the_errors_own_peak() {
-    let mut simulation = Simulation::new(1);
+    let mut simulation = Simulator::new(1);
     let reads = simulation.short_reads(800, 2000.0, 0.01);
     for k in [15, 31, 63] {
         let histogram = spectrum(&reads, k);
@@ -100,7 +100,7 @@ fn an_organelle_over_a_thin_genome_is_no_peak() {
         }
     }
     // The organelle has more of these reads than the genome has.
-    let mut simulation = Simulation::new(2);
+    let mut simulation = Simulator::new(2);
     let reads = [(100_000, 2.0), (1500, 200.0)];
     let reads = reads.map(|(size, depth)| simulation.short_reads(size, depth, 0.005)).concat();
     assert_eq!(spectrum(&reads, 31).peak(), None);
@@ -129,7 +129,7 @@ fn an_organelle_over_a_well_covered_genome_changes_nothing() {
 
 #[test]
 fn noisy_long_reads_have_a_peak() {
-    let mut simulation = Simulation::new(3);
+    let mut simulation = Simulator::new(3);
     let genome = simulation.genome(20_000);
     for (depth, rate, k) in [(30.0, 0.04, 21), (60.0, 0.05, 31), (50.0, 0.1, 15)] {
         let histogram = spectrum(&simulation.reads(&genome, depth, 1000, rate), k);
@@ -141,7 +141,7 @@ fn noisy_long_reads_have_a_peak() {
 
 #[test]
 fn reads_without_errors_lose_nothing() {
-    let mut simulation = Simulation::new(4);
+    let mut simulation = Simulator::new(4);
     assert_peak(&spectrum(&simulation.short_reads(5000, 50.0, 0.0), 21), 1..=1, 32..=48);
     assert_peak(&model(&[(1e6, 40.0)]), 1..=1, 38..=41);
     assert_peak(&histogram_of([(30, 5000)]), 1..=1, 30..=30);

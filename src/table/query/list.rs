@@ -18,7 +18,7 @@ use crate::table::{Finder, Index, IndexPlan, Table};
 const ENTRIES_A_SEARCH: u64 = 1 << 12;
 
 #[derive(Default)]
-struct Lines {
+struct ListLines {
     text: Vec<u8>,
     part: Option<DumpPart>,
     piece: Piece,
@@ -37,7 +37,7 @@ struct List<'a> {
 }
 
 impl Table {
-    /// Writes each k-mer of a file as it is spelled there, with its count. Returns their number.
+    /// Writes each k-mer of a file as it is written there, with its count. Returns their number.
     pub(crate) fn look_up_list(
         &self,
         source: &Source,
@@ -77,7 +77,7 @@ impl List<'_> {
         counts: impl Fn(&[&[u8]]) -> Result<Vec<u32>> + Sync,
     ) -> Result<()> {
         let codec = self.output.codec();
-        Pipeline::new(|lines: &mut Lines| {
+        Pipeline::new(|lines: &mut ListLines| {
             self.runtime.monitor.check()?;
             if self.has_ended || self.kmers.load(Relaxed) >= enough {
                 return Ok(false);
@@ -88,7 +88,7 @@ impl List<'_> {
             self.has_ended = is_last;
             Ok(true)
         })
-        .parallel(|Lines { text, part, piece }| {
+        .parallel(|ListLines { text, part, piece }| {
             let mut kmers = Vec::new();
             let parsed = part.expect("it was read").for_each(text, |kmer, _| kmers.push(kmer));
             parsed.map_err(|cause| Error::input(self.name, cause))?;

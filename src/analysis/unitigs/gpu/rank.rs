@@ -3,7 +3,7 @@
 use std::mem::swap;
 
 use super::layout::{Node, Sublist};
-use crate::analysis::unitigs::budget::Budget;
+use crate::analysis::unitigs::budget::UnitigBudget;
 use crate::analysis::unitigs::compacted::fault;
 use crate::analysis::unitigs::rank::Jump;
 use crate::error::Result;
@@ -55,7 +55,7 @@ pub(super) struct Ranking {
 
 impl Ranking {
     /// Ranks nodes that are linked, or will be when the queued work is done.
-    pub fn new(stream: &mut Stream, nodes: Buffer<Node>, budget: &Budget) -> Result<Self> {
+    pub fn new(stream: &mut Stream, nodes: Buffer<Node>, budget: &UnitigBudget) -> Result<Self> {
         let gpu = stream.gpu;
         let mut ranking = Self {
             nodes,
@@ -99,7 +99,7 @@ impl Ranking {
         Ok(stream.first(self.answer.all())? as usize)
     }
 
-    fn list_sublists(&mut self, stream: &mut Stream, budget: &Budget) -> Result<()> {
+    fn list_sublists(&mut self, stream: &mut Stream, budget: &UnitigBudget) -> Result<()> {
         let kmers = self.nodes.len();
         let grid = Grid::each(kmers);
         // SAFETY: with no list, it only reads the nodes.

@@ -3,7 +3,7 @@
 use super::layout::{Node, Sublist, UnitigHeader};
 use super::links::SortedUnitigs;
 use super::rank::Ranking;
-use crate::analysis::unitigs::format::Format;
+use crate::analysis::unitigs::format::UnitigFormat;
 use crate::analysis::unitigs::rank::Jump;
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Scan, Span, Stream, Sums, kernels};
@@ -44,9 +44,9 @@ impl CardText {
         ranking: &Ranking,
         sorted: &SortedUnitigs,
         k: usize,
-        format: Format,
+        format: UnitigFormat,
     ) -> Result<Self> {
-        let is_gfa = format == Format::Gfa;
+        let is_gfa = format == UnitigFormat::Gfa;
         let parts = if is_gfa { 2 * sorted.count } else { sorted.count };
         let places = Buffer::new(stream.gpu, parts + sorted.count)?;
         let starts = places.span(0..parts);
