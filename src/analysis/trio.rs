@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::filter::{Dealer, PairSummary, Pairing, ReadSet};
+use super::filter::{PairSummary, Pairing, ReadBinner, ReadSet};
 use crate::count::CountOptions;
 use crate::error::{InFile, Result};
 use crate::output::{Folder, Output};
@@ -127,14 +127,14 @@ fn sort(
 
     let plan = IndexPlan::on(runtime.device_for(reads.first(), Index::GPU_SAVING)?);
     let index = Index::build(table, &plan, runtime)?;
-    let dealt = Dealer { index: &index, rule: &markers, runtime }.run(reads, outputs)?;
+    let totals = ReadBinner { index: &index, rule: &markers, runtime }.run(reads, outputs)?;
     Ok(TrioSummary {
         k: index.k,
         forward: index.forward,
         solid,
         markers: markers.kmers,
-        reads: PairSummary::new(reads, &dealt, runtime),
-        binned: std::array::from_fn(|bin| dealt.reads[bin]),
+        reads: PairSummary::new(reads, &totals, runtime),
+        binned: std::array::from_fn(|bin| totals.reads[bin]),
     })
 }
 

@@ -9,12 +9,13 @@ use crate::output::{Output, check_extension};
 use crate::resources::{Resources, Runtime, Stage};
 
 impl Table {
-    /// Writes it in the format that the path's extension names, or else as TSV. A further `.gz`,
-    /// `.bgz`, `.bz2`, `.xz` or `.zst` compresses. The file appears only when it is complete.
+    /// Writes the table in the format that the path's extension names, or else as TSV. A further
+    /// `.gz`, `.bgz`, `.bz2`, `.xz` or `.zst` compresses. The file appears only when complete.
     ///
     /// # Errors
-    /// [`Error::Usage`] if the extension names another format or compression, such as `.csv`,
-    /// [`Error::Io`] if the file cannot be written, and any error of reading the table.
+    /// [`Usage`](crate::Error::Usage) if the extension names another format or compression, such as
+    /// `.csv`, [`Io`](crate::Error::Io) if the file cannot be written, and any error of reading the
+    /// table.
     pub fn save(&self, path: impl AsRef<Path>, resources: &Resources) -> Result<()> {
         let format = Format::of(path.as_ref()).unwrap_or_default();
         self.save_as(path, format, resources)

@@ -9,10 +9,11 @@ use crate::pipeline::lock;
 use crate::resources::{Resources, Runtime};
 
 impl Table {
-    /// How many of its k-mers have each count. One that was just counted knows that already.
+    /// How many k-mers have each count. A table that was just counted knows that already.
     ///
     /// # Errors
-    /// [`Error::Io`] or [`Error::Input`] if its file cannot be read or is damaged.
+    /// [`Io`](crate::Error::Io) or [`Input`](crate::Error::Input) if its file cannot be read or is
+    /// damaged.
     pub fn histogram(&self, resources: &Resources) -> Result<Histogram> {
         resources.run(|runtime| self.histogram_in(runtime))
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::records::{HeaderSpan, Record};
+use super::records::{HeaderSpan, JudgedRecord};
 use crate::dna::LEAD;
 use crate::error::Result;
 use crate::gpu::{Buffer, Grid, Span, Stream, constant, kernels};
@@ -39,7 +39,7 @@ struct JudgedRow {
     once: u32,
     simple: u32,
     simple_found: u32,
-    /// In the batch's text.
+    /// Where the record starts in the batch's text.
     offset: u32,
     /// Among the headers of the batch's slab.
     header_end: u32,
@@ -70,13 +70,15 @@ pub(super) struct CardWorker<'a> {
     index: &'a CardIndex,
     k: usize,
     stream: Stream,
-    /// Each step divides this one buffer, since growing any would wait for the whole card.
+    /// The one buffer that each step divides, since growing any would wait for the whole card.
     scratch: Buffer<u8>,
     gathered: Vec<u8>,
 }
 
+/// The most bytes of FASTQ in a batch that stays on a card.
+pub(super) const CARD_BATCH: usize = 8 << 20;
 /// Room for both steps on a batch of short reads.
-const USUAL_SCRATCH: usize = 3 * super::CARD_BATCH;
+const USUAL_SCRATCH: usize = 3 * CARD_BATCH;
 
 /// Room for so many items of two types, the first of which has the stricter alignment.
 fn divide<A: Pod, B: Pod>(
@@ -104,7 +106,7 @@ impl<'a> CardWorker<'a> {
         batch: &CardBatch,
         search: Search,
         wants_names: bool,
-    ) -> Result<(Vec<Record>, Vec<u8>)> {
+    ) -> Result<(Vec<JudgedRecord>, Vec<u8>)> {
         let rows = batch.rows_on_card();
         let (judged, counts) = divide(&mut self.scratch, rows.len(), batch.end)?;
         self.index.look_up(&self.stream, batch.packed_bases(), batch.breaks(), counts, None)?;
@@ -133,7 +135,7 @@ impl<'a> CardWorker<'a> {
         }
         let text_end = batch.text_on_card().len();
         let mut header_start = 0;
-        let mut records = Vec::<Record>::with_capacity(rows.len());
+        let mut records = Vec::<JudgedRecord>::with_capacity(rows.len());
         self.stream.download_with(judged, |rows| {
             for row in rows {
                 let text = row.offset as usize..text_end;
@@ -146,7 +148,7 @@ impl<'a> CardWorker<'a> {
                     false => HeaderSpan::default(),
                 };
                 header_start = header_end;
-                records.push(Record { hits: row.hits(), text, header, flag: None });
+                records.push(JudgedRecord { hits: row.hits(), text, header, flag: None });
             }
             Ok(())
         })?;

@@ -2,8 +2,8 @@
 
 use super::names::{FirstRead, are_alike, fit_as_mates, pair_up};
 use super::queue::Slice;
-use super::read_set::{Lane, Layout};
-use super::records::{Records, Row};
+use super::read_set::{Lane, PairLayout};
+use super::records::{RecordRef, Records};
 use crate::dna::PairFlag;
 use crate::error::{Error, Result};
 
@@ -26,7 +26,7 @@ pub(super) struct Fragments {
 }
 
 impl Fragments {
-    pub fn rows(&self) -> Vec<Row<'_>> {
+    pub fn rows(&self) -> Vec<RecordRef<'_>> {
         let mut rows = Vec::with_capacity(self.slices.iter().map(Slice::len).sum());
         self.slices.iter().for_each(|slice| rows.extend(slice.rows()));
         rows
@@ -37,27 +37,27 @@ impl Fragments {
     pub fn each(
         &self,
         lane: &Lane,
-        rows: &[Row],
+        rows: &[RecordRef],
         mut visit: impl FnMut(Fragment) -> Result<()>,
     ) -> Result<()> {
         let half = rows.len() / 2;
         let mut next = 0;
-        while next < if let Layout::Mates { .. } = lane.layout { half } else { rows.len() } {
+        while next < if let PairLayout::Mates { .. } = lane.layout { half } else { rows.len() } {
             let (fragment, step) = match lane.layout {
-                Layout::Single => (Fragment::Single(next), 1),
-                Layout::Noticed => match self.notice_pair(rows, next) {
+                PairLayout::Single => (Fragment::Single(next), 1),
+                PairLayout::Noticed => match self.notice_pair(rows, next) {
                     None => (Fragment::Single(next), 1),
                     Some(FirstRead::Earlier) => (Fragment::Pair(next, next + 1), 2),
                     Some(FirstRead::Later) => (Fragment::Pair(next + 1, next), 2),
                 },
-                Layout::Interleaved => {
+                PairLayout::Interleaved => {
                     self.check_names(lane, next / 2, rows[next], rows[next + 1])?;
                     match rows[next].record.flag {
                         Some(PairFlag::Second) => (Fragment::Pair(next + 1, next), 2),
                         _ => (Fragment::Pair(next, next + 1), 2),
                     }
                 }
-                Layout::Mates { .. } => {
+                PairLayout::Mates { .. } => {
                     self.check_names(lane, next, rows[next], rows[half + next])?;
                     (Fragment::Pair(next, half + next), 1)
                 }
@@ -70,7 +70,7 @@ impl Fragments {
 
     /// `None` unless the row at `first` and the next are a pair.
     #[inline]
-    fn notice_pair(&self, rows: &[Row], first: usize) -> Option<FirstRead> {
+    fn notice_pair(&self, rows: &[RecordRef], first: usize) -> Option<FirstRead> {
         let (&earlier, &later) = (&rows[first], rows.get(first + 1)?);
         if !are_alike(earlier, later) {
             return None;
@@ -81,7 +81,13 @@ impl Fragments {
     }
 
     /// `pair` is the pair's number among these.
-    fn check_names(&self, lane: &Lane, pair: usize, first: Row, second: Row) -> Result<()> {
+    fn check_names(
+        &self,
+        lane: &Lane,
+        pair: usize,
+        first: RecordRef,
+        second: RecordRef,
+    ) -> Result<()> {
         if fit_as_mates(first.name(), second.name()) {
             return Ok(());
         }
@@ -89,7 +95,7 @@ impl Fragments {
         let misfit = format!("{} is not the mate of {}", second.quoted_name(), first.quoted_name());
         let reads = &lane.reads.name;
         Err(match lane.layout {
-            Layout::Mates { .. } => {
+            PairLayout::Mates { .. } => {
                 lane.fault_of_mates(format!("record {pair}: {misfit} in {reads}"))
             }
             _ => Error::input(reads, format!("record {}: {misfit} before it", 2 * pair)),

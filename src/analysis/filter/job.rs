@@ -4,7 +4,7 @@ use std::slice;
 
 use super::read_set::{Pairing, ReadSet};
 use super::threshold::Threshold;
-use super::{Dealer, PairSummary};
+use super::{PairSummary, ReadBinner};
 use crate::count::CountOptions;
 use crate::error::{Error, Result};
 use crate::output::Output;
@@ -142,13 +142,13 @@ pub fn filter(
         let plan = IndexPlan { device, kept: loaded.kept.clone(), extra_bytes: 0 };
         let index = Index::build(loaded.take_table(), &plan, runtime)?;
         let rule = options.rule.suited_to(&index, runtime)?;
-        let dealt = Dealer { index: &index, rule: &rule, runtime }.run(&mut reads, outputs)?;
+        let totals = ReadBinner { index: &index, rule: &rule, runtime }.run(&mut reads, outputs)?;
         Ok(FilterSummary {
             k: index.k,
             forward: index.forward,
             kept_simple: rule.keep_simple,
-            reads: PairSummary::new(&reads, &dealt, runtime),
-            reads_kept: dealt.reads[0],
+            reads: PairSummary::new(&reads, &totals, runtime),
+            reads_kept: totals.reads[0],
         })
     })
 }

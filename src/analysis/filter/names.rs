@@ -3,7 +3,7 @@
 //! Whether two adjacent records are a pair depends only on them and on their two neighbours, and no
 //! record is in two pairs. The pairs are therefore the same wherever batches are cut.
 
-use super::records::Row;
+use super::records::RecordRef;
 use crate::dna::PairFlag;
 use crate::sample::mates::mark_of;
 
@@ -45,12 +45,12 @@ pub(super) fn template(name: &[u8]) -> &[u8] {
 }
 
 /// The digit of a mark that nothing but a mate has, unlike a final `.1`.
-fn certain_digit(read: Row) -> Option<u8> {
+fn certain_digit(read: RecordRef) -> Option<u8> {
     mark_of(read.header()).filter(|mark| mark.separator != b'.').map(|mark| mark.digit)
 }
 
 /// Whether a record may be in a pair, whatever lies beside it.
-pub(super) fn may_have_mate(read: Row) -> bool {
+pub(super) fn may_have_mate(read: RecordRef) -> bool {
     match read.record.flag {
         Some(flag) => flag != PairFlag::Unpaired,
         None => read.records.has_qualities || certain_digit(read).is_some(),
@@ -59,7 +59,7 @@ pub(super) fn may_have_mate(read: Row) -> bool {
 
 /// Whether two records have one name but for a final mark, without which they are no pair.
 #[inline]
-pub(super) fn are_alike(one: Row, other: Row) -> bool {
+pub(super) fn are_alike(one: RecordRef, other: RecordRef) -> bool {
     let (name, other) = (one.name(), other.name());
     name.len() == other.len()
         && match has_final_mark(name) && has_final_mark(other) {
@@ -70,15 +70,19 @@ pub(super) fn are_alike(one: Row, other: Row) -> bool {
 
 /// `None` unless two adjacent records that `are_alike` are a pair. `neighbours` are the record before
 /// them and the one after. They show reads that are merely numbered, such as `SRR1.1` and `SRR1.2`.
-pub(super) fn pair_up(earlier: Row, later: Row, neighbours: [Option<Row>; 2]) -> Option<FirstRead> {
-    let is_in_the_file = |other: &Row| other.records.file == earlier.records.file;
+pub(super) fn pair_up(
+    earlier: RecordRef,
+    later: RecordRef,
+    neighbours: [Option<RecordRef>; 2],
+) -> Option<FirstRead> {
+    let is_in_the_file = |other: &RecordRef| other.records.file == earlier.records.file;
     if !(is_in_the_file(&later) && may_have_mate(earlier) && may_have_mate(later)) {
         return None;
     }
     let name = earlier.name();
     let names_differ = name != later.name();
     // Where a record stands among those of this name: 1, 2 or 3, or else 0. `None` is another name.
-    let number = |other: Row| match other.record.flag {
+    let number = |other: RecordRef| match other.record.flag {
         Some(flag) => (template(other.name()) == template(name)).then_some(flag as u8),
         None if names_differ => match other.name().strip_prefix(&name[..name.len() - 1])? {
             [digit @ b'1'..=b'3'] => Some(digit - b'0'),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::names::template;
-use super::records::Row;
+use super::records::RecordRef;
 use crate::dna::PairFlag;
 use crate::error::{Error, Result, Setting};
 
@@ -24,7 +24,7 @@ pub(super) struct Orphan {
 impl Orphan {
     /// `None` unless this read, which has no mate beside it, is flagged to have one.
     #[inline]
-    pub fn of(read: Row) -> Option<Self> {
+    pub fn of(read: RecordRef) -> Option<Self> {
         let flag = read.record.flag.filter(|&flag| flag != PairFlag::Unpaired)?;
         Some(Self::new(read.records.file.clone(), read.name(), flag))
     }

@@ -5,8 +5,8 @@ use std::sync::mpsc::Receiver;
 use super::fragments::Fragments;
 use super::names::{are_alike, may_have_mate, pair_up};
 use super::queue::Queue;
-use super::read_set::{Lane, Layout};
-use super::records::{Records, Row};
+use super::read_set::{Lane, PairLayout};
+use super::records::{RecordRef, Records};
 use crate::error::{Error, Result};
 
 /// The ordered stage of a lane without a file of mates.
@@ -35,8 +35,8 @@ impl<'a> Pairer<'a> {
         let mut count = self.queue.len();
         let pairs_before = self.pairs;
         match self.lane.layout {
-            Layout::Noticed => return Ok(self.take_with_neighbours(self.settled())),
-            Layout::Interleaved => {
+            PairLayout::Noticed => return Ok(self.take_with_neighbours(self.settled())),
+            PairLayout::Interleaved => {
                 count -= count % 2;
                 self.pairs += count as u64 / 2;
             }
@@ -68,7 +68,8 @@ impl<'a> Pairer<'a> {
     fn take_with_neighbours(&mut self, count: usize) -> Fragments {
         let Some(last) = count.checked_sub(1) else { return Fragments::default() };
         let queue = &mut self.queue;
-        let [last, after] = [last, count].map(|place| queue.get(place).map(Row::header_alone));
+        let [last, after] =
+            [last, count].map(|place| queue.get(place).map(RecordRef::header_alone));
         let neighbours = [std::mem::replace(&mut self.last, last), after];
         Fragments { slices: queue.take(count), neighbours, ..Fragments::default() }
     }
@@ -76,7 +77,7 @@ impl<'a> Pairer<'a> {
     /// Returns the last fragments. Fails if a read is left without its declared mate.
     pub fn finish(mut self) -> Result<Fragments> {
         match (&self.lane.layout, self.queue.len()) {
-            (Layout::Interleaved, 1..) => Err(Error::input(
+            (PairLayout::Interleaved, 1..) => Err(Error::input(
                 &self.lane.reads.name,
                 format!("record {}, the last, has no mate", 2 * self.pairs + 1),
             )),

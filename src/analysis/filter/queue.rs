@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::records::{Content, Records, Row};
+use super::records::{RecordRef, RecordText, Records};
 use crate::error::{Error, Result};
 
 /// Some whole records of a batch.
@@ -18,9 +18,9 @@ impl Slice {
         self.range.len()
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+    pub fn rows(&self) -> impl Iterator<Item = RecordRef<'_>> {
         let records = &*self.records;
-        records.rows[self.range.clone()].iter().map(move |record| Row { records, record })
+        records.rows[self.range.clone()].iter().map(move |record| RecordRef { records, record })
     }
 }
 
@@ -41,7 +41,7 @@ impl Queue {
         self.slices.iter().map(Slice::len).sum()
     }
 
-    pub fn get(&self, mut place: usize) -> Option<Row<'_>> {
+    pub fn get(&self, mut place: usize) -> Option<RecordRef<'_>> {
         for Slice { records, range } in &self.slices {
             if place < range.len() {
                 return Some(records.row(range.start + place));
@@ -80,9 +80,9 @@ impl Queue {
         Ok(())
     }
 
-    fn extend_unfinished(&mut self, part: Row) {
+    fn extend_unfinished(&mut self, part: RecordRef) {
         let unfinished = self.unfinished.get_or_insert_with(|| part.header_alone());
-        let (Content::Host(from), Content::Host(to)) =
+        let (RecordText::Host(from), RecordText::Host(to)) =
             (&part.records.content, &mut unfinished.content)
         else {
             unreachable!("FASTQ is never cut")

@@ -1,4 +1,4 @@
-//! The reads to be dealt, as files that pair up in one way or another.
+//! The reads to be binned, as files that pair up in one way or another.
 
 use std::path::Path;
 
@@ -14,9 +14,9 @@ pub enum Pairing {
     /// Pairs are noticed in adjacent files of mates, in interleaved reads and in BAM.
     #[default]
     Noticed,
-    /// Each read is judged alone.
+    /// No pairs: each read is judged alone.
     Unpaired,
-    /// Each read is followed by its mate.
+    /// Pairs in one file, where each read is followed by its mate.
     Interleaved,
     /// The second reads are in these files, in the same order.
     Mates(Sample),
@@ -30,7 +30,7 @@ impl Pairing {
 }
 
 /// How the records of a lane make fragments. `M` holds the second reads of pairs in two files.
-pub(super) enum Layout<M = Box<Reads>> {
+pub(super) enum PairLayout<M = Box<Reads>> {
     Single,
     /// Adjacent records are a pair if their names or flags say so.
     Noticed,
@@ -44,33 +44,34 @@ pub(super) enum Layout<M = Box<Reads>> {
 /// Consecutive files with one layout.
 pub(super) struct Lane {
     pub reads: Reads,
-    pub layout: Layout,
+    pub layout: PairLayout,
 }
 
 /// A lane that is not open yet.
-type LaneFiles = (Vec<Source>, Layout<Vec<Source>>);
+type LaneFiles = (Vec<Source>, PairLayout<Vec<Source>>);
 
 impl Lane {
     fn open((sources, layout): LaneFiles, options: &Options) -> Result<Self> {
         let reads = Reads::open(sources, options.clone())?;
         let layout = match layout {
-            Layout::Single => Layout::Single,
-            Layout::Noticed => Layout::Noticed,
-            Layout::Interleaved => Layout::Interleaved,
-            Layout::Mates { mates, is_declared } => {
-                Layout::Mates { mates: Box::new(Reads::open(mates, options.clone())?), is_declared }
-            }
+            PairLayout::Single => PairLayout::Single,
+            PairLayout::Noticed => PairLayout::Noticed,
+            PairLayout::Interleaved => PairLayout::Interleaved,
+            PairLayout::Mates { mates, is_declared } => PairLayout::Mates {
+                mates: Box::new(Reads::open(mates, options.clone())?),
+                is_declared,
+            },
         };
         Ok(Self { reads, layout })
     }
 
     fn mates(&self) -> Option<&Reads> {
-        if let Layout::Mates { mates, .. } = &self.layout { Some(mates) } else { None }
+        if let PairLayout::Mates { mates, .. } = &self.layout { Some(mates) } else { None }
     }
 
     /// The error for a file of mates that is out of step.
     pub fn fault_of_mates(&self, cause: String) -> Error {
-        let Layout::Mates { mates, is_declared } = &self.layout else {
+        let PairLayout::Mates { mates, is_declared } = &self.layout else {
             unreachable!("only then is there a second file")
         };
         match is_declared {
@@ -93,7 +94,7 @@ pub(crate) struct ReadSet {
 }
 
 impl ReadSet {
-    /// There must be a source. `folder` is for scratch files.
+    /// Opens the reads of at least one source. `folder` is for scratch files.
     pub fn open(
         mut sources: Vec<Source>,
         pairing: &Pairing,
@@ -103,12 +104,12 @@ impl ReadSet {
         let mut relays = Relays::default();
         let lanes = match pairing {
             Pairing::Noticed => notice_lanes(sources),
-            Pairing::Unpaired => vec![(sources, Layout::Single)],
-            Pairing::Interleaved => vec![(sources, Layout::Interleaved)],
+            Pairing::Unpaired => vec![(sources, PairLayout::Single)],
+            Pairing::Interleaved => vec![(sources, PairLayout::Interleaved)],
             Pairing::Mates(mates) => {
                 let mut mates = mates.sequences()?;
                 relays = Relays::start([&mut sources, &mut mates], folder)?;
-                vec![(sources, Layout::Mates { mates, is_declared: true })]
+                vec![(sources, PairLayout::Mates { mates, is_declared: true })]
             }
         };
         let mut waiting = lanes.into_iter();
@@ -145,19 +146,19 @@ impl ReadSet {
     /// For each lane, whether it has its mates in a second file.
     fn are_in_two_files(&self) -> impl Iterator<Item = bool> {
         let waiting = self.waiting.as_slice().iter();
-        let waiting = waiting.map(|(_, layout)| matches!(layout, Layout::Mates { .. }));
+        let waiting = waiting.map(|(_, layout)| matches!(layout, PairLayout::Mates { .. }));
         self.opened.iter().map(|lane| lane.mates().is_some()).chain(waiting)
     }
 
     /// The outputs of a bin that mirror the input: one, or two for mates in two files, or three if
-    /// there are other files too. `Dealer::run` says what each gets.
+    /// there are other files too. `ReadBinner::run` says what each gets.
     pub fn outputs_a_bin(&self) -> usize {
         let has = |kind: bool| usize::from(self.are_in_two_files().any(|own| own == kind));
         2 * has(true) + has(false)
     }
 
     pub(super) fn may_have_pairs(&self) -> bool {
-        !matches!(self.opened[0].layout, Layout::Single)
+        !matches!(self.opened[0].layout, PairLayout::Single)
     }
 
     /// The inputs that have been opened, each with its file of mates if it has one.
@@ -184,10 +185,10 @@ fn notice_lanes(sources: Vec<Source>) -> Vec<LaneFiles> {
         let mates = group.split_off(1);
         match lanes.last_mut() {
             _ if !mates.is_empty() => {
-                lanes.push((group, Layout::Mates { mates, is_declared: false }))
+                lanes.push((group, PairLayout::Mates { mates, is_declared: false }))
             }
-            Some((files, Layout::Noticed)) => files.extend(group),
-            _ => lanes.push((group, Layout::Noticed)),
+            Some((files, PairLayout::Noticed)) => files.extend(group),
+            _ => lanes.push((group, PairLayout::Noticed)),
         }
     }
     lanes

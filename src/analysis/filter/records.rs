@@ -9,9 +9,9 @@ use crate::output::Text;
 use crate::table::Hits;
 
 #[derive(Clone)]
-pub(super) struct Record {
+pub(super) struct JudgedRecord {
     pub hits: Hits,
-    /// In the text of its batch.
+    /// Where the record lies in the text of its batch.
     pub text: Range<usize>,
     pub header: HeaderSpan,
     /// What the flags of a BAM record say. Other records have none.
@@ -38,7 +38,7 @@ impl HeaderSpan {
     }
 }
 
-pub(super) enum Content {
+pub(super) enum RecordText {
     /// The records as they are to be written.
     Host(Text),
     /// FASTQ in four lines a record, as it was read.
@@ -48,10 +48,10 @@ pub(super) enum Content {
 pub(super) struct Records {
     pub file: Arc<str>,
     pub has_qualities: bool,
-    pub rows: Vec<Record>,
+    pub rows: Vec<JudgedRecord>,
     /// The headers back to back, if the reads may come in pairs.
     pub headers: Vec<u8>,
-    pub content: Content,
+    pub content: RecordText,
     /// Whether the first row continues a record, and whether the last goes on in the next batch.
     pub is_resumed: bool,
     pub is_open: bool,
@@ -59,12 +59,12 @@ pub(super) struct Records {
 
 /// A record with the batch that holds it.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(super) struct RecordRef<'a> {
     pub records: &'a Records,
-    pub record: &'a Record,
+    pub record: &'a JudgedRecord,
 }
 
-impl<'a> Row<'a> {
+impl<'a> RecordRef<'a> {
     #[inline]
     pub fn name(self) -> &'a [u8] {
         let HeaderSpan { start, name_end, .. } = self.record.header;
@@ -89,9 +89,9 @@ impl<'a> Row<'a> {
         Records {
             file: self.records.file.clone(),
             has_qualities: self.records.has_qualities,
-            rows: vec![Record { hits: Hits::default(), text: 0..0, header, ..*self.record }],
+            rows: vec![JudgedRecord { hits: Hits::default(), text: 0..0, header, ..*self.record }],
             headers,
-            content: Content::Host(Text::default()),
+            content: RecordText::Host(Text::default()),
             is_resumed: false,
             is_open: false,
         }
@@ -99,8 +99,8 @@ impl<'a> Row<'a> {
 }
 
 impl Records {
-    pub fn row(&self, row: usize) -> Row<'_> {
-        Row { records: self, record: &self.rows[row] }
+    pub fn row(&self, row: usize) -> RecordRef<'_> {
+        RecordRef { records: self, record: &self.rows[row] }
     }
 }
 

@@ -37,13 +37,13 @@ pub(super) struct Relays {
 
 /// The relays of two pipes of mates.
 struct RelayPair {
-    state: Mutex<State>,
+    state: Mutex<RelayState>,
     changed: Condvar,
     folder: PathBuf,
 }
 
 #[derive(Default)]
-struct State {
+struct RelayState {
     backlogs: [Backlog; 2],
     failure: Option<Error>,
     is_abandoned: bool,
@@ -116,7 +116,7 @@ impl RelayPair {
         thread.map(drop).map_err(|cause| Error::Threads { threads: 4, cause: cause.to_string() })
     }
 
-    fn change(&self, change: impl FnOnce(&mut State)) {
+    fn change(&self, change: impl FnOnce(&mut RelayState)) {
         change(&mut lock(&self.state));
         self.changed.notify_all();
     }
@@ -153,13 +153,14 @@ impl RelayPair {
     }
 
     /// Waits until a backlog has fewer bytes than are `allowed`, which it raises if need be.
-    fn wait_for_room(&self, side: usize, allowed: &mut usize) -> MutexGuard<'_, State> {
+    fn wait_for_room(&self, side: usize, allowed: &mut usize) -> MutexGuard<'_, RelayState> {
         let mut state = lock(&self.state);
         loop {
             let other = &state.backlogs[1 - side];
             let dry_at = other.is_dry().then_some(other.received);
-            let is_full =
-                |state: &mut State| state.backlogs[side].len >= *allowed && !state.is_abandoned;
+            let is_full = |state: &mut RelayState| {
+                state.backlogs[side].len >= *allowed && !state.is_abandoned
+            };
             let waited = self.changed.wait_timeout_while(state, PATIENCE, is_full);
             let (guard, wait) = waited.unwrap_or_else(PoisonError::into_inner);
             state = guard;
@@ -177,7 +178,8 @@ impl RelayPair {
         loop {
             let mut state = lock(&self.state);
             state.backlogs[side].is_idle = true;
-            let is_dry = |state: &mut State| state.backlogs[side].is_dry() && !state.is_abandoned;
+            let is_dry =
+                |state: &mut RelayState| state.backlogs[side].is_dry() && !state.is_abandoned;
             let mut state =
                 self.changed.wait_while(state, is_dry).unwrap_or_else(PoisonError::into_inner);
             let own = &mut state.backlogs[side];

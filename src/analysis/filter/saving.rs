@@ -1,4 +1,4 @@
-//! What a GPU would save `filter`, from which `--device auto` chooses.
+//! What a GPU would save `filter`, from which `Choice::Auto` chooses.
 //!
 //! The CPU leaves a read at its first hit, so one that matches costs a fifteenth of one that does
 //! not. The first reads show how many do.
@@ -14,7 +14,7 @@ use crate::table::{Index, Table};
 const SAVING_ON_A_MATCH: f64 = 2.0;
 const SAMPLED_READS: usize = 32;
 const CHUNK_SIZE: usize = 1 << 16;
-/// Each block is searched for each k-mer, which would take too long in more of them.
+/// The most blocks of a table that is sampled, since each block is searched for each k-mer.
 const MOST_BLOCKS: usize = 16;
 
 impl Threshold {

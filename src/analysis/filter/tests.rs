@@ -3,14 +3,18 @@ use std::io::Write;
 use fastrand::Rng;
 
 use super::names::fit_as_mates;
+use super::read_set::{Lane, PairLayout};
+use super::threshold::Threshold;
 use super::*;
 use crate::dna::is_plainly_simple;
-use crate::gpu::Choice;
-use crate::input::Source;
-use crate::resources::Resources;
+use crate::error::{Error, Result};
+use crate::gpu::{Choice, Device};
+use crate::input::{Reads, Source};
+use crate::output::Output;
+use crate::resources::{Resources, Runtime};
 use crate::split::reference::fold;
 use crate::table::reference::{Counts, canonical, counts};
-use crate::table::{IndexPlan, Table};
+use crate::table::{Index, IndexPlan, Table};
 use crate::testing::{self, on_both_devices};
 
 on_both_devices!(
@@ -35,7 +39,7 @@ fn genome() -> Vec<u8> {
     testing::dna(&mut Rng::with_seed(1), 2000, b"ACGT")
 }
 
-/// Each has a piece of the genome somewhere, which may be too short for a hit.
+/// Sequences with a piece of the genome somewhere, which may be too short for a hit.
 fn sequences(seed: u64) -> Vec<Vec<u8>> {
     let rng = &mut Rng::with_seed(seed);
     let genome = genome();
@@ -97,11 +101,16 @@ fn with_index<T>(
 }
 
 /// The content of each output.
-fn dealt(dealer: Dealer, reads: Reads, layout: Layout, outputs: usize) -> Result<Vec<String>> {
+fn binned(
+    binner: ReadBinner,
+    reads: Reads,
+    layout: PairLayout,
+    outputs: usize,
+) -> Result<Vec<String>> {
     let files = Vec::from_iter((0..outputs).map(|_| testing::file(b"")));
     let mut outputs =
         Vec::from_iter(files.iter().map(|file| Output::to(file.reopen().unwrap(), "")));
-    dealer.run(&mut ReadSet::of_lane(Lane { reads, layout }), &mut outputs)?;
+    binner.run(&mut ReadSet::of_lane(Lane { reads, layout }), &mut outputs)?;
     Output::finish(outputs)?;
     Ok(files.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect())
 }
@@ -111,16 +120,16 @@ fn filtered(
     device: Device,
     rule: Threshold,
     reads: Reads,
-    layout: Layout,
+    layout: PairLayout,
     outputs: usize,
 ) -> Result<Vec<String>> {
     with_index(device, &[genome()], K, |index, runtime| {
-        dealt(Dealer { index, rule: &rule, runtime }, reads, layout, outputs)
+        binned(ReadBinner { index, rule: &rule, runtime }, reads, layout, outputs)
     })
 }
 
-fn declared(mates: Reads) -> Layout {
-    Layout::Mates { mates: Box::new(mates), is_declared: true }
+fn declared(mates: Reads) -> PairLayout {
+    PairLayout::Mates { mates: Box::new(mates), is_declared: true }
 }
 
 fn open(content: impl AsRef<[u8]>, chunk_size: usize) -> Reads {
@@ -147,7 +156,7 @@ fn single_reads_match_the_reference_in_any_layout(device: Device) {
         let layouts =
             [(plain.into_bytes(), 150), (untidy.into(), 1 << 19), (gzip.finish().unwrap(), 2000)];
         for (content, chunk_size) in layouts {
-            let found = filtered(device, rule, open(content, chunk_size), Layout::Noticed, 1);
+            let found = filtered(device, rule, open(content, chunk_size), PairLayout::Noticed, 1);
             assert!(found.unwrap() == [&expected[..]], "FASTQ: {is_fastq}, chunks of {chunk_size}");
         }
     }
@@ -173,7 +182,7 @@ fn pairs_stay_in_step_wherever_batches_are_cut(device: Device) {
             let found =
                 filtered(device, rule, open(firsts.concat(), sizes[0]), declared(mates), outputs);
             assert!(found.unwrap() == expected, "FASTQ: {is_fastq}, {outputs} outputs");
-            for layout in [Layout::Interleaved, Layout::Noticed] {
+            for layout in [PairLayout::Interleaved, PairLayout::Noticed] {
                 let interleaved = open(String::from_iter((0..ones.len()).map(both)), sizes[1]);
                 let found = filtered(device, rule, interleaved, layout, outputs);
                 assert!(found.unwrap() == expected, "FASTQ: {is_fastq}, {outputs} outputs, as one");
@@ -204,7 +213,7 @@ fn reads_without_their_mates_are_errors(device: Device) {
         ([&firsts[0][..], &seconds[0], &firsts[1]].concat(), "record 3, the last, has no mate"),
         (firsts.concat(), r#"record 2: "r1/1" is not the mate of "r0/1""#),
     ] {
-        let outcome = filtered(device, ANY_HIT, open(reads, 500), Layout::Interleaved, 1);
+        let outcome = filtered(device, ANY_HIT, open(reads, 500), PairLayout::Interleaved, 1);
         let message = outcome.unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
@@ -249,7 +258,8 @@ fn simple_kmers_are_set_aside_at_any_k(device: Device) {
                     records.iter().zip(&reads).filter(|(_, own)| is_kept(&table, &[own], *rule));
                 let expected = String::from_iter(kept.map(|(record, _)| &record[..]));
                 let input = open(records.concat(), 30 * k);
-                let found = dealt(Dealer { index, rule, runtime }, input, Layout::Single, 1)?;
+                let found =
+                    binned(ReadBinner { index, rule, runtime }, input, PairLayout::Single, 1)?;
                 assert!(found == [expected], "k={k}, FASTQ: {is_fastq}, {rule:?}");
             }
             Ok(())
@@ -291,8 +301,8 @@ fn interleaved_pairs_are_noticed_wherever_batches_are_cut(device: Device) {
         for file in files {
             let mut expected = <[String; 3]>::default();
             for fragment in file.split('|') {
-                let turned = fragment.split_once('<').map(|(second, first)| (first, second));
-                if let Some((first, second)) = fragment.split_once(',').or(turned) {
+                let swapped = fragment.split_once('<').map(|(second, first)| (first, second));
+                if let Some((first, second)) = fragment.split_once(',').or(swapped) {
                     expected[0] += &record(first);
                     expected[1] += &record(second);
                 } else {
@@ -301,8 +311,8 @@ fn interleaved_pairs_are_noticed_wherever_batches_are_cut(device: Device) {
             }
             let content = String::from_iter(file.split(['|', ',', '<']).map(record));
             for chunk_size in [9, 20, 33, 50, 70, 4000] {
-                let dealer = Dealer { index, rule: &rule, runtime };
-                let found = dealt(dealer, open(&content, chunk_size), Layout::Noticed, 3)?;
+                let binner = ReadBinner { index, rule: &rule, runtime };
+                let found = binned(binner, open(&content, chunk_size), PairLayout::Noticed, 3)?;
                 assert_eq!(found, expected, "{file}, in chunks of {chunk_size}");
             }
         }

@@ -1,7 +1,9 @@
-//! One thread's means to judge batches and to fetch their text, wherever they lie.
+//! A thread's means to judge batches and to fetch their text, wherever they lie.
 
 use super::card::CardWorker;
-use super::records::{Content, HeaderSpan, Record, Records, Row, push_fastq, push_header};
+use super::records::{
+    HeaderSpan, JudgedRecord, RecordRef, RecordText, Records, push_fastq, push_header,
+};
 use crate::dna::Batch;
 use crate::error::Result;
 use crate::input::Item;
@@ -12,7 +14,8 @@ pub(super) struct Worker<'a> {
     index: &'a Index,
     search: Search,
     wants_names: bool,
-    /// Each is made when it first has work, since a stream is costly.
+    /// The means for batches on the host and on the card. Each is made when it first has work,
+    /// since a stream is costly.
     finder: Option<Finder<'a>>,
     card: Option<CardWorker<'a>>,
 }
@@ -36,7 +39,7 @@ impl<'a> Worker<'a> {
                 has_qualities,
                 rows,
                 headers,
-                content: Content::Card(batch),
+                content: RecordText::Card(batch),
                 is_resumed: false,
                 is_open: false,
             });
@@ -54,14 +57,14 @@ impl<'a> Worker<'a> {
             let start = text.len();
             push_row(&mut text, batch, row, has_qualities);
             let header = HeaderSpan::new(batch.headers(), batch.header_range(row));
-            Record { hits, text: start..text.len(), header, flag: batch.pair_flag(row) }
+            JudgedRecord { hits, text: start..text.len(), header, flag: batch.pair_flag(row) }
         };
         Ok(Records {
             file,
             has_qualities,
             rows: hits.into_iter().enumerate().map(record).collect(),
             headers: batch.headers().to_vec(),
-            content: Content::Host(text),
+            content: RecordText::Host(text),
             is_resumed: batch.is_resumed(),
             is_open: batch.is_open(),
         })
@@ -70,13 +73,13 @@ impl<'a> Worker<'a> {
     /// Appends the text of some rows to pieces. `kept` has the place of each row and of its piece.
     pub fn copy(
         &mut self,
-        rows: &[Row],
+        rows: &[RecordRef],
         kept: &[(usize, usize)],
         pieces: &mut [Piece],
     ) -> Result<()> {
         let on_a_card = kept.iter().filter_map(|&(row, _)| match &rows[row].records.content {
-            Content::Card(batch) => Some((batch, rows[row].record.text.clone())),
-            Content::Host(_) => None,
+            RecordText::Card(batch) => Some((batch, rows[row].record.text.clone())),
+            RecordText::Host(_) => None,
         });
         let mut on_a_card = on_a_card.peekable();
         let mut fetched = match on_a_card.peek() {
@@ -84,11 +87,11 @@ impl<'a> Worker<'a> {
             None => &[],
         };
         for &(row, piece) in kept {
-            let Row { records, record } = rows[row];
+            let RecordRef { records, record } = rows[row];
             let to = &mut pieces[piece].text;
             match &records.content {
-                Content::Host(text) => to.push(&text.bytes()[record.text.clone()]),
-                Content::Card(_) => {
+                RecordText::Host(text) => to.push(&text.bytes()[record.text.clone()]),
+                RecordText::Card(_) => {
                     let own = fetched.split_off(..record.text.len());
                     push_as_read(to, own.expect("it has been fetched"));
                 }

@@ -1,37 +1,15 @@
-//! The threads that fit into `--memory` beside an index.
+//! The threads that fit into the bound on memory beside an index.
 
 use super::{Index, IndexPlace};
-use crate::error::Result;
 use crate::input::{Card, CardUse, Needs, Sizing};
-use crate::pipeline;
 use crate::resources::Runtime;
+use crate::resources::footprint::DECODER;
 
 const MIB: usize = 1 << 20;
-/// The host memory for the program and one thread's buffers, beside an index.
-pub(super) const PROGRAM: usize = 48 * MIB;
-/// The host memory of a GPU's driver.
-pub(super) const GPU_DRIVER: usize = 368 * MIB;
-/// A thread's pieces of a table that is being loaded.
-const LOADING: usize = 6 * MIB;
 /// A thread's chunks of the usual size, with their batches, look-ups and output.
 const LOOKING_UP: usize = 16 * MIB;
-/// A thread that decodes gzip beside others.
-const DECODER: usize = 64 * MIB;
 /// Chunks are so many times as large for a card, which has a high cost for each batch.
 const CARD_CHUNKS: usize = 4;
-
-/// Runs `load` on as many threads as `spare` bytes allow.
-pub(super) fn load_within<T>(
-    spare: usize,
-    runtime: Runtime,
-    load: impl FnOnce(Runtime) -> Result<T>,
-) -> Result<T> {
-    let threads = 1 + spare / LOADING;
-    match threads < runtime.threads() {
-        true => load(Runtime { pool: &pipeline::pool(threads)?, ..runtime }),
-        false => load(runtime),
-    }
-}
 
 impl Index {
     /// What a consumer of batches on the host needs, so that each k-mer starts in just one, and the

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::budget::load_within;
 use super::kernel::{self, IndexArgument};
-use super::load::{Target, load};
+use super::load::{Target, load, load_within};
 use super::plan::{IndexPlan, Room, bucket_bits, entry_size, index_bytes};
 use crate::dna::with_words;
 use crate::error::Result;

@@ -5,8 +5,7 @@ use std::ops::Range;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::budget::load_within;
-use super::load::{Target, load};
+use super::load::{Target, load, load_within};
 use super::plan::{IndexPlan, Room, bucket_bits, entry_size};
 use crate::dna::{Kmer, Packed, Shape, load_bases, with_words};
 use crate::error::{Error, Result};

@@ -7,10 +7,13 @@ use std::sync::Mutex;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, LazyStream, Span};
 use crate::kff::Checksum;
-use crate::pipeline::lock;
+use crate::pipeline::{self, lock};
 use crate::resources::Runtime;
 use crate::table::section::TableSection;
 use crate::table::{Entry, Histogram, Table};
+
+/// A thread's pieces of a table that is being loaded.
+const LOADING: usize = 6 << 20;
 
 /// Where entries go.
 pub(super) enum Target<'a> {
@@ -68,6 +71,19 @@ fn store(stream: &mut LazyStream, bytes: &[u8], target: Option<Target>) -> Resul
             stream.upload(bytes, place)?;
             stream.finish()
         }
+    }
+}
+
+/// Runs `load` on as many threads as `spare` bytes allow.
+pub(super) fn load_within<T>(
+    spare: usize,
+    runtime: Runtime,
+    load: impl FnOnce(Runtime) -> Result<T>,
+) -> Result<T> {
+    let threads = 1 + spare / LOADING;
+    match threads < runtime.threads() {
+        true => load(Runtime { pool: &pipeline::pool(threads)?, ..runtime }),
+        false => load(runtime),
     }
 }
 

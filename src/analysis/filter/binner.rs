@@ -1,0 +1,265 @@
+//! The pipelines that judge reads, pair them up, and write each fragment to its bin.
+
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, Scope};
+
+use super::card::{self, CARD_BATCH};
+use super::fragments::{Fragment, Fragments};
+use super::orphans::{Orphan, Orphans};
+use super::pairer::{MatePairer, Pairer};
+use super::read_set::{Lane, PairLayout, ReadSet};
+use super::records::{RecordRef, Records};
+use super::rule::Rule;
+use super::summary::BinTotals;
+use super::worker::Worker;
+use crate::error::{Error, Result, Setting};
+use crate::gpu::Device;
+use crate::input::{Card, CardUse, Item, Needs, Reads};
+use crate::output::{Codec, Output, Piece};
+use crate::pipeline::{self, Pipeline, ScratchStates};
+use crate::resources::Runtime;
+use crate::table::Index;
+
+/// Buffers that have held a record of more bytes than this are not kept for the next batch.
+const LONG_RECORD: usize = 1 << 20;
+
+/// Bins reads by their hits in an index, as a rule decides.
+pub(crate) struct ReadBinner<'a> {
+    pub index: &'a Index,
+    pub rule: &'a dyn Rule,
+    pub runtime: Runtime<'a>,
+}
+
+/// A batch on its way.
+#[derive(Default)]
+struct BatchWork {
+    records: Option<Records>,
+    fragments: Fragments,
+    /// The text for each output.
+    pieces: Vec<Piece>,
+    orphans: Vec<Orphan>,
+    totals: BinTotals,
+    /// Whether a piece has held a very long record.
+    is_large: bool,
+}
+
+/// The last stage, which all lanes share.
+struct BinWriter<'a> {
+    outputs: &'a mut [Output],
+    /// Whether the reads so far are FASTQ. All others must be alike, as they share the outputs.
+    has_qualities: Option<bool>,
+    orphans: Orphans,
+    totals: BinTotals,
+}
+
+impl BinWriter<'_> {
+    fn write(&mut self, work: &mut BatchWork) -> Result<()> {
+        work.orphans.drain(..).try_for_each(|orphan| self.orphans.add(orphan))?;
+        self.totals.add(&work.totals);
+        for (output, piece) in self.outputs.iter_mut().zip(&work.pieces) {
+            output.write_piece(piece)?;
+        }
+        if work.is_large {
+            work.pieces.clear();
+        }
+        Ok(())
+    }
+}
+
+type Workers<'a> = ScratchStates<'a, Worker<'a>>;
+
+impl<'a> ReadBinner<'a> {
+    /// Writes each fragment to its bin. A bin has one output for all its reads; or two, for the
+    /// first and the second reads of pairs; or those and a third, for reads without a mate. With
+    /// two, such a read is refused.
+    pub fn run(&self, reads: &mut ReadSet, outputs: &mut [Output]) -> Result<BinTotals> {
+        let (index, search) = (self.index, self.rule.search());
+        let wants_names = reads.may_have_pairs();
+        let workers = Workers::new(move || Ok(Worker::new(index, search, wants_names)));
+        let totals = BinTotals::new(self.rule.bins());
+        let mut writer =
+            BinWriter { outputs, has_qualities: None, orphans: Orphans::default(), totals };
+        let mut run = || reads.each_lane(|lane| self.run_lane(lane, &workers, &mut writer));
+        match index.device() {
+            Device::Cpu => run(),
+            Device::Gpu(gpu) => gpu.while_loading(&[&card::MODULES[0]], run),
+        }?;
+        Ok(writer.totals)
+    }
+
+    fn run_lane(&self, lane: &Lane, workers: &Workers<'a>, writer: &mut BinWriter) -> Result<()> {
+        let codecs = Vec::from_iter(writer.outputs.iter().map(Output::codec));
+        let render =
+            |work: &mut BatchWork| workers.lend(|worker| self.render(lane, worker, work, &codecs));
+        let PairLayout::Mates { mates, .. } = &lane.layout else {
+            let mut pairer = Pairer::new(lane, writer.has_qualities);
+            let paired =
+                judged(&lane.reads, self.needs(1), workers).ordered(|Item { work, .. }| {
+                    let records = work.records.take().expect("they have been judged");
+                    pairer.add(records).map(|fragments| work.fragments = fragments)
+                });
+            self.write_bins(paired, &render, writer)?;
+            writer.has_qualities = pairer.has_qualities();
+            let mut last = BatchWork { fragments: pairer.finish()?, ..BatchWork::default() };
+            return render(&mut last).and_then(|()| writer.write(&mut last));
+        };
+        let needs = self.needs(2);
+        let threads = needs.most_threads.unwrap_or(self.runtime.threads());
+        let shares_outputs = codecs.len() == self.rule.bins();
+        thread::scope(|scope| {
+            let [firsts, seconds] = [&lane.reads, mates]
+                .map(|reads| judge_apart(scope, reads, needs, workers, threads));
+            let mut pairer =
+                MatePairer::new(lane, [firsts?, seconds?], writer.has_qualities, shares_outputs);
+            let paired = Pipeline::new(|Item { work, .. }: &mut Item<BatchWork>| {
+                Ok(pairer.next()?.map(|fragments| work.fragments = fragments).is_some())
+            });
+            self.write_bins(paired.on_at_most(threads), &render, writer)?;
+            writer.has_qualities = pairer.has_qualities();
+            Ok(())
+        })
+    }
+
+    /// The needs of each of so many files that are read side by side.
+    fn needs(&self, files: usize) -> Needs {
+        let mut needs = Needs { verbatim: true, ..self.index.needs_among(files, self.runtime) };
+        if let Card::Ready(card) = needs.card {
+            needs.card =
+                Card::Ready(CardUse { resident: Some(CARD_BATCH), lists_rows: true, ..card });
+        }
+        needs
+    }
+
+    /// Runs stages that leave each item with its fragments, and writes those.
+    fn write_bins<'b>(
+        &'b self,
+        paired: Pipeline<'b, Item<BatchWork>>,
+        render: &'b (impl Fn(&mut BatchWork) -> Result<()> + Sync),
+        writer: &'b mut BinWriter,
+    ) -> Result<()> {
+        paired
+            .parallel(|item| render(&mut item.work))
+            .ordered(|Item { work, .. }| {
+                self.runtime.monitor.check()?;
+                writer.write(work)
+            })
+            .run(self.runtime.pool)
+    }
+
+    /// Fills the pieces, and lets go of the records.
+    fn render(
+        &self,
+        lane: &Lane,
+        worker: &mut Worker,
+        work: &mut BatchWork,
+        codecs: &[Codec],
+    ) -> Result<()> {
+        let fragments = std::mem::take(&mut work.fragments);
+        let rows = fragments.rows();
+        let outputs_a_bin = codecs.len() / self.rule.bins();
+        let mut totals = BinTotals::new(self.rule.bins());
+        // The rows to write, each with its output.
+        let mut kept = Vec::new();
+        fragments.each(lane, &rows, |fragment| {
+            let (hits, members) = match fragment {
+                Fragment::Single(read) => {
+                    if outputs_a_bin == 2 {
+                        return Err(no_output_for(rows[read]));
+                    }
+                    if let PairLayout::Noticed = lane.layout {
+                        work.orphans.extend(Orphan::of(rows[read]));
+                    }
+                    (rows[read].record.hits, &[(read, 2)][..])
+                }
+                Fragment::Pair(first, second) => {
+                    *match lane.layout {
+                        PairLayout::Mates { .. } => &mut totals.pairs_in_two_files,
+                        _ if rows[first].record.flag.is_some() => &mut totals.flagged_pairs,
+                        _ => &mut totals.interleaved_pairs,
+                    } += 1;
+                    let mut hits = rows[first].record.hits;
+                    hits += rows[second].record.hits;
+                    (hits, &[(first, 0), (second, 1)][..])
+                }
+            };
+            totals.kmers += hits.kmers;
+            if let Some(bin) = self.rule.bin(hits) {
+                for &(row, output) in members {
+                    kept.push((row, bin * outputs_a_bin + output.min(outputs_a_bin - 1)));
+                    totals.reads[bin] += 1;
+                }
+            }
+            Ok(())
+        })?;
+        work.totals = totals;
+        work.pieces.resize_with(codecs.len(), Piece::default);
+        work.pieces.iter_mut().for_each(|piece| piece.text.clear());
+        worker.copy(&rows, &kept, &mut work.pieces)?;
+        work.is_large = kept.iter().any(|&(row, _)| rows[row].record.text.len() > LONG_RECORD);
+        drop(fragments);
+        work.pieces.iter_mut().zip(codecs).try_for_each(|(piece, &codec)| piece.compress(codec))
+    }
+}
+
+/// A read without a mate would put two files of mates out of step.
+fn no_output_for(read: RecordRef) -> Error {
+    let file = &read.records.file;
+    let cause = format!(
+        "{} has no mate beside it, so it cannot go to either file of mates; give such reads a \
+         file of their own",
+        read.quoted_name()
+    );
+    match Orphan::of(read) {
+        Some(_) => {
+            let cause = format!("{cause}, or sort the file with `samtools collate`");
+            Error::refusal(file, cause, &[Setting::SinglesOutput])
+        }
+        None => Error::NeedsChoice {
+            cause: format!("{file}: {cause}, or name the file of mates"),
+            settings: &[Setting::SinglesOutput, Setting::Mates],
+        },
+    }
+}
+
+/// The stages that leave each item with its records.
+fn judged<'a>(
+    reads: &'a Reads,
+    needs: Needs,
+    workers: &'a Workers,
+) -> Pipeline<'a, Item<BatchWork>> {
+    reads.batches(needs).parallel(move |item: &mut Item<BatchWork>| {
+        workers.lend(|worker| {
+            let records = worker.judge(item)?;
+            if records.rows.iter().any(|record| record.text.len() > LONG_RECORD) {
+                *item = Item::default();
+            }
+            item.work.records = Some(records);
+            Ok(())
+        })
+    })
+}
+
+/// Judges reads on threads of their own, until the records are no longer received.
+fn judge_apart<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    reads: &'scope Reads,
+    needs: Needs,
+    workers: &'scope Workers,
+    threads: usize,
+) -> Result<Receiver<Result<Records>>> {
+    let pool = pipeline::pool(threads)?;
+    let (sender, receiver) = sync_channel(1);
+    let judge = move || {
+        let send = |item: &mut Item<BatchWork>| {
+            let records = item.work.records.take().expect("they have been judged");
+            sender.send(Ok(records)).map_err(|_| Error::Cancelled)
+        };
+        if let Err(error) = judged(reads, needs, workers).ordered(send).run(&pool) {
+            _ = sender.send(Err(error));
+        }
+    };
+    thread::Builder::new()
+        .spawn_scoped(scope, judge)
+        .map_err(|cause| Error::Threads { threads: 1, cause: cause.to_string() })?;
+    Ok(receiver)
+}
