@@ -9,7 +9,7 @@
 //!    weighted records, grouped by their own hash, and go through step 2 again.
 //! 4. Sort the k-mers that are kept into the blocks of a table.
 //!
-//! [`Counting`] chooses the device and divides the memory, and a [`job::CountJob`] does these steps.
+//! [`Counting`] chooses the device and divides the memory, and a [`job::CountJob`] runs the steps.
 
 mod api;
 mod bins;

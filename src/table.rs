@@ -2,8 +2,8 @@
 //!
 //! A [`Table`] is a list of sorted [`Block`]s that share no k-mer. Each lies where counting left it
 //! (in memory, in a scratch file or on a card), or is a section of a KFF file. Whoever needs entries
-//! in order takes windows from a [`Merge`], of one table or of many, and a [`TableWriter`] turns entries
-//! into any format.
+//! in order takes windows from a [`Merge`], of one table or of many, and a [`TableWriter`] turns
+//! entries into any format.
 
 mod block;
 mod card;

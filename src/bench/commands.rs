@@ -27,9 +27,9 @@ const K: usize = 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TimedJob {
-    /// `split -k 31 -m 4`
+    /// Splitting into FASTA, at k=31 and m=4.
     Split,
-    /// `count -k 31 --min-count 2 --format kff`
+    /// Counting at k=31, into KFF of the k-mers that occur twice or more.
     Count,
     Survey,
     Qv,

@@ -43,7 +43,7 @@ impl Table {
     }
 }
 
-/// Writes each k-mer of some lists as it is written there, with its count in `table`. A list may have
+/// Writes each k-mer of some lists as it stands there, with its count in `table`. A list may have
 /// any length and any form of a dump. It runs on the CPU.
 ///
 /// # Errors

@@ -50,7 +50,7 @@ struct Numbering {
 }
 
 /// A batch's text.
-struct CardText {
+struct BatchText {
     buffer: PooledBuffer,
     length: usize,
 }
@@ -80,7 +80,7 @@ pub(super) fn write(job: SplitJob, gpu: &'static Gpu, output: &mut Output) -> Re
     let mut downloader = Downloader::new(gpu, threads);
     let stages = job
         .reads
-        .batches::<Option<CardText>>(needs)
+        .batches::<Option<BatchText>>(needs)
         .ordered(|item| formatter.format(item))
         .ordered(|item| match item.work.take() {
             Some(text) => output.write_from_card(text.buffer.span(0..text.length), &mut downloader),
@@ -114,7 +114,7 @@ impl Formatter {
     }
 
     /// Leaves the item with its complete text, if it has any.
-    fn format(&mut self, item: &mut Item<Option<CardText>>) -> Result<()> {
+    fn format(&mut self, item: &mut Item<Option<BatchText>>) -> Result<()> {
         let on_card = item.take_on_card();
         let (end, is_open) = match &on_card {
             Some(batch) => self.engine.copy(batch).map(|()| (batch.end, batch.is_open()))?,
@@ -139,7 +139,7 @@ impl Formatter {
         Ok(())
     }
 
-    fn render(&mut self, numbering: Numbering) -> Result<Option<CardText>> {
+    fn render(&mut self, numbering: Numbering) -> Result<Option<BatchText>> {
         let CardRuns { stream, runs, packed } = self.engine.runs();
         let count = runs.len() as u32;
         let sizes = self.sizes.fit(runs.len())?;
@@ -168,6 +168,6 @@ impl Formatter {
             )
         }?;
         self.counts = stream.first(totals)?;
-        Ok(Some(CardText { buffer, length }).filter(|_| length > 0))
+        Ok(Some(BatchText { buffer, length }).filter(|_| length > 0))
     }
 }

@@ -14,7 +14,7 @@ use crate::dna::{Batch, Kmer, Shape, is_sequence_byte, load_bases, with_words};
 use crate::error::{Error, Result};
 use crate::resources::{Resources, Runtime};
 
-/// A range of a block is read whole if it has no more entries than this for each k-mer sought there.
+/// The most entries for each k-mer sought in a range of a block, for that range to be read whole.
 const ENTRIES_A_KMER: usize = 1 << 8;
 /// The most entries that are read at once.
 const MOST_ENTRIES: usize = 1 << 14;
@@ -88,7 +88,8 @@ impl Table {
         Ok((0..kmers.len()).map(|index| count_of(2 * index).max(count_of(2 * index + 1))).collect())
     }
 
-    /// The count of each k-mer of a batch in the form that `shape` gives it, by its position. A broken one has 0.
+    /// The count of each k-mer of a batch in the form that `shape` gives it, by its position. A
+    /// broken one has 0.
     fn search<const W: usize>(&self, batch: &Batch, shape: Shape<W>) -> Result<Vec<u32>> {
         let mut sought = Vec::new();
         let mut unbroken = 0;

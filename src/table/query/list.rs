@@ -37,7 +37,7 @@ struct List<'a> {
 }
 
 impl Table {
-    /// Writes each k-mer of a file as it is written there, with its count. Returns their number.
+    /// Writes each k-mer of a file as it stands there, with its count. Returns their number.
     pub(crate) fn look_up_list(
         &self,
         source: &Source,
