@@ -1,9 +1,12 @@
-//! One count from its input to its table: the device, the memory, the kind and the counts kept.
+//! A count from its input to its table: the device, the memory, the kind and the counts kept.
 
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
-use super::{CountOptions, Counted, GPU_K, Job, Memory, ReadAhead};
+use super::CountOptions;
+use super::job::{self, CountJob, Counted, GPU_K};
+use super::memory::Memory;
+use super::read_ahead::ReadAhead;
 use crate::dna::Params;
 use crate::error::{Error, Result, Setting, Warning};
 use crate::gpu::{Choice, Device, LEAST_MEMORY};
@@ -80,7 +83,7 @@ impl<'a> Counting<'a> {
         let k = options.k_given(reads.k());
         let strands = options.strands(&reads);
         reads.vet_tables(strands, true)?;
-        let params = super::params(k, strands == Strands::Forward)?;
+        let params = job::params(k, strands == Strands::Forward)?;
         if k > GPU_K && matches!(runtime.device, Choice::Gpu(_)) {
             let cause = format!("a GPU counts up to k={GPU_K}, and only the CPU at k={k}");
             return Err(Error::NeedsChoice { cause, settings: &[Setting::Device] });
@@ -223,7 +226,7 @@ impl<'a> Counting<'a> {
             runtime.monitor.warn(Warning::new(message, &[Setting::Memory]));
         }
         runtime.monitor.begin(Stage::Reading);
-        let job = Job {
+        let job = CountJob {
             reads: &self.reads,
             read_ahead: &self.read_ahead,
             params: self.params,

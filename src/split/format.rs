@@ -1,6 +1,7 @@
 //! Runs as FASTA, BED or KFF.
 
-use super::Run;
+use super::gpu;
+use super::run::{NumberedRuns, Run};
 use super::stencil::Stencil;
 use crate::dna::{Batch, Params};
 use crate::kff;
@@ -9,7 +10,7 @@ use crate::output::{Line, Text};
 /// How super-k-mers are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Format {
+pub enum SplitFormat {
     /// `>SERIAL MINIMIZER`, then the bases.
     Fasta,
     /// `>NAME:START-END MINIMIZER`, then the bases.
@@ -20,13 +21,8 @@ pub enum Format {
     Kff,
 }
 
-/// Runs in rising order, with their serial numbers.
-pub(crate) trait Runs: ExactSizeIterator<Item = (u64, Run)> + Clone {}
-
-impl<I: ExactSizeIterator<Item = (u64, Run)> + Clone> Runs for I {}
-
 /// Where in which record a super-k-mer lies.
-pub(super) struct Place<'a> {
+pub(super) struct Locus<'a> {
     pub name: &'a [u8],
     pub start: u64,
     pub end: u64,
@@ -35,11 +31,11 @@ pub(super) struct Place<'a> {
 /// A line's numbers, minimizer and punctuation take no more.
 const LINE: usize = 96;
 
-impl Format {
+impl SplitFormat {
     /// The nanoseconds a base of processor time that a GPU saves on this output.
     pub(crate) fn gpu_saving(self, params: Params) -> f64 {
         // Only numbered FASTA is also formatted there.
-        super::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
+        gpu::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
     }
 
     pub(crate) fn header(self, params: Params) -> Vec<u8> {
@@ -57,7 +53,13 @@ impl Format {
     }
 
     /// Appends runs that lie wholly in the batch.
-    pub(crate) fn render(self, batch: &Batch, params: Params, runs: impl Runs, text: &mut Text) {
+    pub(crate) fn render(
+        self,
+        batch: &Batch,
+        params: Params,
+        runs: impl NumberedRuns,
+        text: &mut Text,
+    ) {
         let letters = batch.letters();
         match self {
             Self::Kff => {
@@ -68,7 +70,7 @@ impl Format {
                 let mut locate = batch.locator();
                 for (_, run) in runs {
                     let (name, start) = locate(run.start as usize);
-                    let place = Place { name, start, end: start + run.positions().len() as u64 };
+                    let place = Locus { name, start, end: start + run.positions().len() as u64 };
                     self.describe(&place, run.minimizer, params, text);
                     if self == Self::NamedFasta {
                         text.line(1 + run.positions().len(), |line| put_bases(letters, run, line));
@@ -80,7 +82,7 @@ impl Format {
 
     /// The line of BED, or the header of named FASTA.
     #[inline(always)]
-    pub(super) fn describe(self, place: &Place, minimizer: u64, params: Params, text: &mut Text) {
+    pub(super) fn describe(self, place: &Locus, minimizer: u64, params: Params, text: &mut Text) {
         let (mark, separators): (&[u8], _) =
             if self == Self::Bed { (b"", b"\t\t\t") } else { (b">", b":- ") };
         text.line(LINE + place.name.len(), |line| {
@@ -101,7 +103,7 @@ pub(super) fn numbered_header(serial: u64, minimizer: u64, params: Params, text:
 }
 
 /// The default output. Most records are filled into a stencil, and the rest put field by field.
-fn numbered_fasta(letters: &[u8], params: Params, mut runs: impl Runs, text: &mut Text) {
+fn numbered_fasta(letters: &[u8], params: Params, mut runs: impl NumberedRuns, text: &mut Text) {
     // Runs overlap by fewer than k bases.
     let longest = runs.len() * (24 + params.m + params.k) + letters.len();
     text.line(longest, |line| {

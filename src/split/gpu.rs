@@ -1,7 +1,7 @@
 //! The GPU engine. Its runs stay on the card until a consumer downloads them.
 
 use super::Run;
-use crate::dna::{Batch, Params};
+use crate::dna::{Batch, Order, Params};
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Module, Scan, Span, Stream, constant, kernels};
 use crate::input::CardBatch;
@@ -32,8 +32,19 @@ fn variant(m: usize) -> usize {
     usize::from(m > 16)
 }
 
+/// The nanoseconds a base of processor time that splitting on a GPU saves.
+pub(crate) fn gpu_saving(params: Params) -> f64 {
+    match (params.m, params.order) {
+        // The vector units take no longer than a batch's trip to the card and back.
+        (..=4, Order::Lex) => 0.0,
+        (..=8, Order::Lex) => 0.25,
+        (..=16, _) => 0.7,
+        _ => 3.0,
+    }
+}
+
 /// The result of a split, and the stream that it is queued on.
-pub(crate) struct Runs<'a> {
+pub(crate) struct CardRuns<'a> {
     pub stream: &'a mut Stream,
     pub runs: Span<'a, Run>,
     /// The bases that the runs point into.
@@ -41,7 +52,7 @@ pub(crate) struct Runs<'a> {
 }
 
 /// Splits what its buffers hold: one batch, or several back to back.
-pub struct Engine {
+pub struct GpuSplit {
     pub(crate) stream: Stream,
     pub(crate) packed: Buffer<u8>,
     pub(crate) breaks: Buffer<u64>,
@@ -53,7 +64,7 @@ pub struct Engine {
     count: usize,
 }
 
-impl Engine {
+impl GpuSplit {
     /// An engine with its own stream.
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         Ok(Self {
@@ -81,7 +92,8 @@ impl Engine {
         self.stream.upload(batch.breaks, self.breaks.all())
     }
 
-    /// As `upload`. The copy is done once `split` has returned.
+    /// Makes a batch on the card the one that `split` works on. The copy is done once `split` has
+    /// returned.
     pub(crate) fn copy(&mut self, batch: &CardBatch) -> Result<()> {
         self.clear(batch.positions())?;
         self.words = batch.end.div_ceil(16);
@@ -140,8 +152,8 @@ impl Engine {
     }
 
     /// The runs of the last `split`.
-    pub(crate) fn runs(&mut self) -> Runs<'_> {
-        Runs {
+    pub(crate) fn runs(&mut self) -> CardRuns<'_> {
+        CardRuns {
             stream: &mut self.stream,
             runs: self.runs.span(0..self.count),
             packed: self.packed.all(),

@@ -1,7 +1,7 @@
 //! The fast way to numbered FASTA records. Its time goes to stores, so each record takes few and
 //! small ones, of fixed sizes, into memory that has been fetched ahead.
 
-use super::format::Runs;
+use super::run::NumberedRuns;
 use crate::dna::{Params, QUADS};
 use crate::output::{DIGITS, Line, SLACK};
 use crate::simd::{Level, prefetch};
@@ -21,7 +21,7 @@ pub(super) struct Stencil {
 }
 
 impl Stencil {
-    /// It fits no number that occurs.
+    /// A stencil that fits no number that occurs.
     pub const NONE: Self = Self { first: 1 << 63, start: *b">               ", digits: 0 };
 
     /// Becomes the stencil of this number, if there is one.
@@ -36,7 +36,13 @@ impl Stencil {
     }
 
     /// Puts the record of each run, as far as they fit. Returns the runs that are left.
-    pub fn fill<I: Runs>(self, letters: &[u8], params: Params, runs: I, line: &mut Line) -> I {
+    pub fn fill<I: NumberedRuns>(
+        self,
+        letters: &[u8],
+        params: Params,
+        runs: I,
+        line: &mut Line,
+    ) -> I {
         Level::best().run(
             #[inline(always)]
             || match params.m {
@@ -47,9 +53,9 @@ impl Stencil {
         )
     }
 
-    /// For minimizers of up to `GROUPS` times four letters.
+    /// The loop of `fill`, for minimizers of up to `GROUPS` times four letters.
     #[inline(always)]
-    fn fill_as<const GROUPS: usize, I: Runs>(
+    fn fill_as<const GROUPS: usize, I: NumberedRuns>(
         self,
         letters: &[u8],
         params: Params,
@@ -94,7 +100,7 @@ mod tests {
     use super::*;
     use crate::dna::{Batch, Order};
     use crate::output::Text;
-    use crate::split::{Format, cpu};
+    use crate::split::{SplitFormat, cpu};
     use crate::testing;
 
     #[test]
@@ -110,7 +116,7 @@ mod tests {
                 let (first, step) = (10_u64.pow(power) - 20, rng.choice([1, 7, 3001]).unwrap());
                 let numbered = Vec::from_iter((first..).step_by(step).zip(runs.iter().copied()));
                 let mut text = Text::default();
-                Format::Fasta.render(&batch, params, numbered.iter().copied(), &mut text);
+                SplitFormat::Fasta.render(&batch, params, numbered.iter().copied(), &mut text);
                 let expected = String::from_iter(numbered.iter().map(|(serial, run)| {
                     let bases = str::from_utf8(&batch.letters()[run.positions()]).unwrap();
                     format!(">{serial} {}\n{bases}\n", params.spell(run.minimizer))

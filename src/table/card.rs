@@ -1,6 +1,7 @@
 //! Formats a table that lies on the card, a piece at a time. The host only writes the bytes.
 
-use super::{Entry, Format, Table, Writer};
+use super::writer::RenderedOnCard;
+use super::{Entry, Format, Table, TableWriter};
 use crate::error::{Error, Result};
 use crate::gpu::{Buffer, Crc32, Gpu, Grid, Module, Scan, Span, Stream, Sums, constant, kernels};
 use crate::kff::{Checksum, TableFrame};
@@ -31,20 +32,12 @@ pub(crate) fn modules_for_writing() -> [&'static Module; 2] {
     [&MODULES[0], Crc32::MODULE]
 }
 
-/// A stretch of entries as the bytes of an output, before any compression.
-pub(super) struct RenderedOnCard<'a> {
-    pub text: Span<'a, u8>,
-    pub entries: u64,
-    /// For KFF, the checksum of its part of each page.
-    pub checksums: Vec<Checksum>,
-}
-
 impl Table {
     /// Writes all entries if they are one block on a card that has room to format them. Returns
     /// false, with nothing written, if not.
     pub(super) fn write_from_card<const W: usize>(
         &self,
-        writer: &mut Writer,
+        writer: &mut TableWriter,
         runtime: Runtime,
     ) -> Result<bool> {
         let [block] = &self.blocks[..] else { return Ok(false) };
@@ -82,7 +75,7 @@ struct CardRenderer {
 }
 
 impl CardRenderer {
-    /// For up to this many entries at a time.
+    /// Makes room for up to this many entries at a time.
     fn new(gpu: &'static Gpu, format: Format, frame: TableFrame, entries: usize) -> Result<Self> {
         Ok(Self {
             format,
@@ -151,7 +144,8 @@ mod tests {
     use crate::table::{Block, Histogram, Origin};
     use crate::testing::{self, gpu};
 
-    /// Their counts have any number of digits, and begin at the borders between those.
+    /// Random entries whose counts have any number of digits, and begin at the borders between
+    /// those.
     fn sorted_entries<const W: usize>(rng: &mut Rng, k: usize, most: usize) -> Vec<Entry<W>> {
         let mut kmers = Vec::from_iter((0..most).map(|_| [(); W].map(|()| rng.u64(..))));
         kmers.iter_mut().for_each(|kmer| kmer[W - 1] &= u64::MAX << (64 * W - 2 * k));

@@ -7,19 +7,21 @@
 mod rounds;
 #[cfg(test)]
 mod tests;
+mod window;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::sync::Arc;
 
 pub(crate) use rounds::Rounds;
+use window::Sorter;
+pub(crate) use window::Window;
 
 use super::block::BlockReader;
 use super::entry::Keyed;
-use super::{Origin, Table, sort};
+use super::{Entry, Origin, Table};
 use crate::dna::Kmer;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::SLOT;
 use crate::pipeline::Pipeline;
 use crate::resources::Runtime;
@@ -35,7 +37,7 @@ const READ_AHEAD: usize = 6 << 20;
 const READ: usize = 1 << 15;
 
 /// Entries in order, to be read once.
-enum Run<const W: usize> {
+enum SortedRun<const W: usize> {
     Block {
         reader: BlockReader<W>,
         table: u32,
@@ -47,7 +49,7 @@ enum Run<const W: usize> {
     },
 }
 
-impl<const W: usize> Run<W> {
+impl<const W: usize> SortedRun<W> {
     fn len<T>(&self) -> usize {
         match self {
             Self::Block { reader, .. } => reader.block().len(),
@@ -75,7 +77,7 @@ impl<const W: usize> Run<W> {
 }
 
 struct Cursor<const W: usize, T> {
-    run: Run<W>,
+    run: SortedRun<W>,
     /// The entries that `buffer` is filled to.
     capacity: usize,
     buffer: Vec<T>,
@@ -113,22 +115,6 @@ impl<const W: usize, T: Keyed<W>> Cursor<W, T> {
     }
 }
 
-/// Entries in the order of their k-mers. Equal k-mers are in one window, in no particular order.
-pub(crate) struct Window<T, U> {
-    pub entries: Vec<T>,
-    /// The entries in all earlier windows of a [`Merge::windows`].
-    pub first: u64,
-    spare: Vec<T>,
-    /// What later stages add.
-    pub work: U,
-}
-
-impl<T, U: Default> Default for Window<T, U> {
-    fn default() -> Self {
-        Self { entries: Vec::new(), first: 0, spare: Vec::new(), work: U::default() }
-    }
-}
-
 /// `T` is `Entry` for one table, and `TaggedEntry` for any number. Memory and open files do not grow
 /// with the number of blocks, and time does not depend on how their k-mers interleave.
 pub(crate) struct Merge<const W: usize, T> {
@@ -151,7 +137,9 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         let mut runs = Vec::new();
         for (table, Table { blocks, .. }) in (0..).zip(tables) {
             runs.extend(
-                blocks.iter().map(|block| Run::Block { reader: BlockReader::new(block), table }),
+                blocks
+                    .iter()
+                    .map(|block| SortedRun::Block { reader: BlockReader::new(block), table }),
             );
         }
         let threads = tables.iter().map(|table| table.threads).min().unwrap_or(1);
@@ -166,8 +154,8 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
         Ok(merge)
     }
 
-    /// As `new`, for a caller that hands entries on as they come. A file that has one checksum for
-    /// all its entries is checked first.
+    /// Starts a merge for a caller that hands entries on as they come. A file that has one checksum
+    /// for all its entries is checked first.
     pub fn checked_ahead(tables: &[Table], runtime: Runtime) -> Result<Self> {
         Table::check_alike(tables)?;
         let mut blocks = tables.iter().flat_map(|table| table.blocks.iter());
@@ -176,7 +164,7 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     }
 
     fn reduce_runs(
-        runs: &mut Vec<Run<W>>,
+        runs: &mut Vec<SortedRun<W>>,
         threads: usize,
         spill_file: &SpillFile,
         runtime: Runtime,
@@ -189,16 +177,16 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
                 .windows::<()>(runtime)
                 .ordered(|window| items.push(&mut window.entries, spill_file))
                 .run(runtime.pool)?;
-            runs.push(Run::Merged { items, taken: 0 });
+            runs.push(SortedRun::Merged { items, taken: 0 });
         }
         Ok(())
     }
 
-    fn of_runs(runs: Vec<Run<W>>, threads: usize) -> Self {
+    fn of_runs(runs: Vec<SortedRun<W>>, threads: usize) -> Self {
         let step = Self::THIRD / runs.len().max(1);
         let share = READ.min(READ_AHEAD / runs.len().max(1));
         let sorter = Sorter { is_sorted: runs.len() == 1, names: None };
-        let cursor = |run: Run<W>| {
+        let cursor = |run: SortedRun<W>| {
             // Each copy from a card has a high fixed cost.
             let bytes = if run.is_on_card() { SLOT } else { share };
             let capacity = (bytes / size_of::<T>()).min(run.len::<T>()).max(step) + step;
@@ -264,31 +252,10 @@ impl<const W: usize, T: Keyed<W>> Merge<W, T> {
     }
 }
 
-/// The part of a merge that any thread can do.
-#[derive(Clone)]
-struct Sorter {
-    is_sorted: bool,
-    /// Those of all tables, if any is a file whose sections might share a k-mer. With them,
-    /// equal k-mers are sorted by table.
-    names: Option<Vec<Arc<str>>>,
-}
-
-impl Sorter {
-    fn sort<const W: usize, T: Keyed<W>, U>(&self, window: &mut Window<T, U>) -> Result<()> {
-        if self.is_sorted {
-            return Ok(());
-        }
-        window.spare.resize(window.entries.len(), T::zeroed());
-        sort(&mut window.entries, &mut window.spare);
-        std::mem::swap(&mut window.entries, &mut window.spare);
-        let Some(names) = &self.names else { return Ok(()) };
-        for equal in window.entries.chunk_by_mut(|left, right| left.kmer() == right.kmer()) {
-            equal.sort_unstable_by_key(T::table);
-            if let Some(pair) = equal.windows(2).find(|pair| pair[0].table() == pair[1].table()) {
-                let cause = "corrupt table: it is marked as unique, but a k-mer is in it twice";
-                return Err(Error::input(&names[pair[0].table() as usize], cause));
-            }
-        }
-        Ok(())
+impl Table {
+    /// A merge of the table's entries. `W` is the number of words that `with_words!` gives for its
+    /// k.
+    pub(crate) fn merge<const W: usize>(&self, runtime: Runtime) -> Result<Merge<W, Entry<W>>> {
+        Merge::new(std::slice::from_ref(self), runtime)
     }
 }

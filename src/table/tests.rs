@@ -1,11 +1,16 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
 
 use super::reference::{Counts, counts, kff_table, tsv};
 use super::*;
+use crate::dna::with_words;
+use crate::error::{Error, Result};
 use crate::kff::sample::Sample;
-use crate::spill::SpillableChain;
+use crate::output::Output;
+use crate::resources::{Resources, Runtime};
+use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
 use crate::testing;
 
 fn with_runtime<R>(work: impl FnOnce(Runtime) -> Result<R>) -> Result<R> {
@@ -37,7 +42,7 @@ fn table_of<const W: usize>(k: usize, forward: bool, blocks: Vec<Vec<Entry<W>>>)
     Table { name: "made".into(), k, forward, kind: None, blocks, spill, threads: 3, origin }
 }
 
-/// These counts, dealt over three blocks.
+/// A table of these counts, spread over three blocks.
 pub(crate) fn in_blocks(counts: &Counts, k: usize, forward: bool) -> Table {
     with_words!(k, W => {
         let mut blocks = vec![Vec::new(); 3];
@@ -261,7 +266,7 @@ fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
 }
 
 #[test]
-fn random_damage_gives_an_error_or_the_table_that_the_file_spells() {
+fn random_damage_gives_an_error_or_the_table_that_the_file_holds() {
     let own = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
     let mut passed = 0;
     for seed in 0..3000 {

@@ -1,19 +1,27 @@
-//! Entries to an output: any thread renders a stretch, and one writes the stretches in order.
+//! Entries to an output: any thread renders a part, and one writes the parts in order.
 
 use std::path::Path;
 
-use super::card::RenderedOnCard;
 use super::{Entry, Format, Table};
 use crate::error::{Error, Result};
+use crate::gpu::Span;
 use crate::kff::{Checksum, PageSums, TableFrame};
 use crate::output::{Codec, Downloader, Output, Piece};
 
-/// A stretch of entries as the bytes of an output.
+/// Consecutive entries as the bytes of an output.
 #[derive(Default)]
 pub(crate) struct Rendered {
     pub piece: Piece,
     pub entries: u64,
     /// For KFF, the checksum of its part of each page, before compression.
+    pub checksums: Vec<Checksum>,
+}
+
+/// Consecutive entries as the bytes of an output, before any compression.
+pub(super) struct RenderedOnCard<'a> {
+    pub text: Span<'a, u8>,
+    pub entries: u64,
+    /// For KFF, the checksum of its part of each page.
     pub checksums: Vec<Checksum>,
 }
 
@@ -44,22 +52,22 @@ impl Renderer {
     }
 }
 
-/// It leaves the output untouched until the first entries come.
-pub(crate) struct Writer<'a> {
+/// Writes rendered entries in order. It leaves the output untouched until the first entries come.
+pub(crate) struct TableWriter<'a> {
     format: Format,
     frame: TableFrame,
     /// The entries that will be written, if that is known beforehand.
     promised: Option<u64>,
     output: &'a mut Output,
-    /// For a scratch file, should KFF of an unknown length go to a pipe.
+    /// The folder for a scratch file, should KFF of an unknown length go to a pipe.
     folder: &'a Path,
     has_begun: bool,
     written: u64,
     page_sums: PageSums,
 }
 
-impl<'a> Writer<'a> {
-    /// For a table with the k, the strands and the kind of `like`.
+impl<'a> TableWriter<'a> {
+    /// A writer of a table with the k, the strands and the kind of `like`.
     pub fn new(
         format: Format,
         like: &Table,

@@ -5,9 +5,8 @@ use std::ops::Range;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::budget::load_within;
-use super::load::{Target, load};
-use super::{IndexPlan, Room, bucket_bits, entry_size};
+use super::load::{Target, load, load_within};
+use super::plan::{IndexPlan, Room, bucket_bits, entry_size};
 use crate::dna::{Kmer, Packed, Shape, load_bases, with_words};
 use crate::error::{Error, Result};
 use crate::resources::Runtime;
@@ -25,14 +24,15 @@ const RUN: usize = 1 << 10;
 
 /// A k-mer of a batch that the index has.
 #[derive(Clone, Copy)]
-pub(super) struct Found {
-    /// Its position in the batch, and in the index.
+pub(super) struct FoundKmer {
+    /// The k-mer's position in the batch, and in the index.
     pub start: usize,
     pub entry: usize,
     pub count: u32,
 }
 
-/// Its type does not show the words `W` of a k-mer, which every caller takes from the index's k.
+/// An index in the host's memory. The type does not show the words `W` of a k-mer, which every
+/// caller takes from the index's k.
 pub(crate) struct HostIndex {
     len: usize,
     entries: MmapMut,
@@ -91,12 +91,12 @@ impl HostIndex {
         self.len
     }
 
-    /// In the order of their k-mers.
+    /// The entries, in the order of their k-mers.
     pub fn entries<const W: usize>(&self) -> &[Entry<W>] {
         &bytemuck::cast_slice(&self.entries)[..self.len]
     }
 
-    /// Visits the number of each of these k-mers that the table has in just this spelling, with its
+    /// Visits the number of each of these k-mers that the table has on just this strand, with its
     /// position. It is fast only for hundreds at a time.
     #[inline(always)]
     pub fn find_each<const W: usize>(
@@ -138,8 +138,8 @@ impl HostIndex {
         &self,
         shape: Shape<W>,
         batch: Packed,
-        stretches: &[Range<usize>],
-        note: &mut dyn FnMut(&[Found]),
+        ranges: &[Range<usize>],
+        note: &mut dyn FnMut(&[FoundKmer]),
     ) {
         let entries = self.entries::<W>();
         let mut kmers = Vec::with_capacity(RUN + 32);
@@ -147,16 +147,16 @@ impl HostIndex {
         let mut found = Vec::with_capacity(RUN + 32);
         let mut look_up = |kmers: &mut Vec<Kmer<W>>, places: &mut Vec<usize>| {
             self.find_each(kmers, |number, entry| {
-                found.push(Found { start: places[number], entry, count: entries[entry].count });
+                found.push(FoundKmer { start: places[number], entry, count: entries[entry].count });
             });
             note(&found);
             found.clear();
             kmers.clear();
             places.clear();
         };
-        for stretch in stretches {
-            for start in stretch.clone().step_by(32) {
-                let count = (stretch.end - start).min(32);
+        for range in ranges {
+            for start in range.clone().step_by(32) {
+                let count = (range.end - start).min(32);
                 let mut bases = [[0; W]; 2];
                 load_bases(batch.bases, start, count + shape.k - 1, bases.as_flattened_mut());
                 let len = kmers.len();

@@ -7,10 +7,13 @@ use std::sync::Mutex;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, LazyStream, Span};
 use crate::kff::Checksum;
-use crate::pipeline::lock;
+use crate::pipeline::{self, lock};
 use crate::resources::Runtime;
-use crate::table::section::Section;
+use crate::table::section::TableSection;
 use crate::table::{Entry, Histogram, Table};
+
+/// A thread's pieces of a table that is being loaded.
+const LOADING: usize = 6 << 20;
 
 /// Where entries go.
 pub(super) enum Target<'a> {
@@ -34,14 +37,14 @@ impl Target<'_> {
 }
 
 /// The steps that follow reading, whatever the entries were read from.
-struct Loader<'a> {
+struct IndexLoader<'a> {
     table: &'a Table,
     kept: &'a RangeInclusive<u32>,
     unfilled: Mutex<Target<'a>>,
     histogram: Mutex<Histogram>,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> IndexLoader<'a> {
     fn thin<const W: usize>(&self, entries: &mut Vec<Entry<W>>) -> Result<()> {
         let mut own = Histogram::default();
         entries.retain(|&Entry { count, .. }| self.kept.contains(&count));
@@ -71,6 +74,19 @@ fn store(stream: &mut LazyStream, bytes: &[u8], target: Option<Target>) -> Resul
     }
 }
 
+/// Runs `load` on as many threads as `spare` bytes allow.
+pub(super) fn load_within<T>(
+    spare: usize,
+    runtime: Runtime,
+    load: impl FnOnce(Runtime) -> Result<T>,
+) -> Result<T> {
+    let threads = 1 + spare / LOADING;
+    match threads < runtime.threads() {
+        true => load(Runtime { pool: &pipeline::pool(threads)?, ..runtime }),
+        false => load(runtime),
+    }
+}
+
 /// Fills the start of `target` with the entries whose counts are kept. Returns their histogram.
 pub(super) fn load<'a, const W: usize>(
     table: &'a Table,
@@ -78,7 +94,8 @@ pub(super) fn load<'a, const W: usize>(
     target: Target<'a>,
     runtime: Runtime,
 ) -> Result<Histogram> {
-    let loader = Loader { table, kept, unfilled: Mutex::new(target), histogram: Mutex::default() };
+    let loader =
+        IndexLoader { table, kept, unfilled: Mutex::new(target), histogram: Mutex::default() };
     if let [only] = &table.blocks[..]
         && let Some(section) = only.section()
     {
@@ -103,13 +120,13 @@ pub(super) fn load<'a, const W: usize>(
 }
 
 fn load_section<const W: usize>(
-    loader: &Loader,
-    section: &Section,
+    loader: &IndexLoader,
+    section: &TableSection,
     runtime: Runtime,
 ) -> Result<()> {
     let mut checksum = Checksum::default();
     section
-        .stretches::<W, Option<Target>>(&mut checksum, runtime)
+        .parts::<W, Option<Target>>(&mut checksum, runtime)
         .parallel(|part| loader.thin(&mut part.entries))
         .ordered(|part| loader.claim(size_of_val(&part.entries[..])).map(|place| part.work = place))
         .parallel_with(
