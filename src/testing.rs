@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::gpu::{Device, Gpu};
 pub(crate) use crate::input::probe::{chunks_of, file, reads};
-use crate::output::{Destination, Output};
+use crate::output::Output;
 use crate::resources::Resources;
 
 /// Fails without a GPU, so that no test passes by skipping.
@@ -62,7 +62,7 @@ pub fn fasta(sequences: &[Vec<u8>]) -> Vec<u8> {
 /// What `write` puts in an output file.
 pub fn written(write: impl FnOnce(&mut Output)) -> Vec<u8> {
     let file = file(b"");
-    let mut output = Destination::new(Some(file.path())).unwrap().create().unwrap();
+    let mut output = Output::create(file.path()).unwrap();
     write(&mut output);
     Output::finish([output]).unwrap();
     std::fs::read(file.path()).unwrap()

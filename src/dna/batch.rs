@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::MAX_K;
 use super::pack::{pack, unpack};
+use super::params::MAX_K;
 use crate::simd::Level;
 
 /// Positions before the first row, where the end of the previous batch is repeated. There is

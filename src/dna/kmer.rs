@@ -1,6 +1,6 @@
 //! K-mers as words of 32 bases.
 
-use super::QUADS;
+use super::letters::QUADS;
 
 /// Bases from the high bits of the first word on, then zeros. Such words sort as their letters do.
 pub(crate) type Kmer<const W: usize> = [u64; W];

@@ -1,6 +1,6 @@
 //! Letters to 2-bit codes and a mask of breaks, 64 at a time.
 
-use super::{LETTERS, QUADS};
+use super::letters::{LETTERS, QUADS};
 use crate::simd::Level;
 
 /// Whether a sequence may hold this byte: a base, or something that breaks the sequence.

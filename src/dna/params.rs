@@ -1,6 +1,7 @@
 //! What defines a minimizer: k, m, the order and the strands.
 
-use super::QUADS;
+use super::kmer::spell_word;
+use super::letters::QUADS;
 use crate::error::{Error, Result};
 
 /// The length of the longest k-mer.
@@ -140,7 +141,7 @@ impl Params {
         } else if self.m <= 4 {
             letters[..4].copy_from_slice(&QUADS[(bases >> 56) as usize]);
         } else {
-            *letters = super::spell_word(bases);
+            *letters = spell_word(bases);
         }
     }
 

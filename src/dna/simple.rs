@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::{Kmer, Packed, drop_bases, load_bases};
+use super::batch::Packed;
+use super::kmer::{Kmer, drop_bases, load_bases};
 
 /// The 3-mers that lie in a word of 32 bases.
 const IN_A_WORD: usize = 30;

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use cudarc::driver::result;
 use cudarc::driver::sys::CUresult;
 
-use super::Gpu;
+use super::context::Gpu;
 use super::driver::Outcome;
 use crate::error::{Error, Result};
 

@@ -2,8 +2,11 @@
 
 use std::str::FromStr;
 
+use super::buffer::Buffer;
+use super::context::Gpu;
 use super::driver::Driver;
-use super::{Buffer, Gpu, Scan, Stream, Sums};
+use super::scan::{Scan, Sums};
+use super::stream::Stream;
 use crate::error::{Error, Result};
 
 /// With fewer bytes than this, a card is slower than the CPU or fails.

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{result, sys};
 
+use super::card::CardInfo;
 use super::driver::Outcome;
-use super::{CardInfo, Module};
+use super::module::Module;
 use crate::error::{Error, Result};
 use crate::pipeline::lock;
 

@@ -6,7 +6,8 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use super::{Gpu, Stream};
+use super::context::Gpu;
+use super::stream::Stream;
 use crate::error::{Error, Result};
 
 /// Streams that share out copy jobs, each on a thread of its own.

@@ -4,7 +4,13 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
+use super::buffer::{Buffer, Span};
+use super::constant::constant;
+use super::context::Gpu;
+use super::grid::Grid;
+use super::kernel::kernels;
+use super::module::Module;
+use super::stream::Stream;
 use crate::error::Result;
 
 kernels! {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Choice, Gpu};
+use super::choice::Choice;
+use super::context::Gpu;
 
 /// Where a command computes.
 #[derive(Clone, Copy)]

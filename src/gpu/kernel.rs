@@ -4,38 +4,6 @@ use std::ffi::c_void;
 
 use bytemuck::Pod;
 
-/// The kernels of one source file. The driver compiles them when the module is loaded.
-pub struct Module {
-    pub name: &'static str,
-    pub ptx: &'static str,
-}
-
-impl Module {
-    /// The module that is named after a kernel, or else the first.
-    pub(crate) fn with_kernel(modules: &'static [Self], kernel: &str) -> &'static Self {
-        modules.iter().find(|module| module.name == kernel).unwrap_or(&modules[0])
-    }
-}
-
-/// The blocks of a launch, and the threads of each. With no blocks, nothing is launched.
-#[derive(Clone, Copy)]
-pub struct Grid {
-    pub blocks: usize,
-    pub threads: usize,
-}
-
-impl Grid {
-    pub fn new(blocks: usize, threads: usize) -> Self {
-        Self { blocks, threads }
-    }
-
-    /// A thread for each item, and some more to fill the last block.
-    pub fn each(items: usize) -> Self {
-        const THREADS: usize = super::constant!("block.cuh", EACH_THREADS = 256);
-        Self::new(items.div_ceil(THREADS), THREADS)
-    }
-}
-
 /// Where the driver finds an argument's bytes. It only reads them.
 pub(crate) fn pointer_to<T: Pod>(argument: &T) -> *mut c_void {
     std::ptr::from_ref(argument).cast_mut().cast()
@@ -125,7 +93,7 @@ pub(crate) mod check {
     use std::fs;
     use std::path::{Path, PathBuf};
 
-    use super::Module;
+    use crate::gpu::module::Module;
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub enum Parameter {

@@ -3,7 +3,8 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use super::{Buffer, Gpu};
+use super::buffer::Buffer;
+use super::context::Gpu;
 use crate::error::Result;
 use crate::pipeline::lock;
 

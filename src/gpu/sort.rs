@@ -2,7 +2,13 @@
 
 use std::mem::swap;
 
-use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
+use super::buffer::{Buffer, Span};
+use super::constant::constant;
+use super::context::Gpu;
+use super::grid::Grid;
+use super::kernel::kernels;
+use super::module::Module;
+use super::stream::Stream;
 use crate::error::Result;
 
 kernels! {

@@ -7,8 +7,11 @@ use bytemuck::Pod;
 use cudarc::driver::result::{self, event, stream};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
 
+use super::buffer::Span;
+use super::context::Gpu;
 use super::driver::Outcome;
-use super::{Gpu, Grid, Module, Span};
+use super::grid::Grid;
+use super::module::Module;
 use crate::error::Result;
 
 /// The default bytes of a staging slot.

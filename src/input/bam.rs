@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 
 use bio::alphabets::dna::revcomp;
 
-use super::MAX_READ;
+use super::limits::MAX_READ;
 use crate::dna::{Batch, PairFlag};
 
 pub(super) const MAGIC: &[u8] = b"BAM\x01";

@@ -6,11 +6,12 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::card::CardBatch;
-use super::cut::{Format, Seam};
 use super::dump::DumpPart;
+use super::fastx::{ChunkText, Format, Seam};
 use super::gzip::Fault;
+use super::parsing::Parsing;
 use super::strict::Parser;
-use super::{Parsing, bam, clean};
+use super::{bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::gpu::Stream;
@@ -90,6 +91,12 @@ impl Chunk {
         &self.buffer[self.start..self.end]
     }
 
+    /// The text, with what a parser needs to know of it.
+    pub fn to_parse(&self) -> ChunkText<'_> {
+        let Self { format, begins, ends, last, .. } = *self;
+        ChunkText { bytes: self.text(), format, begins, ends, last }
+    }
+
     fn make_room(&mut self, size: usize) -> &mut [u8] {
         (self.start, self.end) = (HEADROOM, HEADROOM + size);
         if self.buffer.len() < self.end {
@@ -154,9 +161,9 @@ impl Chunk {
         let lowest = parsing.lowest_quality();
         match self.content {
             Content::Text => {
-                self.guess = clean::parse(self, batch, lowest).or_else(|| {
+                self.guess = clean::parse(self.to_parse(), batch, lowest).or_else(|| {
                     let mut parser = Parser::at(self.begins)?;
-                    parser.parse(self, batch, lowest).ok().map(|()| parser)
+                    parser.parse(self.to_parse(), batch, lowest).ok().map(|()| parser)
                 });
             }
             Content::Bam { before } => {

@@ -5,10 +5,9 @@
 use memchr::memchr_iter;
 use needletail::parser::{FastaReader, FastqReader, FastxReader};
 
-use super::chunk::Chunk;
-use super::cut::{Format, Seam};
+use super::fastx::{ChunkText, Format, Seam};
+use super::limits::{MAX_HEADER, MAX_READ};
 use super::strict::{Parser, all, is_quality};
-use super::{MAX_HEADER, MAX_READ};
 use crate::dna::Batch;
 use crate::simd::Level;
 
@@ -16,8 +15,8 @@ use crate::simd::Level;
 const BUFFER: usize = 1 << 14;
 
 /// Returns where the strict parser would stand after the chunk.
-pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Parser> {
-    let text = chunk.text();
+pub(super) fn parse(chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Option<Parser> {
+    let text = chunk.bytes;
 
     if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record) || !text.ends_with(b"\n") {
         return None;

@@ -3,45 +3,10 @@
 use memchr::{memrchr, memrchr_iter};
 
 use super::chunk::{Chunk, Content};
+use super::fastx::{Format, Seam};
 
 /// How far from its end a FASTA chunk is searched for a header. Past that, the sequence is cut.
 const SEARCH: usize = 1 << 14;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Format {
-    #[default]
-    Fasta,
-    Fastq,
-}
-
-impl Format {
-    /// That of an input which starts with this text, unless the text is blank.
-    pub fn of(text: &[u8]) -> Option<Self> {
-        let first = text.iter().find(|byte| !b" \t\r\n".contains(byte))?;
-        Some(if *first == b'@' { Self::Fastq } else { Self::Fasta })
-    }
-
-    /// The bytes that give about as many k-mers as `size` bytes of FASTQ can.
-    pub fn chunk_size(self, size: usize) -> usize {
-        match self {
-            Self::Fasta => size.div_ceil(3),
-            Self::Fastq => size,
-        }
-    }
-}
-
-/// What seems to lie between two chunks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Seam {
-    /// A record or the input begins or ends here. For FASTA this is certain.
-    #[default]
-    Record,
-    /// A FASTA sequence goes on.
-    Sequence {
-        line_start: bool,
-    },
-    Unknown,
-}
 
 #[derive(Default)]
 pub(super) struct Cutter {

@@ -3,44 +3,24 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::compression::Codec;
+use super::gzip;
 use super::gzip::parallel::Sizes;
+use super::options::Options;
+use super::progress::Counted;
 use super::rewound::Rewound;
 use super::sniff::PREFIX;
-use super::{Options, Source, gzip};
+use super::source::Source;
 use crate::error::{InFile, Result};
 
-/// Told of each number of bytes that is read from disk or a pipe.
-pub(crate) type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 pub(crate) type Stream = Box<dyn BufRead + Send>;
 
 const BUFFER: usize = 1 << 16;
 /// The longest magic number of a codec.
 const MAGIC: usize = 6;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Codec {
-    Gzip,
-    Bzip2,
-    Xz,
-    Zstd,
-}
-
-impl Codec {
-    pub fn of(start: &[u8]) -> Option<Self> {
-        match start {
-            _ if start.starts_with(gzip::MAGIC) => Some(Self::Gzip),
-            [b'B', b'Z', b'h', ..] => Some(Self::Bzip2),
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Some(Self::Xz),
-            // pzstd begins with a skippable frame.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            _ => None,
-        }
-    }
-}
 
 /// The decompressed content of a source, without a byte-order mark.
 pub(crate) fn stream(source: &Source, options: &Options) -> Result<Stream> {
@@ -131,16 +111,5 @@ impl<R: Read> Read for Named<R> {
             Some(_) => error,
             None => io::Error::other(format!("truncated or corrupt {} data: {error}", self.name)),
         })
-    }
-}
-
-pub(super) struct Counted<R> {
-    pub input: R,
-    pub progress: Progress,
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.input.read(buffer).inspect(|&count| (self.progress)(count as u64))
     }
 }

@@ -8,8 +8,11 @@ mod tests;
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use super::decode::Stream;
-use super::{Options, Source, bam, foreign, peek, stream};
+use super::bam;
+use super::decode::{Stream, peek, stream};
+use super::options::Options;
+use super::sniff::foreign;
+use super::source::Source;
 use crate::dna::{Batch, MAX_K, is_sequence_byte};
 use crate::error::{Error, InFile, Result, Setting};
 use crate::kff;

@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::FileExt;
 
-use super::{Source, gzip};
+use super::gzip;
+use super::source::Source;
 
 /// The bases that a pipe is taken to hold.
 const BASES_IN_A_PIPE: f64 = 3e9;

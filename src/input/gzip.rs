@@ -2,6 +2,7 @@
 //!
 //! Faster decoders read what is regular, and leave the rest to this one at a `Checkpoint`.
 
+mod fault;
 mod inflate;
 pub(super) mod parallel;
 #[cfg(test)]
@@ -9,6 +10,7 @@ pub(super) mod tests;
 
 use std::io::{self, BufRead, Read};
 
+pub(super) use fault::Fault;
 use inflate::{Inflater, crc32};
 
 pub(super) const MAGIC: &[u8] = b"\x1f\x8b";
@@ -21,39 +23,6 @@ const HAS_EXTRA: u8 = 4;
 const HAS_NAME: u8 = 8;
 const HAS_COMMENT: u8 = 16;
 const RESERVED_FLAGS: u8 = 0xe0;
-
-/// What is wrong with a gzip file. It travels inside an `io::Error`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Fault {
-    #[error("the gzip data is truncated")]
-    Truncated,
-    #[error("the gzip data is corrupt: a header is invalid")]
-    Header,
-    #[error("the gzip data is corrupt: it cannot be decompressed")]
-    Deflate,
-    #[error("the gzip data is corrupt: it does not match its checksum")]
-    Checksum,
-    #[error("other data follows after the end of the gzip data; was a plain file appended?")]
-    DataAfter,
-    /// Comes after all content. A BGZF file that was cut between blocks shows in no other way.
-    #[error("the BGZF end block is missing, so the file is truncated")]
-    NoEndBlock {
-        /// The bytes of content in the last block.
-        last_size: u64,
-    },
-}
-
-impl Fault {
-    pub fn of(error: &io::Error) -> Option<Self> {
-        error.get_ref()?.downcast_ref().copied()
-    }
-}
-
-impl From<Fault> for io::Error {
-    fn from(fault: Fault) -> Self {
-        Self::other(fault)
-    }
-}
 
 /// The dialect of a member, which decides what may follow the last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

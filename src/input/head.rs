@@ -2,23 +2,18 @@
 
 use std::sync::Mutex;
 
-use super::{Item, Needs, Options, Reads, Source};
+use super::container::Container;
+use super::item::Item;
+use super::needs::Needs;
+use super::options::Options;
+use super::reads::Reads;
+use super::source::Source;
 use crate::pipeline::lock;
 
 /// The bytes that are parsed at a time.
 const CHUNK: usize = 1 << 14;
 /// A record that runs over this many batches is a chromosome, and no read.
 const MOST_BATCHES: usize = 256;
-
-/// What holds the sequences of an input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Container {
-    Fasta,
-    Fastq,
-    Bam,
-    /// KFF, or a dump of counts.
-    Kmers,
-}
 
 /// The first records of a FASTA or FASTQ file.
 pub(crate) struct Head {
@@ -62,11 +57,6 @@ impl Head {
 }
 
 impl Container {
-    /// Whether this is a container of reads alone.
-    pub fn holds_reads(self) -> bool {
-        matches!(self, Self::Fastq | Self::Bam)
-    }
-
     /// The container of a regular file, if it can be told.
     pub fn of(source: &Source) -> Option<Self> {
         open(source)?.container()

@@ -2,8 +2,11 @@
 
 use std::io::{BufRead, Read};
 
+use super::decode::{peek, stream};
 use super::dump::{SEPARATORS, content, parse_whole, unquoted};
-use super::{Options, Source, foreign, peek, stream};
+use super::options::Options;
+use super::sniff::foreign;
+use super::source::Source;
 use crate::dna::MAX_K;
 use crate::error::{Error, InFile, Result};
 

@@ -7,7 +7,9 @@ use npyz::{DType, NpyHeader};
 
 use super::decode::{Stream, peek, stream};
 use super::dump::{unquoted, without_empty_cells};
-use super::{Options, Source};
+use super::options::Options;
+use super::sniff::foreign;
+use super::source::Source;
 use crate::error::{Error, InFile, Result, Setting};
 use crate::pipeline::Pipeline;
 
@@ -160,7 +162,7 @@ struct Reader {
 impl Reader {
     fn open(source: &Source, options: &Options) -> Result<Self> {
         let (start, mut stream) = peek(stream(source, options)?).in_file(&source.name)?;
-        if let Some(refusal) = super::foreign(&start) {
+        if let Some(refusal) = foreign(&start) {
             return Err(Error::input(&source.name, refusal));
         }
         if matches!(start.trim_ascii_start(), [b'>' | b'@', ..]) {

@@ -7,13 +7,15 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::card::Candidate;
-use super::cut::Format;
 use super::decode::{Stream, decode, peek};
 use super::dump::{Dump, Purpose};
+use super::fastx::Format;
+use super::options::Options;
 use super::rewound::Rewound;
 use super::sniff::{self, Kind, PREFIX};
+use super::source::Source;
 use super::table_head::TableHead;
-use super::{Options, Source, bam, vet};
+use super::{bam, vet};
 use crate::error::{Error, InFile, Result};
 use crate::kff;
 

@@ -1,7 +1,7 @@
 //! The ordered stage that joins each batch to those before it.
 
-use super::Needs;
 use super::chunk::{Chunk, Content};
+use super::needs::Needs;
 use super::strict::Parser;
 use super::totals::{Amounts, FileTotals};
 use crate::dna::{Batch, Tail};
@@ -26,8 +26,12 @@ impl Place {
             chunk.download_text(self.stream.on(misread.gpu())?, &misread)?;
         }
         if let Content::Text | Content::Card = chunk.content {
-            let outcome = self.parser.confirm(chunk, batch, lowest);
+            let guess = chunk.guess.take();
+            let outcome = self.parser.confirm(chunk.to_parse(), guess, batch, lowest);
             outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
+            if chunk.last {
+                chunk.longest_record = self.parser.finish();
+            }
         }
         Ok(())
     }

@@ -3,7 +3,11 @@
 use std::io::Write;
 use std::sync::LazyLock;
 
-use super::{Card, Item, Needs, Options, Reads, Source};
+use super::item::Item;
+use super::needs::{Card, Needs};
+use super::options::Options;
+use super::reads::Reads;
+use super::source::Source;
 use crate::error::Result;
 use crate::pipeline::pool;
 

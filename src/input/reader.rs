@@ -2,14 +2,18 @@
 
 use std::collections::VecDeque;
 
+use super::bam;
 use super::card::{Candidate, CardFiles, hand_over};
 use super::chunk::{Chunk, Content};
-use super::cut::Format;
+use super::container::Container;
 use super::decode::{Stream, stream};
 use super::dump::{Dump, Purpose};
+use super::fastx::Format;
+use super::needs::{Card, Needs};
 use super::open::{Input, Open};
-use super::table_head::TableHead;
-use super::{Card, Container, Needs, Options, Source, Strands, bam};
+use super::options::Options;
+use super::source::Source;
+use super::table_head::{Strands, TableHead};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::{kff, system};

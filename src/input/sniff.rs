@@ -1,8 +1,8 @@
 //! All that is decided by looking at an input: pure functions of its first decompressed bytes.
 
 use super::bam;
-use super::cut::Format;
-use super::decode::Codec;
+use super::compression::Codec;
+use super::fastx::Format;
 use crate::kff;
 
 /// The bytes that are looked at, after any byte-order mark. Fewer are the whole input.

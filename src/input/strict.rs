@@ -3,9 +3,8 @@
 
 use memchr::{memchr, memchr_iter};
 
-use super::chunk::Chunk;
-use super::cut::{Format, Seam};
-use super::{MAX_HEADER, MAX_READ};
+use super::fastx::{ChunkText, Format, Seam};
+use super::limits::{MAX_HEADER, MAX_READ};
 use crate::dna::{Batch, is_sequence_byte};
 
 const STRAY_CR: &str =
@@ -87,30 +86,39 @@ impl Parser {
     /// Moves past the next chunk, keeping its guessed parse if this parser stands where it began.
     pub fn confirm(
         &mut self,
-        chunk: &mut Chunk,
+        chunk: ChunkText,
+        guess: Option<Self>,
         batch: &mut Batch,
         lowest: u8,
     ) -> Result<(), String> {
-        match chunk.guess.take() {
+        match guess {
             Some(end) if self.stands_at(chunk.begins) => {
                 let longest_record = self.longest_record.max(end.longest_record);
                 *self = Self { lines: self.lines + end.lines, longest_record, ..end };
             }
             _ => self.parse(chunk, batch, lowest)?,
         }
-        if chunk.last {
-            chunk.longest_record = std::mem::take(self).longest_record;
-        }
         Ok(())
     }
 
-    pub fn parse(&mut self, chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Result<(), String> {
+    /// Makes the parser ready for another input. Returns the bytes of the longest FASTQ record of
+    /// the input that has ended.
+    pub fn finish(&mut self) -> usize {
+        std::mem::take(self).longest_record
+    }
+
+    pub fn parse(&mut self, chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Result<(), String> {
         let outcome = self.parse_lines(chunk, batch, lowest);
         outcome.map_err(|cause| format!("line {}: {cause}", self.lines + 1))
     }
 
-    fn parse_lines(&mut self, chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Result<(), String> {
-        let (text, format) = (chunk.text(), chunk.format);
+    fn parse_lines(
+        &mut self,
+        chunk: ChunkText,
+        batch: &mut Batch,
+        lowest: u8,
+    ) -> Result<(), String> {
+        let (text, format) = (chunk.bytes, chunk.format);
         let in_fasta = |parser: &Self| (format, parser.phase) == (Format::Fasta, Phase::Sequence);
         batch.clear();
         if in_fasta(self) {

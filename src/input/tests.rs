@@ -2,6 +2,7 @@ use std::io::Write;
 
 use fastrand::Rng;
 
+use super::limits::MAX_HEADER;
 use super::probe::{Outcome, read, read_in_chunks};
 use super::unended::{MAY_BE_CUT, SEEMS_WHOLE};
 use super::*;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::card::CardBatch;
 use super::chunk::{Chunk, Content};
-use super::cut::Format;
+use super::fastx::Format;
 use super::makeup::Makeup;
 use crate::dna::Batch;
 use crate::kind::Kind;

@@ -5,7 +5,7 @@
 //! next record does not fit, so a last block that had room to spare was a writer's last.
 
 use super::chunk::Chunk;
-use super::cut::Format;
+use super::fastx::Format;
 use super::gzip::Fault;
 use crate::error::{Error, Result, Setting};
 

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use bio::alphabets::dna::revcomp;
 
-use super::cut::Format;
+use super::fastx::Format;
+use super::options::Options;
+use super::parsing::Parsing;
 use super::sniff::{PREFIX, is_number, lines};
-use super::{InputCounts, Options, Parsing};
+use super::table_head::InputCounts;
 use crate::dna::MAX_K;
 use crate::error::{Error, Setting};
 

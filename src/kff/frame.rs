@@ -12,8 +12,9 @@
 
 use std::ops::Range;
 
+use super::checksum::Checksum;
+use super::magic::MAGIC;
 use super::writer::{header, raw_section, section, variable, variables};
-use super::{Checksum, MAGIC};
 use crate::kind::Kind;
 
 /// The header's free text from version 3 on. Its length is a power of two, so that one changed bit

@@ -4,11 +4,10 @@ mod table;
 
 use std::io::{self, BufRead, Read, Seek};
 
-pub(crate) use table::Edition;
-use table::{Evidence, WRONG_HEAD};
-
-use super::frame::{MARK, VERSION_NAME};
-use super::{Checksum, ENCODING, MAGIC, PAGE_SUM_SIZE, WRONG_CHECKSUM};
+use super::checksum::{Checksum, WRONG_CHECKSUM};
+use super::edition::{Edition, Evidence, WRONG_HEAD};
+use super::frame::{MARK, PAGE_SUM_SIZE, VERSION_NAME};
+use super::magic::{ENCODING, MAGIC};
 use crate::dna::{LETTERS, MAX_K};
 use crate::kind::Kind;
 

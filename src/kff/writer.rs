@@ -1,6 +1,6 @@
 //! The pieces of any KFF file that superk writes, and those of a file of super-k-mers.
 
-use super::{ENCODING, MAGIC};
+use super::magic::{ENCODING, MAGIC};
 
 /// The most k-mers in a block of super-k-mers.
 pub(crate) const BLOCK_KMERS: usize = 255;

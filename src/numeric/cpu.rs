@@ -1,7 +1,8 @@
 //! The statistical kernels on one thread of the CPU.
 
-use super::summary::exact_sum;
-use super::{Block, Normal, Summary};
+use super::calculator::{Block, Calculator};
+use super::normal::Normal;
+use super::summary::{Summary, exact_sum};
 use crate::error::Result;
 use crate::gpu::{Frame, Number, Totals};
 use crate::simd::Level;
@@ -11,7 +12,7 @@ const GROUP: usize = 512;
 
 pub(super) struct CpuCalculator;
 
-impl super::Calculator for CpuCalculator {
+impl Calculator for CpuCalculator {
     fn load(&mut self, block: &mut Block) -> Result<()> {
         if let Some(draw) = block.draw {
             block.numbers.floats.resize(draw.count, 0.0);

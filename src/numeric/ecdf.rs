@@ -3,8 +3,11 @@
 
 use rayon::prelude::*;
 
-use super::values::Carrier;
-use super::{Draw, Job, Values, cpu, gpu};
+use super::blocks::Carrier;
+use super::job::Job;
+use super::random::Draw;
+use super::values::Values;
+use super::{cpu, gpu};
 use crate::error::{Error, Result, Setting};
 use crate::gpu::{Buffer, Device, Frame, Grid, Reduce, Scan, Sort, Stream, Sums};
 use crate::system;

@@ -1,6 +1,9 @@
 //! The statistical kernels on the GPU.
 
-use super::{Block, Draw, Normal, Random, Summary};
+use super::calculator::{Block, Calculator};
+use super::normal::Normal;
+use super::random::{Draw, Random};
+use super::summary::Summary;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Reduce, Scan, Span, Stream, Sums, kernels};
 
@@ -50,7 +53,7 @@ fn float_count(block: &Block) -> usize {
     block.draw.map_or(block.numbers.floats.len(), |draw| draw.count)
 }
 
-impl super::Calculator for GpuCalculator {
+impl Calculator for GpuCalculator {
     fn load(&mut self, block: &mut Block) -> Result<()> {
         let integers = self.integers.fit(block.numbers.integers.len())?;
         self.stream.upload(&block.numbers.integers, integers)?;

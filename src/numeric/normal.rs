@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use super::Summary;
+use super::summary::Summary;
 
 #[derive(Clone, Copy)]
 pub struct Normal {

@@ -1,8 +1,9 @@
 //! Prefix sums of a stream. Each block is scanned alone, and then moved by the sum before it.
 
+use super::blocks::Carrier;
+use super::job::Job;
 use super::summary::exact_sum;
-use super::values::Carrier;
-use super::{Job, Writer};
+use super::writer::Writer;
 use crate::error::{Error, Result};
 use crate::gpu::Sums;
 use crate::input::numbers::Numbers;

@@ -1,10 +1,7 @@
 //! The count, sum, extremes and spread of values, built block by block.
 
-use super::values::Carrier;
-use super::{Job, Normal, Writer};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::{Frame, Number, Totals};
-use crate::output::Piece;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Summary {
@@ -124,40 +121,4 @@ impl Summary {
 pub(super) fn exact_sum(a: f64, b: f64) -> (f64, f64) {
     let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
     (a + b, large - (a + b) + small)
-}
-
-impl Job<'_> {
-    /// Summarizes the values, as floats if `floats`. On the way it can write their densities, for
-    /// which they must be floats.
-    pub fn summarize(self, floats: bool, densities: Option<(Normal, Writer)>) -> Result<Summary> {
-        let (normal, mut writer) = densities.unzip();
-        let (layout, mut total) = (writer.as_ref().map(|writer| writer.layout), Summary::default());
-        self.blocks(floats)
-            .parallel_with(
-                || self.engine(),
-                |engine, item: &mut Carrier<(Summary, Piece)>| {
-                    let (block, (summary, piece)) = (&mut item.work.1.block, &mut item.work.1.work);
-                    engine.load(block)?;
-                    *summary = engine.summarize(block)?;
-                    let Some((normal, layout)) = normal.zip(layout) else { return Ok(()) };
-                    engine.densities(block, normal)?;
-                    layout.render(&block.numbers, piece)
-                },
-            )
-            .ordered(|item| {
-                let (block, (summary, piece)) = (&item.work.1.block, &item.work.1.work);
-                total = total.merge(*summary);
-                writer.as_mut().map_or(Ok(()), |writer| writer.write(&block.numbers, piece))
-            })
-            .run(self.pool)?;
-        self.values.require_some(total.count)?;
-        writer.map_or(Ok(()), Writer::finish)?;
-        match total.spread(None).is_finite() {
-            true => Ok(total),
-            false => Err(Error::input(
-                self.values.name(),
-                "overflow: the spread is too large for a double",
-            )),
-        }
-    }
 }

@@ -1,8 +1,9 @@
 use fastrand::Rng;
 
+use super::summary::Summary;
 use super::*;
 use crate::dna::{Order, Params};
-use crate::gpu::{Number, Sums};
+use crate::gpu::{Device, Number, Sums};
 use crate::input::Source;
 use crate::testing::{self, compensated_sum};
 

@@ -5,7 +5,9 @@ use std::sync::Mutex;
 
 use memmap2::MmapOptions;
 
-use super::{Codec, Output, Piece};
+use super::codec::Codec;
+use super::file::Output;
+use super::piece::Piece;
 use crate::error::{InFile, Result};
 use crate::gpu::{Copiers, Gpu, Span, Stream};
 use crate::pipeline::lock;

@@ -6,44 +6,10 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Codec, Output, Replacement, extension};
+use super::codec::Codec;
+use super::extension;
+use super::replacement::Replacement;
 use crate::error::{Error, InFile, Result};
-
-/// Opens the outputs of a run, and refuses one that is an input too, or that is given twice.
-#[derive(Default)]
-pub struct Destinations {
-    inputs: Vec<Metadata>,
-    outputs: Vec<Destination>,
-}
-
-impl Destinations {
-    /// Destinations that know of no input yet.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Keeps every output off this input.
-    ///
-    /// # Errors
-    /// [`Error::Usage`] if an earlier output would replace it.
-    pub fn protect(&mut self, input: &Metadata) -> Result<()> {
-        self.inputs.push(input.clone());
-        self.outputs.iter().try_for_each(|output| output.spare(input))
-    }
-
-    /// Opens an output as [`Output::create`] does. No path is standard output.
-    ///
-    /// # Errors
-    /// [`Error::Usage`] if it is an input or an earlier output, and [`Error::Io`] if it cannot be written.
-    pub fn create(&mut self, path: Option<&Path>) -> Result<Output> {
-        let destination = Destination::new(path)?;
-        self.inputs.iter().try_for_each(|input| destination.spare(input))?;
-        self.outputs.iter().try_for_each(|other| destination.differ(other))?;
-        let output = destination.create()?;
-        self.outputs.push(destination);
-        Ok(output)
-    }
-}
 
 #[derive(Clone)]
 enum Route {
@@ -55,10 +21,10 @@ enum Route {
 }
 
 #[derive(Clone)]
-pub(crate) struct Destination {
-    name: String,
+pub(super) struct Destination {
+    pub name: String,
     kind: Route,
-    codec: Codec,
+    pub codec: Codec,
     existing: Option<Metadata>,
 }
 
@@ -105,16 +71,8 @@ impl Destination {
         both.is_some_and(|(a, b)| a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()))
     }
 
-    pub fn create(&self) -> Result<Output> {
-        let (file, renaming) = self.open().in_file(&self.name)?;
-        Ok(Output {
-            renaming,
-            destination: Some(self.clone()),
-            ..Output::to(file, &self.name).compressed(self.codec)
-        })
-    }
-
-    fn open(&self) -> io::Result<(File, Option<Replacement>)> {
+    /// The file to write to, and how it gets its name if it is a regular one.
+    pub fn open(&self) -> io::Result<(File, Option<Replacement>)> {
         let path = match &self.kind {
             Route::Standard => return Ok((standard_output()?, None)),
             Route::InPlace(path) => {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Codec;
+use super::codec::Codec;
 use crate::error::{Error, Result};
 
 /// Extensions that say what a file holds. Others, such as `.txt` and `.out`, suit anything.

@@ -10,8 +10,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::Unfinished;
 use super::replacement::HIDDEN;
+use super::unfinished::Unfinished;
 use crate::error::{Error, InFile, Result};
 use crate::pipeline::lock;
 

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Unfinished;
+use super::unfinished::Unfinished;
 use crate::system;
 
 /// How the names of files that are not results begin.

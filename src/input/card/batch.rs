@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::dna::{Batch, LEAD, PADDING, Tail};
 use crate::error::Result;
 use crate::gpu::{Gpu, LazyStream, PooledBuffer, Span, Stream};
-use crate::input::cut::{Format, Seam};
+use crate::input::fastx::{Format, Seam};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

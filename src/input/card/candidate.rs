@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::input::cut::Format;
-use crate::input::decode::Codec;
+use crate::input::compression::Codec;
+use crate::input::fastx::Format;
 use crate::input::gzip;
 use crate::input::rewound::Rewound;
 use crate::input::sniff::{self, Kind, PREFIX};

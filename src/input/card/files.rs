@@ -8,7 +8,7 @@ use super::reader::{CardReader, Plan};
 use crate::error::{Error, Result};
 use crate::input::bam;
 use crate::input::chunk::{Chunk, Content};
-use crate::input::cut::{Format, Seam};
+use crate::input::fastx::{Format, Seam};
 
 /// An input that the card reads.
 pub(super) struct CardFile {

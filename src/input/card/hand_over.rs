@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use super::candidate::Candidate;
 use super::files::{CardFile, CardFiles, Start};
 use super::reader::Plan;
 use super::upload::{Bytes, Upload};
-use super::{Candidate, CardUse};
+use super::usage::CardUse;
 use crate::error::{InFile, Result};
 use crate::input::open::{Input, Open, use_up};
-use crate::input::{Options, Source};
+use crate::input::options::Options;
+use crate::input::source::Source;
 
 /// An input as the card takes it.
 struct Handed {

@@ -20,8 +20,9 @@ use std::io::Read;
 use std::sync::mpsc::Receiver;
 
 use super::parse::Parser;
+use super::piece::{Piece, Pieces};
+use super::sizes::Sizes;
 use super::slab::{Extent, Slab};
-use super::{Piece, Pieces, Sizes};
 use crate::error::Result;
 use crate::gpu::{Crc32, Gpu, Module};
 use crate::input::gzip::{self, Checkpoint, Fault, MemberKind, OpenMember};

@@ -11,11 +11,12 @@ mod pack;
 use std::sync::Arc;
 
 use super::batch::CardBatch;
+use super::piece::Piece;
+use super::sizes::Sizes;
 use super::slab::{Extent, Slab};
-use super::{Piece, Sizes};
 use crate::error::Result;
 use crate::gpu::{Gpu, Module, PooledBuffer, Stream};
-use crate::input::cut::Format;
+use crate::input::fastx::Format;
 use cells::{Cell, CellChecker, RegularStretch};
 use lines::LineFinder;
 use pack::{Packer, Regular};

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::io::Read;
 use std::sync::Arc;
 
-use super::CardUse;
 use super::reader::{CardReader, Plan};
 use super::upload::{Bytes, Upload};
+use super::usage::CardUse;
 use crate::gpu::Gpu;
 use crate::input::gzip;
 use crate::input::probe::file;

@@ -8,15 +8,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::{self, JoinHandle};
 
+use super::batch::CardBatch;
 use super::inflate::{self, Inflater};
 use super::parse::{self, Parser};
+use super::piece::{Piece, Pieces};
+use super::sizes::Sizes;
 use super::slab::Slab;
 use super::upload::{Upload, Uploader};
-use super::{CardBatch, CardUse, Piece, Pieces, Sizes};
+use super::usage::CardUse;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Scan, Stream};
-use crate::input::Progress;
-use crate::input::cut::Seam;
+use crate::input::fastx::Seam;
+use crate::input::progress::Progress;
 
 /// The bytes of text that come back to the host at a time.
 const DOWNLOAD: usize = 1 << 20;

@@ -1,7 +1,7 @@
 //! How the room on the card is divided.
 
-use super::CardUse;
-use crate::input::cut::Format;
+use super::usage::CardUse;
+use crate::input::fastx::Format;
 
 /// In bytes.
 #[derive(Clone, Copy)]

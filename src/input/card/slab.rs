@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::gpu::PooledBuffer;
-use crate::input::cut::Format;
+use crate::input::fastx::Format;
 
 /// Kernels may read this far past the last byte of a slab.
 pub(super) const PADDING: usize = 64;

@@ -9,11 +9,13 @@ use std::time::Instant;
 
 use super::inflate::Inflater;
 use super::parse::Parser;
+use super::piece::{Piece, Pieces};
+use super::sizes::Sizes;
 use super::upload::{Bytes, Upload, Uploader};
-use super::{CardUse, Piece, Pieces, Sizes};
+use super::usage::CardUse;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::input::Source;
+use crate::input::source::Source;
 
 /// Uploads a whole gzip file, then inflates and checks it there. Returns the bytes of content, and
 /// the seconds that the second step took.

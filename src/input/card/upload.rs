@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::sizes::Sizes;
 use super::slab::{Extent, PADDING, Slab};
-use super::{CardUse, Sizes};
+use super::usage::CardUse;
 use crate::error::{InFile, Result};
 use crate::gpu::{BufferPool, Copiers, Span, Stream};
-use crate::input::cut::Format;
-use crate::input::{Progress, Source};
+use crate::input::fastx::Format;
+use crate::input::progress::Progress;
+use crate::input::source::Source;
 use crate::system;
 
 /// The bytes of a file that a thread takes at a time.

@@ -2,7 +2,7 @@
 
 use libz_rs_sys as zlib;
 
-use super::Fault;
+use super::fault::Fault;
 
 /// Negative for a stream without a header or a trailer.
 const WINDOW_BITS: i32 = -15;

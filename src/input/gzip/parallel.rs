@@ -30,8 +30,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
 use super::{Checkpoint, Decoder, Fault, MemberKind, OpenMember};
-use crate::input::Progress;
-use crate::input::decode::Counted;
+use crate::input::progress::{Counted, Progress};
 use crate::kff::Checksum;
 use bits::BitReader;
 use blocks::StopReason;

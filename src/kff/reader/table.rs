@@ -3,8 +3,9 @@
 use std::io::{self, BufRead};
 
 use super::{Reader, Section, big_endian, corrupt};
-use crate::kff::frame::{KINDS, SECTION_START, seal};
-use crate::kff::{Checksum, PAGE_SUM_SIZE, TableFrame, page_sum};
+use crate::kff::checksum::Checksum;
+use crate::kff::edition::{Edition, Evidence, MISFIT, WRONG_HEAD, WRONG_TAIL};
+use crate::kff::frame::{KINDS, PAGE_SUM_SIZE, SECTION_START, TableFrame, page_sum, seal};
 
 /// More entries than a disk holds. It keeps places in a file from overflowing.
 const MAX_ENTRIES: u64 = 1 << 48;
@@ -12,39 +13,6 @@ const MAX_ENTRIES: u64 = 1 << 48;
 const MAX_PAGE_ENTRIES: u64 = 1 << 20;
 /// The bytes of the index of versions 1 and 2.
 const UNPAGED_INDEX: usize = 4 * SECTION_START + 8;
-
-pub(super) const WRONG_HEAD: &str = "its header and variables are not those that superk wrote";
-const WRONG_TAIL: &str = "its checksums, index and footer are not those that superk wrote";
-
-/// Who wrote a KFF file, and in which format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Edition {
-    /// Another tool's file, or a file of super-k-mers.
-    Other,
-    /// A table of version 1 or 2.
-    Unpaged,
-    /// A table of version 3.
-    Paged(TableFrame),
-}
-
-/// What the bytes so far show of a file's [`Edition`].
-#[derive(Clone, Copy)]
-pub(super) enum Evidence {
-    /// No section of blocks has begun.
-    None,
-    /// There is one section of blocks so far. Only the ending tells versions 1 and 2 from other files.
-    OneSection {
-        frame: TableFrame,
-        entries: u64,
-        has_unpaged_head: bool,
-    },
-    Paged {
-        frame: TableFrame,
-        entries: u64,
-    },
-    Unpaged,
-    Other,
-}
 
 impl<R: BufRead> Reader<R> {
     /// Version 3 is known from the start, and the earlier versions once the file has ended.
@@ -178,7 +146,7 @@ impl<R: BufRead> Reader<R> {
             return corrupt(WRONG_TAIL);
         }
         if self.has_misfits {
-            return corrupt(crate::kff::MISFIT);
+            return corrupt(MISFIT);
         }
         self.evidence = Evidence::Unpaged;
         Ok(())

@@ -5,8 +5,8 @@ use bytemuck::{Pod, Zeroable};
 use super::lines::Lines;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, constant, kernels};
-use crate::input::cut::Seam;
-use crate::input::{MAX_HEADER, MAX_READ};
+use crate::input::fastx::Seam;
+use crate::input::limits::{MAX_HEADER, MAX_READ};
 
 kernels! {
     pub(super) const MODULES = ["parse_cells"];

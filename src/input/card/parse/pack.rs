@@ -11,7 +11,7 @@ use crate::dna::{LEAD, PADDING};
 use crate::error::Result;
 use crate::gpu::{Buffer, BufferPool, Gpu, Grid, PooledBuffer, Span, Stream, kernels};
 use crate::input::card::batch::{CardBatch, Layout, PackedSlab, Row};
-use crate::input::cut::{Format, Seam};
+use crate::input::fastx::{Format, Seam};
 
 kernels! {
     pub(super) const MODULES = ["parse_pack"];

@@ -1,0 +1,40 @@
+//! What the threads that drive the card send to the reader.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use super::batch::CardBatch;
+use crate::error::{Error, Result};
+use crate::gpu::PooledBuffer;
+
+/// What the inputs come to, in their order.
+pub(super) enum Piece {
+    Batch(CardBatch),
+    /// Content that the card did not parse.
+    Text(Arc<PooledBuffer>, Range<usize>),
+    /// Content that it did not inflate.
+    Decoded(Vec<u8>),
+    /// The card inflated this many of the bytes that follow.
+    Inflated(u64),
+    /// What is wrong with the file here, or else an `Error` in disguise.
+    Fault(io::Error),
+    End,
+}
+
+/// The way to the reader.
+#[derive(Clone)]
+pub(super) struct Pieces(pub SyncSender<Vec<Piece>>);
+
+impl Pieces {
+    /// Fails once the reader has gone.
+    pub fn send(&self, pieces: Vec<Piece>) -> Result<()> {
+        self.0.send(pieces).map_err(|_| Error::Cancelled)
+    }
+
+    /// Always fails, which ends the work.
+    pub fn fail(&self, fault: io::Error) -> Result<()> {
+        self.send(vec![Piece::Fault(fault)]).and(Err(Error::Cancelled))
+    }
+}

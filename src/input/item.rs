@@ -1,0 +1,41 @@
+//! What reading hands to the later stages of a pipeline.
+
+use std::sync::Arc;
+
+use super::card::CardBatch;
+use super::chunk::{Chunk, Content};
+use super::fastx::Format;
+use crate::dna::Batch;
+
+/// A batch on its way through a pipeline, with whatever the later stages add.
+#[derive(Default)]
+pub(crate) struct Item<T> {
+    pub(super) chunk: Chunk,
+    pub batch: Batch,
+    pub work: T,
+}
+
+impl<T> Item<T> {
+    /// The batch, if it has stayed on the card. `batch` then means nothing.
+    pub fn take_on_card(&mut self) -> Option<CardBatch> {
+        self.chunk.on_card.take()
+    }
+
+    /// The name of the input that it comes from.
+    pub fn file(&self) -> &Arc<str> {
+        &self.chunk.file
+    }
+
+    pub fn has_qualities(&self) -> bool {
+        match self.chunk.content {
+            Content::Text | Content::Card => self.chunk.format == Format::Fastq,
+            Content::Bam { .. } => true,
+            Content::Blocks | Content::Dump(_) => false,
+        }
+    }
+
+    /// The count of the k-mer at each position of the batch, if the input has counts.
+    pub fn weights(&self) -> Option<&[u32]> {
+        Some(&self.chunk.weights[..]).filter(|weights| !weights.is_empty())
+    }
+}

@@ -1,0 +1,32 @@
+//! How inputs are read, whatever consumes them.
+
+use std::sync::Arc;
+
+use super::parsing::Parsing;
+use super::progress::Progress;
+use super::table_head::InputCounts;
+
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub parsing: Parsing,
+    pub chunk_size: usize,
+    /// Threads that may decode one gzip file.
+    pub threads: usize,
+    pub progress: Progress,
+    /// Whether the inputs are dumps of counts. Each k-mer is then a record, with a weight.
+    pub are_dumps: bool,
+    pub counts: InputCounts,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            parsing: Parsing::default(),
+            chunk_size: 1 << 19,
+            threads: 1,
+            progress: Arc::new(|_| ()),
+            are_dumps: false,
+            counts: InputCounts::default(),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The stages that make batches of a list of inputs.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::container::Container;
+use super::cut::Cutter;
+use super::estimate::Estimate;
+use super::fastx::Format;
+use super::item::Item;
+use super::needs::Needs;
+use super::options::Options;
+use super::parsing::Parsing;
+use super::place::Place;
+use super::reader::Reader;
+use super::source::Source;
+use super::table_head::Strands;
+use super::totals::Totals;
+use super::unended;
+use crate::error::Result;
+use crate::gpu::LazyStream;
+use crate::pipeline::{Pipeline, lock};
+
+/// The bytes that each thread may hold for a base of a very long read, with what the allocator keeps.
+const HELD_FOR_A_BASE: usize = 12;
+
+/// The records of a list of inputs, to be read once.
+pub(crate) struct Reads {
+    pub name: Arc<str>,
+    pub sources: Vec<Source>,
+    reader: Mutex<Reader>,
+    parsing: Parsing,
+    cutter: Mutex<Cutter>,
+    place: Mutex<Place>,
+    totals: Mutex<Totals>,
+    /// The threads that `Needs::room` allows, given the longest read so far.
+    fitting_threads: AtomicUsize,
+}
+
+impl Reads {
+    /// Opens the first input, and each of the others when its turn comes.
+    pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
+        let parsing = options.parsing;
+        parsing.check()?;
+        Ok(Self::of(Reader::open(sources.clone(), options)?, sources, parsing))
+    }
+
+    fn of(reader: Reader, sources: Vec<Source>, parsing: Parsing) -> Self {
+        Self {
+            name: Source::names(&sources),
+            sources,
+            parsing,
+            reader: Mutex::new(reader),
+            cutter: Mutex::default(),
+            place: Mutex::default(),
+            totals: Mutex::default(),
+            fitting_threads: AtomicUsize::new(usize::MAX),
+        }
+    }
+
+    /// The k that a KFF input or a dump brings. Call it first before reading.
+    pub fn k(&self) -> Option<usize> {
+        lock(&self.reader).k()
+    }
+
+    /// Whether a forward table is among the inputs. Call it first before reading.
+    pub fn has_forward_table(&self) -> bool {
+        lock(&self.reader).table_heads().iter().any(|head| head.is_forward_table)
+    }
+
+    /// Says what becomes of the strands of KFF inputs, and refuses those that do not suit the run
+    /// now, not when their turn comes. `weights` is that of the `Needs` to come.
+    pub fn vet_tables(&self, strands: Strands, weights: bool) -> Result<()> {
+        lock(&self.reader).vet_tables(strands, weights)
+    }
+
+    /// The same inputs from their start. Those that have had their turn can be read again.
+    pub fn reopen(&self) -> Result<Self> {
+        let reader = lock(&self.reader).reopen(self.sources.clone())?;
+        Ok(Self::of(reader, self.sources.clone(), self.parsing))
+    }
+
+    /// The container of the first input, unless that is blank. Call it before reading.
+    pub fn container(&self) -> Option<Container> {
+        lock(&self.reader).container()
+    }
+
+    /// A guess at the work in the inputs. Call it before reading.
+    pub fn estimate(&self) -> Estimate {
+        Estimate::of(&self.sources, self.is_at_gzip())
+    }
+
+    /// Whether the current input is gzip that is still unread.
+    pub fn is_at_gzip(&self) -> bool {
+        lock(&self.reader).is_at_gzip()
+    }
+
+    /// The number of inputs whose turn has not come.
+    pub fn unopened(&self) -> usize {
+        lock(&self.reader).unopened()
+    }
+
+    /// Fetches up to `room` bytes of an input that waits for a card, until that `is_ready`.
+    pub fn prefetch(&self, room: usize, is_ready: impl Fn() -> bool) -> Result<()> {
+        lock(&self.reader).prefetch(room, is_ready)
+    }
+
+    /// The stages that fill each item's batch, from where any earlier such stages stopped.
+    pub fn batches<T: Default + Send>(&self, needs: Needs) -> Pipeline<'_, Item<T>> {
+        Pipeline::new(move |item: &mut Item<T>| {
+            if item.batch.end() > needs.sizing.times << 21 {
+                // One very long read must not leave every item as large as it was.
+                *item = Item::default();
+            }
+            if needs.verbatim {
+                item.batch.keep_verbatim();
+            }
+            lock(&self.reader).read(&mut item.chunk, &mut item.batch, needs)
+        })
+        .on_at_most(needs.most_threads.unwrap_or(usize::MAX))
+        .narrowing_to(&self.fitting_threads)
+        .parallel(|item| item.chunk.load())
+        .ordered(move |item| {
+            lock(&self.cutter).cut(&mut item.chunk);
+            Ok(())
+        })
+        .parallel_with(
+            || Ok(LazyStream::default()),
+            move |stream, Item { chunk, batch, .. }| {
+                if let Some(on_card) =
+                    chunk.on_card.as_ref().filter(|_| !needs.card.keeps_batches())
+                {
+                    on_card.download(stream.on(on_card.gpu())?, batch)?;
+                }
+                if let Some(fasta) =
+                    chunk.on_card.take_if(|batch| needs.verbatim && batch.format == Format::Fasta)
+                {
+                    chunk.download_text(stream.on(fasta.gpu())?, &fasta)?;
+                }
+                chunk.parse(batch, self.parsing)
+            },
+        )
+        .ordered(move |Item { chunk, batch, .. }| {
+            let mut place = lock(&self.place);
+            place.confirm(chunk, batch, self.parsing.lowest_quality())?;
+            let warning = unended::judge(chunk, self.parsing.allow_truncated)?;
+            chunk.warnings.extend(warning);
+            let content = place.link(chunk, batch, needs)?;
+            if let Some(reads) =
+                needs.room.and_then(|room| room.checked_div(HELD_FOR_A_BASE * batch.end()))
+            {
+                // The parser holds one too.
+                self.fitting_threads.fetch_min(reads.saturating_sub(1), Relaxed);
+            }
+            place.file.add(chunk, content, &self.totals);
+            Ok(())
+        })
+    }
+
+    pub fn totals(&self) -> Totals {
+        lock(&self.totals).clone()
+    }
+}

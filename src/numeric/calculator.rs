@@ -1,0 +1,25 @@
+//! What each device computes on a block of values.
+
+use super::normal::Normal;
+use super::random::Draw;
+use super::summary::Summary;
+use crate::error::Result;
+use crate::input::numbers::Numbers;
+
+/// A stretch of the values.
+#[derive(Default)]
+pub(super) struct Block {
+    pub numbers: Numbers,
+    /// Random floats that the engine has yet to generate.
+    pub draw: Option<Draw>,
+}
+
+/// One thread's means of computing. `load` comes first for each block.
+pub(super) trait Calculator: Send {
+    fn load(&mut self, block: &mut Block) -> Result<()>;
+    fn summarize(&mut self, block: &Block) -> Result<Summary>;
+    /// Replaces the integers with their wrapping inclusive sums, and likewise the floats.
+    fn scan(&mut self, block: &mut Block) -> Result<()>;
+    /// Replaces the floats with their densities.
+    fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()>;
+}
