@@ -16,9 +16,9 @@ mod tests;
 mod values;
 mod writer;
 
-pub(crate) use job::Job;
+pub(crate) use job::NumericJob;
 pub use normal::Normal;
 pub use random::{Distribution, Draw, Random};
 pub use values::Measure;
-pub(crate) use values::Values;
-pub(crate) use writer::Writer;
+pub(crate) use values::ValueSource;
+pub(crate) use writer::ValueWriter;

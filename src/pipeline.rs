@@ -69,16 +69,16 @@ impl<'a, S: Send> ScratchStates<'a, S> {
 const SPARE: u64 = 2;
 
 /// Returns false when the source has nothing more.
-type Work<'a, T> = Box<dyn Fn(&mut T) -> Result<bool> + Sync + 'a>;
+type StageWork<'a, T> = Box<dyn Fn(&mut T) -> Result<bool> + Sync + 'a>;
 
-struct Stage<'a, T> {
+struct PipelineStage<'a, T> {
     ordered: bool,
-    work: Work<'a, T>,
+    work: StageWork<'a, T>,
 }
 
 pub(crate) struct Pipeline<'a, T> {
     /// The first stage is the source.
-    stages: Vec<Stage<'a, T>>,
+    stages: Vec<PipelineStage<'a, T>>,
     most_threads: usize,
     /// A further bound on the threads, which may fall during the run.
     falling_bound: Option<&'a AtomicUsize>,
@@ -97,9 +97,9 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     where
         T: 'a,
     {
-        let Stage { ordered, work } = self.stages.remove(0);
+        let PipelineStage { ordered, work } = self.stages.remove(0);
         let work = Box::new(move |item: &mut T| if is_done() { Ok(false) } else { work(item) });
-        self.stages.insert(0, Stage { ordered, work });
+        self.stages.insert(0, PipelineStage { ordered, work });
         self
     }
 
@@ -134,7 +134,7 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
 
     fn then(mut self, ordered: bool, work: impl Fn(&mut T) -> Result<bool> + Sync + 'a) -> Self {
         let work = Box::new(work);
-        self.stages.push(Stage { ordered, work });
+        self.stages.push(PipelineStage { ordered, work });
         self
     }
 
@@ -142,43 +142,44 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
     /// and the error returned is that of the earliest item, whatever the number of threads.
     pub fn run(self, pool: &ThreadPool) -> Result<()> {
         let threads = self.most_threads.min(pool.current_num_threads());
-        let board = Mutex::new(Board::new(2 * threads, self.stages.len()));
+        let schedule = Mutex::new(Schedule::new(2 * threads, self.stages.len()));
         let wake = Condvar::new();
         pool.broadcast(|thread| {
             if thread.index() < threads {
-                self.serve(thread.index(), &board, &wake);
+                self.serve(thread.index(), &schedule, &wake);
             }
         });
-        lock(&board).outcome()
+        lock(&schedule).outcome()
     }
 
     /// Runs on the calling thread alone, for work too small to repay a pool.
     pub fn run_here(self) -> Result<()> {
-        let board = Mutex::new(Board::new(1, self.stages.len()));
-        self.serve(0, &board, &Condvar::new());
-        lock(&board).outcome()
+        let schedule = Mutex::new(Schedule::new(1, self.stages.len()));
+        self.serve(0, &schedule, &Condvar::new());
+        lock(&schedule).outcome()
     }
 
-    fn serve(&self, thread: usize, shared: &Mutex<Board<T>>, wake: &Condvar) {
-        let mut board = lock(shared);
+    fn serve(&self, thread: usize, shared: &Mutex<Schedule<T>>, wake: &Condvar) {
+        let mut schedule = lock(shared);
         loop {
             if self.falling_bound.is_some_and(|bound| thread >= bound.load(Relaxed).max(1)) {
                 wake.notify_all();
                 return;
             }
-            let Some((stage, number, mut item)) = self.choose(&board).and_then(|s| board.take(s))
+            let Some((stage, number, mut item)) =
+                self.choose(&schedule).and_then(|s| schedule.take(s))
             else {
-                if board.busy.iter().all(|&threads| threads == 0) {
+                if schedule.busy.iter().all(|&threads| threads == 0) {
                     wake.notify_all();
                     return;
                 }
-                board.sleeping += 1;
-                board = wake.wait(board).unwrap_or_else(PoisonError::into_inner);
-                board.sleeping -= 1;
+                schedule.sleeping += 1;
+                schedule = wake.wait(schedule).unwrap_or_else(PoisonError::into_inner);
+                schedule.sleeping -= 1;
                 continue;
             };
-            let more_to_do = board.sleeping > 0 && self.choose(&board).is_some();
-            drop(board);
+            let more_to_do = schedule.sleeping > 0 && self.choose(&schedule).is_some();
+            drop(schedule);
             if more_to_do {
                 wake.notify_one();
             }
@@ -186,50 +187,50 @@ impl<'a, T: Default + Send> Pipeline<'a, T> {
             let started = Instant::now();
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&mut item)));
             let seconds = started.elapsed().as_secs_f64();
-            board = lock(shared);
-            board.seconds[stage] += (seconds - board.seconds[stage]) / 32.0;
-            board.put_back(stage, number, item, outcome);
+            schedule = lock(shared);
+            schedule.seconds[stage] += (seconds - schedule.seconds[stage]) / 32.0;
+            schedule.put_back(stage, number, item, outcome);
         }
     }
 
     /// The stage to work on next. Ordered stages come first, since they are what a run waits for,
     /// and so does the source while threads sleep. Otherwise the latest stage goes first, which
     /// finishes an item while it is still in the cache.
-    fn choose(&self, board: &Board<T>) -> Option<usize> {
+    fn choose(&self, schedule: &Schedule<T>) -> Option<usize> {
         let latest = |ordered: bool| {
             (1..self.stages.len()).rev().find(|&stage| {
-                let first = board.parked[stage].keys().next();
+                let first = schedule.parked[stage].keys().next();
                 self.stages[stage].ordered == ordered
                     && first.is_some_and(|&number| {
-                        number < board.end && (!ordered || number == board.turns[stage])
+                        number < schedule.end && (!ordered || number == schedule.turns[stage])
                     })
             })
         };
-        let can_read = board.busy[0] == 0
-            && board.turns[0] < board.end
-            && !board.free.is_empty()
-            && !self.has_enough(board);
+        let can_read = schedule.busy[0] == 0
+            && schedule.turns[0] < schedule.end
+            && !schedule.free.is_empty()
+            && !self.has_enough(schedule);
         latest(true)
-            .or((can_read && board.sleeping > 0).then_some(0))
+            .or((can_read && schedule.sleeping > 0).then_some(0))
             .or_else(|| latest(false))
             .or(can_read.then_some(0))
     }
 
     /// Whether an ordered stage is at work, and the items under way suffice to keep it so. More would
     /// queue before it and fall out of the caches, which makes writing a file a tenth slower.
-    fn has_enough(&self, board: &Board<T>) -> bool {
-        let under_way = board.turns[0] - board.turns[self.stages.len() - 1];
+    fn has_enough(&self, schedule: &Schedule<T>) -> bool {
+        let under_way = schedule.turns[0] - schedule.turns[self.stages.len() - 1];
         let needed = under_way.saturating_sub(SPARE) as f64;
-        let total = board.seconds.iter().sum();
+        let total = schedule.seconds.iter().sum();
         (1..self.stages.len()).any(|stage| {
-            let is_at_work = self.stages[stage].ordered && board.busy[stage] > 0;
-            is_at_work && needed * board.seconds[stage] > total
+            let is_at_work = self.stages[stage].ordered && schedule.busy[stage] > 0;
+            is_at_work && needed * schedule.seconds[stage] > total
         })
     }
 }
 
 /// Where the items are that no thread holds.
-struct Board<T> {
+struct Schedule<T> {
     free: Vec<Box<T>>,
     /// For each stage, the items that wait for it, by their number.
     parked: Vec<BTreeMap<u64, Box<T>>>,
@@ -245,7 +246,7 @@ struct Board<T> {
     sleeping: usize,
 }
 
-impl<T: Default> Board<T> {
+impl<T: Default> Schedule<T> {
     fn new(items: usize, stages: usize) -> Self {
         Self {
             free: (0..items).map(|_| Box::default()).collect(),
@@ -370,13 +371,13 @@ mod tests {
     fn only_a_slow_and_busy_ordered_stage_holds_the_source_back() {
         let pipeline = numbers(100).ordered(|_| Ok(()));
         let most_under_way = |seconds: [f64; 3], writers| {
-            let mut board = Board::new(32, 3);
-            board.seconds = seconds.into();
-            board.busy = vec![0, 1, writers];
-            while pipeline.choose(&board).is_some() && board.free.pop().is_some() {
-                board.turns[0] += 1;
+            let mut schedule = Schedule::new(32, 3);
+            schedule.seconds = seconds.into();
+            schedule.busy = vec![0, 1, writers];
+            while pipeline.choose(&schedule).is_some() && schedule.free.pop().is_some() {
+                schedule.turns[0] += 1;
             }
-            board.turns[0]
+            schedule.turns[0]
         };
         assert_eq!(most_under_way([0.0, 0.0, 0.0], 1), 32);
         assert_eq!(most_under_way([0.0, 100.0, 1.0], 1), 32);

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::clock::{median, seconds};
 use crate::error::Result;
 use crate::gpu::{Buffer, Frame, Gpu, Reduce, Scan, Stream, Sums};
-use crate::numeric::ecdf::{Card, Sample};
+use crate::numeric::ecdf::{HeldValues, ValuesOnCard};
 use crate::numeric::{Distribution, Draw, Normal, Random, cpu, gpu};
 
 const RUNS: usize = 3;
@@ -59,7 +59,7 @@ pub(crate) fn values(count: usize) -> Vec<f64> {
 }
 
 /// The results of the kernels that work on a whole sample.
-fn of_sample(kernel: Kernel, sample: &mut Sample) -> Result<Vec<f64>> {
+fn of_sample(kernel: Kernel, sample: &mut HeldValues) -> Result<Vec<f64>> {
     let rows = if kernel == Kernel::Ecdf {
         sample.curve(1000)
     } else {
@@ -93,7 +93,7 @@ pub(crate) fn on_cpu(kernel: Kernel, values: &[f64]) -> Result<Timing> {
                     results.par_chunks_mut(SHARE).for_each(|share| cpu::densities(share, NORMAL))
                 }
                 Kernel::Ecdf | Kernel::Sort => {
-                    let mut sample = Sample::Host(std::mem::take(&mut results));
+                    let mut sample = HeldValues::Host(std::mem::take(&mut results));
                     results = of_sample(kernel, &mut sample)?;
                     return Ok(Some(sample));
                 }
@@ -110,9 +110,9 @@ pub(crate) fn on_gpu(kernel: Kernel, values: &[f64], gpu: &'static Gpu) -> Resul
     let (from, to, mut results) = (from.all(), to.all(), Vec::new());
     let mut copy =
         median(RUNS, || seconds(|| stream.upload(values, from).and_then(|()| stream.finish())))?;
-    let mut sample = Sample::Card(Box::new(Card::new(gpu, values.len())?));
+    let mut sample = HeldValues::Card(Box::new(ValuesOnCard::new(gpu, values.len())?));
     let compute = median(RUNS, || {
-        if let Sample::Card(card) = &sample {
+        if let HeldValues::Card(card) = &sample {
             stream.copy(from, card.values.all()).and_then(|()| stream.finish())?;
         }
         seconds(|| {

@@ -8,7 +8,7 @@ use cudarc::driver::result;
 use cudarc::driver::sys::CUresult;
 
 use super::context::Gpu;
-use super::driver::Outcome;
+use super::driver::DriverOutcome;
 use crate::error::{Error, Result};
 
 /// Room for items on the card, with no defined content at first.

@@ -3,7 +3,7 @@
 use cudarc::driver::result::device;
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute};
 
-use super::driver::{Driver, Outcome};
+use super::driver::{Driver, DriverOutcome};
 use crate::error::{Error, Result};
 
 const OLDEST_CAPABILITY: (i32, i32) = (7, 5);

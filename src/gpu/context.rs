@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use cudarc::driver::{result, sys};
 
 use super::card::CardInfo;
-use super::driver::Outcome;
+use super::driver::DriverOutcome;
 use super::module::Module;
 use crate::error::{Error, Result};
 use crate::pipeline::lock;

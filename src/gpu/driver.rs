@@ -34,14 +34,14 @@ const SYMBOLS: &str = "
     cuLibraryLoadData cuLibraryGetModule cuModuleGetFunction cuLaunchKernel";
 
 /// What a call to the driver returned.
-pub(super) trait Outcome<T> {
+pub(super) trait DriverOutcome<T> {
     /// Turns a failure into an error that says what was being done.
     fn doing(self, what: impl fmt::Display) -> Result<T>;
 
     fn failed_with(&self, code: CUresult) -> bool;
 }
 
-impl<T> Outcome<T> for Result<T, DriverError> {
+impl<T> DriverOutcome<T> for Result<T, DriverError> {
     fn doing(self, what: impl fmt::Display) -> Result<T> {
         self.map_err(|error| {
             let code = format!("code {}", error.0 as u32);

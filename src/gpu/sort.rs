@@ -39,7 +39,7 @@ const PORTION: usize = 1 << (constant!("sort.cuh", COUNT_BITS = 30) - 1);
 
 /// Keys, and the values that move with them.
 #[derive(Clone, Copy)]
-struct Pairs<'a> {
+struct KeyValuePairs<'a> {
     keys: Span<'a, u64>,
     values: Span<'a, u32>,
 }
@@ -90,8 +90,8 @@ impl Sort {
         }
 
         let moved = values.map_or(0, |_| count);
-        let mut to = Pairs { keys: self.keys.fit(count)?, values: self.values.fit(moved)? };
-        let mut from = Pairs { keys, values: values.unwrap_or(to.values).span(0..moved) };
+        let mut to = KeyValuePairs { keys: self.keys.fit(count)?, values: self.values.fit(moved)? };
+        let mut from = KeyValuePairs { keys, values: values.unwrap_or(to.values).span(0..moved) };
         let row = |row: usize| starts.span(row * DIGITS..(row + 1) * DIGITS);
         for pass in 0..passes {
             let mut own = row(pass);

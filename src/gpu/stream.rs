@@ -9,7 +9,7 @@ use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
 
 use super::buffer::Span;
 use super::context::Gpu;
-use super::driver::Outcome;
+use super::driver::DriverOutcome;
 use super::grid::Grid;
 use super::module::Module;
 use crate::error::Result;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::card::CardBatch;
 use super::dump::DumpPart;
-use super::fastx::{ChunkText, Format, Seam};
+use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
 use super::gzip::Fault;
 use super::parsing::Parsing;
-use super::strict::Parser;
+use super::strict::StrictParser;
 use super::{bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
@@ -21,7 +21,7 @@ use crate::kind::Kind;
 const HEADROOM: usize = 1 << 16;
 
 #[derive(Clone, Copy, Default)]
-pub(super) enum Content {
+pub(super) enum ChunkContent {
     #[default]
     Text,
     /// Whole BAM records, after this many earlier ones.
@@ -37,7 +37,7 @@ pub(super) enum Content {
 #[derive(Default)]
 pub(super) struct Chunk {
     pub file: Arc<str>,
-    pub content: Content,
+    pub content: ChunkContent,
     /// Whether the input ends here.
     pub last: bool,
     /// The bytes of the last block, if it is BGZF text that ends here without its end block.
@@ -48,15 +48,15 @@ pub(super) struct Chunk {
     pub warnings: Vec<&'static str>,
     /// What a KFF table says that it was counted from.
     pub recorded_kind: Option<Kind>,
-    pub format: Format,
-    pub begins: Seam,
-    pub ends: Seam,
+    pub format: FastxFormat,
+    pub begins: ChunkSeam,
+    pub ends: ChunkSeam,
     /// How the text ends, if what follows it is parsed already.
-    pub forced_end: Option<Seam>,
+    pub forced_end: Option<ChunkSeam>,
     pub on_card: Option<CardBatch>,
     pub bytes_inflated_on_gpu: u64,
     /// Where parsing ended, if it succeeded on the guess that the chunk `begins` as it seems to.
-    pub guess: Option<Parser>,
+    pub guess: Option<StrictParser>,
     pub weights: Vec<u32>,
     pub buffer: Vec<u8>,
     start: usize,
@@ -68,7 +68,7 @@ pub(super) struct Chunk {
 impl Chunk {
     /// Forgets what only some kinds of input set.
     pub fn reset(&mut self) {
-        self.content = Content::Text;
+        self.content = ChunkContent::Text;
         self.unended_block = None;
         self.warnings.clear();
         self.forced_end = None;
@@ -82,7 +82,7 @@ impl Chunk {
         stream.download(batch.text_on_card(), &mut self.buffer)?;
         self.start = 0;
         self.end = self.buffer.len();
-        self.content = Content::Text;
+        self.content = ChunkContent::Text;
         self.guess = None;
         Ok(())
     }
@@ -160,26 +160,27 @@ impl Chunk {
     pub fn parse(&mut self, batch: &mut Batch, parsing: Parsing) -> Result<()> {
         let lowest = parsing.lowest_quality();
         match self.content {
-            Content::Text => {
+            ChunkContent::Text => {
                 self.guess = clean::parse(self.to_parse(), batch, lowest).or_else(|| {
-                    let mut parser = Parser::at(self.begins)?;
+                    let mut parser = StrictParser::at(self.begins)?;
                     parser.parse(self.to_parse(), batch, lowest).ok().map(|()| parser)
                 });
             }
-            Content::Bam { before } => {
+            ChunkContent::Bam { before } => {
                 let outcome = bam::parse(&self.buffer, before, batch, parsing.lowest_bam_quality());
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
-            Content::Dump(part) => {
+            ChunkContent::Dump(part) => {
                 let outcome = part.pack(&self.buffer, batch, &mut self.weights);
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
-            Content::Card => {
+            ChunkContent::Card => {
                 let on_card = self.on_card.as_ref();
-                self.guess = on_card
-                    .and_then(|batch| Parser::after(batch.lines, batch.longest_record, self.ends));
+                self.guess = on_card.and_then(|batch| {
+                    StrictParser::after(batch.lines, batch.longest_record, self.ends)
+                });
             }
-            Content::Blocks => _ = batch.seal(false),
+            ChunkContent::Blocks => _ = batch.seal(false),
         }
         Ok(())
     }

@@ -5,9 +5,9 @@
 use memchr::memchr_iter;
 use needletail::parser::{FastaReader, FastqReader, FastxReader};
 
-use super::fastx::{ChunkText, Format, Seam};
+use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
 use super::limits::{MAX_HEADER, MAX_READ};
-use super::strict::{Parser, all, is_quality};
+use super::strict::{StrictParser, all, is_quality};
 use crate::dna::Batch;
 use crate::simd::Level;
 
@@ -15,21 +15,23 @@ use crate::simd::Level;
 const BUFFER: usize = 1 << 14;
 
 /// Returns where the strict parser would stand after the chunk.
-pub(super) fn parse(chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Option<Parser> {
+pub(super) fn parse(chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Option<StrictParser> {
     let text = chunk.bytes;
 
-    if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record) || !text.ends_with(b"\n") {
+    if (chunk.begins, chunk.ends) != (ChunkSeam::Record, ChunkSeam::Record)
+        || !text.ends_with(b"\n")
+    {
         return None;
     }
     batch.clear();
     let (lines, longest_record) = match chunk.format {
-        Format::Fasta => (fasta(text, batch)?, 0),
-        Format::Fastq => Level::best().run(
+        FastxFormat::Fasta => (fasta(text, batch)?, 0),
+        FastxFormat::Fastq => Level::best().run(
             #[inline(always)]
             || fastq(text, batch, lowest),
         )?,
     };
-    Parser::after(lines, longest_record, Seam::Record).filter(|_| batch.seal(false))
+    StrictParser::after(lines, longest_record, ChunkSeam::Record).filter(|_| batch.seal(false))
 }
 
 fn has_stray_cr(text: &[u8]) -> bool {

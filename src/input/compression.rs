@@ -3,14 +3,14 @@
 use super::gzip;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Codec {
+pub(super) enum Compression {
     Gzip,
     Bzip2,
     Xz,
     Zstd,
 }
 
-impl Codec {
+impl Compression {
     pub fn of(start: &[u8]) -> Option<Self> {
         match start {
             _ if start.starts_with(gzip::MAGIC) => Some(Self::Gzip),

@@ -6,24 +6,24 @@ use std::os::unix::fs::FileExt;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::compression::Codec;
+use super::compression::Compression;
 use super::gzip;
-use super::gzip::parallel::Sizes;
+use super::gzip::parallel::ParallelSizes;
 use super::options::Options;
-use super::progress::Counted;
+use super::progress::ProgressReader;
 use super::rewound::Rewound;
 use super::sniff::PREFIX;
 use super::source::Source;
 use crate::error::{InFile, Result};
 
-pub(crate) type Stream = Box<dyn BufRead + Send>;
+pub(crate) type ByteStream = Box<dyn BufRead + Send>;
 
 const BUFFER: usize = 1 << 16;
 /// The longest magic number of a codec.
 const MAGIC: usize = 6;
 
 /// The decompressed content of a source, without a byte-order mark.
-pub(crate) fn stream(source: &Source, options: &Options) -> Result<Stream> {
+pub(crate) fn stream(source: &Source, options: &Options) -> Result<ByteStream> {
     decode(source.open()?.into(), options).in_file(&source.name)
 }
 
@@ -33,7 +33,7 @@ pub fn decompressed(path: &std::path::Path, threads: usize) -> Result<impl BufRe
     stream(&Source::new(path)?, &Options { threads, ..Options::default() })
 }
 
-pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<Stream> {
+pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<ByteStream> {
     let Rewound { mut file, head } = input;
     let metadata = file.metadata()?;
     // Decoding in parallel costs more work in all, which only pays from three threads.
@@ -44,11 +44,14 @@ pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<Stream> {
         && starts_with(&file, gzip::MAGIC);
     let progress = options.progress.clone();
     let content = match parallel {
-        true => {
-            Box::new(gzip::parallel::Reader::new(file, options.threads, Sizes::USUAL, progress)?)
-        }
+        true => Box::new(gzip::parallel::Reader::new(
+            file,
+            options.threads,
+            ParallelSizes::USUAL,
+            progress,
+        )?),
         false => {
-            let input = Counted { input: Cursor::new(head).chain(file), progress };
+            let input = ProgressReader { input: Cursor::new(head).chain(file), progress };
             decompress(Box::new(BufReader::with_capacity(BUFFER, input)))?
         }
     };
@@ -62,11 +65,11 @@ fn starts_with(file: &File, magic: &[u8]) -> bool {
 }
 
 /// The first 64 KiB of a stream, and the stream with them put back.
-pub(crate) fn peek(stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
+pub(crate) fn peek(stream: ByteStream) -> io::Result<(Vec<u8>, ByteStream)> {
     peek_at(stream, PREFIX)
 }
 
-fn peek_at(mut stream: Stream, size: usize) -> io::Result<(Vec<u8>, Stream)> {
+fn peek_at(mut stream: ByteStream, size: usize) -> io::Result<(Vec<u8>, ByteStream)> {
     let mut start = Vec::new();
     match stream.by_ref().take(size as u64).read_to_end(&mut start) {
         // The stream repeats this fault at its end, where the reader of the format judges it.
@@ -76,15 +79,17 @@ fn peek_at(mut stream: Stream, size: usize) -> io::Result<(Vec<u8>, Stream)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 
-fn decompress(stream: Stream) -> io::Result<Box<dyn Read + Send>> {
+fn decompress(stream: ByteStream) -> io::Result<Box<dyn Read + Send>> {
     let (start, stream) = peek_at(stream, MAGIC)?;
-    Ok(match Codec::of(&start) {
-        Some(Codec::Gzip) => Box::new(gzip::Decoder::new(stream)),
-        Some(Codec::Bzip2) => Named::boxed("bzip2", bzip2::bufread::MultiBzDecoder::new(stream)),
-        Some(Codec::Xz) => {
+    Ok(match Compression::of(&start) {
+        Some(Compression::Gzip) => Box::new(gzip::Decoder::new(stream)),
+        Some(Compression::Bzip2) => {
+            Named::boxed("bzip2", bzip2::bufread::MultiBzDecoder::new(stream))
+        }
+        Some(Compression::Xz) => {
             Named::boxed("xz", liblzma::bufread::XzDecoder::new_multi_decoder(stream))
         }
-        Some(Codec::Zstd) => {
+        Some(Compression::Zstd) => {
             let mut decoder = zstd::Decoder::with_buffer(stream)?;
             decoder.window_log_max(31)?;
             Named::boxed("zstd", decoder)

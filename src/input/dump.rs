@@ -9,7 +9,7 @@ mod tests;
 use std::io::{self, BufRead, Cursor, Read};
 
 use super::bam;
-use super::decode::{Stream, peek, stream};
+use super::decode::{ByteStream, peek, stream};
 use super::options::Options;
 use super::sniff::foreign;
 use super::source::Source;
@@ -38,7 +38,7 @@ pub(crate) enum Purpose {
 }
 
 pub(crate) struct Dump {
-    stream: Stream,
+    stream: ByteStream,
     /// The length of the first k-mer.
     pub k: Option<usize>,
     /// That of the text that is read next.
@@ -222,7 +222,7 @@ impl DumpPart {
 }
 
 /// Appends a line, or enough to show that it is too long. Returns whether there was one.
-fn read_line(stream: &mut Stream, text: &mut Vec<u8>) -> io::Result<bool> {
+fn read_line(stream: &mut ByteStream, text: &mut Vec<u8>) -> io::Result<bool> {
     Ok(stream.by_ref().take(MAX_LINE as u64 + 2).read_until(b'\n', text)? > 0)
 }
 

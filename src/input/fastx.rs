@@ -1,13 +1,13 @@
 //! FASTA and FASTQ text, as the parsers of both devices see it.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Format {
+pub(super) enum FastxFormat {
     #[default]
     Fasta,
     Fastq,
 }
 
-impl Format {
+impl FastxFormat {
     /// That of an input which starts with this text, unless the text is blank.
     pub fn of(text: &[u8]) -> Option<Self> {
         let first = text.iter().find(|byte| !b" \t\r\n".contains(byte))?;
@@ -25,7 +25,7 @@ impl Format {
 
 /// What seems to lie between two chunks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Seam {
+pub(super) enum ChunkSeam {
     /// A record or the input begins or ends here. For FASTA this is certain.
     #[default]
     Record,
@@ -40,9 +40,9 @@ pub(super) enum Seam {
 #[derive(Clone, Copy)]
 pub(super) struct ChunkText<'a> {
     pub bytes: &'a [u8],
-    pub format: Format,
-    pub begins: Seam,
-    pub ends: Seam,
+    pub format: FastxFormat,
+    pub begins: ChunkSeam,
+    pub ends: ChunkSeam,
     /// Whether the input ends here.
     pub last: bool,
 }

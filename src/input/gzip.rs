@@ -11,7 +11,7 @@ pub(super) mod tests;
 use std::io::{self, BufRead, Read};
 
 pub(super) use fault::Fault;
-use inflate::{Inflater, crc32};
+use inflate::{ZlibInflater, crc32};
 
 pub(super) const MAGIC: &[u8] = b"\x1f\x8b";
 const DEFLATE: u8 = 8;
@@ -92,7 +92,7 @@ pub(super) struct OpenMember {
     pub length: u64,
 }
 
-enum Place {
+enum DecoderState {
     Start,
     Resuming(OpenMember),
     Content,
@@ -105,8 +105,8 @@ enum Place {
 /// Reads any number of members. All content before a fault is returned first.
 pub(super) struct Decoder<R> {
     stream: R,
-    inflater: Inflater,
-    place: Place,
+    inflater: ZlibInflater,
+    place: DecoderState,
     kind: MemberKind,
     last_size: u64,
     crc: u32,
@@ -117,8 +117,8 @@ impl<R: BufRead> Decoder<R> {
     pub fn new(stream: R) -> Self {
         Self {
             stream,
-            inflater: Inflater::new(),
-            place: Place::Start,
+            inflater: ZlibInflater::new(),
+            place: DecoderState::Start,
             kind: MemberKind::Plain,
             last_size: 0,
             crc: 0,
@@ -129,7 +129,7 @@ impl<R: BufRead> Decoder<R> {
     /// Goes on from a checkpoint, at which `stream` stands.
     pub fn resume(stream: R, checkpoint: Checkpoint) -> Self {
         Self {
-            place: checkpoint.open.map_or(Place::AfterMember, Place::Resuming),
+            place: checkpoint.open.map_or(DecoderState::AfterMember, DecoderState::Resuming),
             kind: checkpoint.kind,
             last_size: checkpoint.last_size,
             ..Self::new(stream)
@@ -139,8 +139,8 @@ impl<R: BufRead> Decoder<R> {
     /// Moves on by one part of the file. Returns the bytes of content that this gave.
     fn step(&mut self, output: &mut [u8]) -> io::Result<usize> {
         match &self.place {
-            Place::Start => self.begin_member(Fault::Header)?,
-            Place::Resuming(open) => {
+            DecoderState::Start => self.begin_member(Fault::Header)?,
+            DecoderState::Resuming(open) => {
                 self.inflater.set_window(&open.window);
                 if open.skipped_bits > 0 {
                     let [byte] = read_array(&mut self.stream)?;
@@ -148,13 +148,13 @@ impl<R: BufRead> Decoder<R> {
                 }
                 self.crc = open.crc;
                 self.length = open.length;
-                self.place = Place::Content;
+                self.place = DecoderState::Content;
             }
-            Place::Content => return self.inflate(output),
-            Place::Trailer => self.end_member()?,
-            Place::AfterMember => self.look_past_member()?,
-            Place::End => {}
-            Place::Failed(fault) => return Err((*fault).into()),
+            DecoderState::Content => return self.inflate(output),
+            DecoderState::Trailer => self.end_member()?,
+            DecoderState::AfterMember => self.look_past_member()?,
+            DecoderState::End => {}
+            DecoderState::Failed(fault) => return Err((*fault).into()),
         }
         Ok(0)
     }
@@ -164,7 +164,7 @@ impl<R: BufRead> Decoder<R> {
         self.inflater.reset();
         self.crc = 0;
         self.length = 0;
-        self.place = Place::Content;
+        self.place = DecoderState::Content;
         Ok(())
     }
 
@@ -174,10 +174,10 @@ impl<R: BufRead> Decoder<R> {
         self.crc = crc32(self.crc, &output[..step.written]);
         self.length += step.written as u64;
         self.place = match step.has_ended {
-            Ok(true) => Place::Trailer,
-            Ok(false) if step.read + step.written == 0 => Place::Failed(Fault::Truncated),
-            Ok(false) => Place::Content,
-            Err(fault) => Place::Failed(fault),
+            Ok(true) => DecoderState::Trailer,
+            Ok(false) if step.read + step.written == 0 => DecoderState::Failed(Fault::Truncated),
+            Ok(false) => DecoderState::Content,
+            Err(fault) => DecoderState::Failed(fault),
         };
         Ok(step.written)
     }
@@ -189,7 +189,7 @@ impl<R: BufRead> Decoder<R> {
             return Err(Fault::Checksum.into());
         }
         self.last_size = self.length;
-        self.place = Place::AfterMember;
+        self.place = DecoderState::AfterMember;
         Ok(())
     }
 
@@ -203,7 +203,7 @@ impl<R: BufRead> Decoder<R> {
             (true, MemberKind::Bgzf) if self.last_size > 0 => {
                 return Err(Fault::NoEndBlock { last_size: self.last_size }.into());
             }
-            (true, _) => self.place = Place::End,
+            (true, _) => self.place = DecoderState::End,
         }
         Ok(())
     }
@@ -278,13 +278,13 @@ fn may_begin_member(bytes: &[u8]) -> bool {
 
 impl<R: BufRead> Read for Decoder<R> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        while !output.is_empty() && !matches!(self.place, Place::End) {
+        while !output.is_empty() && !matches!(self.place, DecoderState::End) {
             match self.step(output) {
                 Ok(0) => {}
                 Ok(written) => return Ok(written),
                 Err(error) => {
                     if let Some(fault) = Fault::of(&error) {
-                        self.place = Place::Failed(fault);
+                        self.place = DecoderState::Failed(fault);
                     }
                     return Err(error);
                 }

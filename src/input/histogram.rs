@@ -45,7 +45,7 @@ pub(crate) fn read(source: &Source, options: &Options) -> Result<HistogramFile> 
     if let Some(refusal) = other_form(&start).or_else(|| foreign(&start)) {
         return Err(Error::input(name, refusal));
     }
-    let mut parser = Parser::default();
+    let mut parser = HistogramParser::default();
     let mut line = Vec::new();
     for number in 1_u64.. {
         line.clear();
@@ -83,7 +83,7 @@ fn is_fastk(start: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-struct Parser {
+struct HistogramParser {
     file: HistogramFile,
     distinct: u64,
     has_header: bool,
@@ -93,7 +93,7 @@ struct Parser {
     is_unlike_histex: bool,
 }
 
-impl Parser {
+impl HistogramParser {
     fn take(&mut self, line: &[u8]) -> Result<(), &'static str> {
         let text = content(line)?;
         if let Some(stated) = line.strip_prefix(KAT_K) {
@@ -167,7 +167,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<HistogramFile, &'static str> {
-        let mut parser = Parser::default();
+        let mut parser = HistogramParser::default();
         text.split_inclusive('\n').try_for_each(|line| parser.take(line.as_bytes()))?;
         parser.finish()
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::card::CardBatch;
-use super::chunk::{Chunk, Content};
-use super::fastx::Format;
+use super::chunk::{Chunk, ChunkContent};
+use super::fastx::FastxFormat;
 use crate::dna::Batch;
 
 /// A batch on its way through a pipeline, with whatever the later stages add.
@@ -28,9 +28,9 @@ impl<T> Item<T> {
 
     pub fn has_qualities(&self) -> bool {
         match self.chunk.content {
-            Content::Text | Content::Card => self.chunk.format == Format::Fastq,
-            Content::Bam { .. } => true,
-            Content::Blocks | Content::Dump(_) => false,
+            ChunkContent::Text | ChunkContent::Card => self.chunk.format == FastxFormat::Fastq,
+            ChunkContent::Bam { .. } => true,
+            ChunkContent::Blocks | ChunkContent::Dump(_) => false,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use npyz::{DType, NpyHeader};
 
-use super::decode::{Stream, peek, stream};
+use super::decode::{ByteStream, peek, stream};
 use super::dump::{unquoted, without_empty_cells};
 use super::options::Options;
 use super::sniff::foreign;
@@ -25,7 +25,7 @@ pub(crate) struct Numbers {
     pub floats: Vec<f64>,
     bytes: Vec<u8>,
     /// `None` is text.
-    item: Option<Item>,
+    item: Option<NpyType>,
     last: bool,
     /// The lines or array items so far.
     places: u64,
@@ -35,7 +35,7 @@ pub(crate) struct Numbers {
 }
 
 #[derive(Clone, Copy)]
-struct Item {
+struct NpyType {
     size: usize,
     is_float: bool,
     is_big_endian: bool,
@@ -62,7 +62,7 @@ impl Numbers {
         (self.bytes, self.fault) = (bytes, outcome.err());
     }
 
-    fn take_item(&mut self, item: Item, bytes: &[u8]) -> Result<(), String> {
+    fn take_item(&mut self, item: NpyType, bytes: &[u8]) -> Result<(), String> {
         self.places += 1;
         let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = if item.is_big_endian {
@@ -150,16 +150,16 @@ fn is_header(line: &[u8]) -> bool {
         && line.len() <= MAX_LINE
 }
 
-struct Reader {
+struct NumberReader {
     name: Arc<str>,
-    stream: Stream,
+    stream: ByteStream,
     /// An array's items, and how many are left.
-    array: Option<(Item, u64)>,
+    array: Option<(NpyType, u64)>,
     /// Whether text has had a line that is not blank.
     has_begun: bool,
 }
 
-impl Reader {
+impl NumberReader {
     fn open(source: &Source, options: &Options) -> Result<Self> {
         let (start, mut stream) = peek(stream(source, options)?).in_file(&source.name)?;
         if let Some(refusal) = foreign(&start) {
@@ -206,7 +206,7 @@ impl Reader {
     }
 }
 
-fn array_header(stream: &mut Stream) -> io::Result<(Item, u64)> {
+fn array_header(stream: &mut ByteStream) -> io::Result<(NpyType, u64)> {
     let header = NpyHeader::from_reader(stream)
         .map_err(|error| io::Error::other(format!("truncated or corrupt .npy header: {error}")))?;
     let kind = match header.dtype() {
@@ -215,7 +215,7 @@ fn array_header(stream: &mut Stream) -> io::Result<(Item, u64)> {
     };
     match (kind.as_bytes(), header.shape()) {
         (&[order @ (b'<' | b'>'), letter @ (b'i' | b'f'), size @ (b'4' | b'8')], &[count]) => Ok((
-            Item {
+            NpyType {
                 size: usize::from(size - b'0'),
                 is_float: letter == b'f',
                 is_big_endian: order == b'>',
@@ -239,7 +239,7 @@ pub(crate) fn stages<'a, T: Default + Send + 'a>(
     let (mut places, mut values) = (0, 0);
     Pipeline::new(move |item| {
         if open.is_none() {
-            open = sources.next().map(|source| Reader::open(source, options)).transpose()?;
+            open = sources.next().map(|source| NumberReader::open(source, options)).transpose()?;
         }
         let (Some(reader), numbers) = (&mut open, of(item)) else { return Ok(false) };
         (numbers.file, numbers.item) = (reader.name.clone(), reader.array.map(|array| array.0));

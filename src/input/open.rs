@@ -7,12 +7,12 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::card::Candidate;
-use super::decode::{Stream, decode, peek};
+use super::decode::{ByteStream, decode, peek};
 use super::dump::{Dump, Purpose};
-use super::fastx::Format;
+use super::fastx::FastxFormat;
 use super::options::Options;
 use super::rewound::Rewound;
-use super::sniff::{self, Kind, PREFIX};
+use super::sniff::{self, InputFormat, PREFIX};
 use super::source::Source;
 use super::table_head::TableHead;
 use super::{bam, vet};
@@ -21,14 +21,14 @@ use crate::kff;
 
 pub(super) enum Open {
     /// Uncompressed text in a regular file, which all threads can read at once.
-    Plain(Arc<File>, Range<u64>, Format),
+    Plain(Arc<File>, Range<u64>, FastxFormat),
     /// What either the host or a card can decode. None of it is used up.
     Undecided(Rewound, Candidate),
     /// With its format, once that has shown.
-    Text(Stream, Option<Format>),
+    Text(ByteStream, Option<FastxFormat>),
     /// With the number of records read.
-    Bam(Stream, u64),
-    Kff(Box<kff::Reader<Stream>>),
+    Bam(ByteStream, u64),
+    Kff(Box<kff::Reader<ByteStream>>),
     Dump(Dump),
 }
 
@@ -50,7 +50,7 @@ impl Input {
         let mut input = Rewound::from(source.open()?);
         if let Some((prefix, range)) = plain_text(&mut input.file).in_file(&name)? {
             recognise(&prefix, &name)?;
-            let format = Format::of(&prefix).expect("it begins with a header");
+            let format = FastxFormat::of(&prefix).expect("it begins with a header");
             let open = Open::Plain(Arc::new(input.file), range, format);
             return Ok(Self { name, open, prefix: Some(prefix) });
         }
@@ -97,18 +97,18 @@ impl Input {
     fn decoded(name: Arc<str>, input: Rewound, options: &Options) -> Result<Self> {
         let (prefix, mut stream) = decode(input, options).and_then(peek).in_file(&name)?;
         let open = match recognise(&prefix, &name)? {
-            Kind::Text(format) => Open::Text(stream, format),
-            Kind::Bam => {
+            InputFormat::Text(format) => Open::Text(stream, format),
+            InputFormat::Bam => {
                 bam::skip_header(&mut stream).in_file(&name)?;
                 Open::Bam(stream, 0)
             }
-            Kind::Kff => Open::Kff(Box::new(kff::Reader::new(stream).in_file(&name)?)),
+            InputFormat::Kff => Open::Kff(Box::new(kff::Reader::new(stream).in_file(&name)?)),
         };
         Ok(Self { name, open, prefix: Some(prefix) })
     }
 }
 
-fn recognise(prefix: &[u8], name: &str) -> Result<Kind> {
+fn recognise(prefix: &[u8], name: &str) -> Result<InputFormat> {
     sniff::recognise(prefix, name).map_err(|refusal| Error::input(name, refusal))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::parsing::Parsing;
-use super::progress::Progress;
+use super::progress::OnBytesRead;
 use super::table_head::InputCounts;
 
 #[derive(Clone)]
@@ -12,7 +12,7 @@ pub(crate) struct Options {
     pub chunk_size: usize,
     /// Threads that may decode one gzip file.
     pub threads: usize,
-    pub progress: Progress,
+    pub progress: OnBytesRead,
     /// Whether the inputs are dumps of counts. Each k-mer is then a record, with a weight.
     pub are_dumps: bool,
     pub counts: InputCounts,

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::pipeline::pool;
 
 /// Each record's name and its sequence in ACGTN, or the error's text.
-pub type Outcome = Result<Vec<(Vec<u8>, String)>, String>;
+pub type ReadOutcome = Result<Vec<(Vec<u8>, String)>, String>;
 
 pub(crate) fn file(content: &[u8]) -> tempfile::NamedTempFile {
     let mut file = tempfile::NamedTempFile::new().unwrap();
@@ -32,11 +32,11 @@ pub(crate) fn chunks_of(chunk_size: usize) -> Options {
     Options { chunk_size, ..Options::default() }
 }
 
-pub(super) fn read(content: &[u8], options: Options) -> Outcome {
+pub(super) fn read(content: &[u8], options: Options) -> ReadOutcome {
     records(&reads(content, options).map_err(|error| error.to_string())?, Card::Absent)
 }
 
-pub(super) fn records(reads: &Reads, card: Card) -> Outcome {
+pub(super) fn records(reads: &Reads, card: Card) -> ReadOutcome {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| pool(2).unwrap());
     let mut records: Vec<(Vec<u8>, String)> = Vec::new();
     let needs = Needs { card, ..Needs::default() };
@@ -55,6 +55,6 @@ pub(super) fn records(reads: &Reads, card: Card) -> Outcome {
 }
 
 /// What the content reads as, in chunks of this size.
-pub fn read_in_chunks(content: &[u8], size: usize) -> Outcome {
+pub fn read_in_chunks(content: &[u8], size: usize) -> ReadOutcome {
     read(content, chunks_of(size))
 }

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use super::bam;
 use super::card::{Candidate, CardFiles, hand_over};
-use super::chunk::{Chunk, Content};
+use super::chunk::{Chunk, ChunkContent};
 use super::container::Container;
-use super::decode::{Stream, stream};
+use super::decode::{ByteStream, stream};
 use super::dump::{Dump, Purpose};
-use super::fastx::Format;
+use super::fastx::FastxFormat;
 use super::needs::{Card, Needs};
 use super::open::{Input, Open};
 use super::options::Options;
@@ -25,7 +25,7 @@ const LONG_RECORD: usize = 1 << 19;
 /// About what a pipe or a disk gives while a card starts.
 const MOST_PREFETCHED: usize = 128 << 20;
 
-pub(super) struct Reader {
+pub(super) struct ChunkReader {
     /// These come first, then the current input, then those that wait.
     on_card: Option<CardFiles>,
     current: Option<Input>,
@@ -43,7 +43,7 @@ pub(super) struct Reader {
     owed_chunks: usize,
 }
 
-impl Reader {
+impl ChunkReader {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
         let mut reader = Self {
             on_card: None,
@@ -148,8 +148,8 @@ impl Reader {
             Open::Kff(_) | Open::Dump(_) => return Some(Container::Kmers),
         };
         format.map(|format| match format {
-            Format::Fasta => Container::Fasta,
-            Format::Fastq => Container::Fastq,
+            FastxFormat::Fasta => Container::Fasta,
+            FastxFormat::Fastq => Container::Fastq,
         })
     }
 
@@ -182,7 +182,7 @@ impl Reader {
         chunk.reset();
         if self.owed_chunks > 0 {
             self.owed_chunks -= 1;
-            chunk.content = Content::Bam { before: 0 };
+            chunk.content = ChunkContent::Bam { before: 0 };
             chunk.buffer.clear();
             chunk.last = false;
             return Ok(true);
@@ -214,7 +214,7 @@ impl Reader {
             files.read(chunk, size)?;
             self.on_card.take_if(|files| files.has_ended());
         }
-        if let (Content::Bam { .. }, false) = (chunk.content, chunk.last) {
+        if let (ChunkContent::Bam { .. }, false) = (chunk.content, chunk.last) {
             self.owed_chunks = (chunk.buffer.len() / size.max(LONG_RECORD)).saturating_sub(1);
         }
         Ok(true)
@@ -249,15 +249,15 @@ fn read_on_host(
         Open::Text(stream, format) => {
             let size = format.unwrap_or_default().chunk_size(size);
             let is_last = chunk.read(stream, size).in_file(name)?;
-            *format = format.or_else(|| Format::of(chunk.text()));
+            *format = format.or_else(|| FastxFormat::of(chunk.text()));
             is_last
         }
         Open::Bam(stream, records) => {
-            chunk.content = Content::Bam { before: *records };
+            chunk.content = ChunkContent::Bam { before: *records };
             bam::read(stream, size, &mut chunk.buffer, records).in_file(name)?
         }
         Open::Kff(reader) => {
-            chunk.content = Content::Blocks;
+            chunk.content = ChunkContent::Blocks;
             chunk.recorded_kind = reader.kind();
             read_blocks(reader, size / 2, chunk, batch, needs)?
         }
@@ -265,7 +265,7 @@ fn read_on_host(
             let k = needs.k.expect("only counting reads dumps");
             // The weights take four bytes for each letter.
             let (part, is_last) = dump.read(k, size / 2, &mut chunk.buffer).in_file(name)?;
-            chunk.content = Content::Dump(part);
+            chunk.content = ChunkContent::Dump(part);
             is_last
         }
         Open::Undecided(..) => unreachable!("the host has taken it"),
@@ -275,14 +275,14 @@ fn read_on_host(
 
 /// Fills the batch with about `size` bases. Returns whether the file has ended.
 fn read_blocks(
-    reader: &mut kff::Reader<Stream>,
+    reader: &mut kff::Reader<ByteStream>,
     size: usize,
     chunk: &mut Chunk,
     batch: &mut Batch,
     needs: Needs,
 ) -> Result<bool> {
     let file = &chunk.file;
-    let mut block = kff::Block::default();
+    let mut block = kff::SequenceBlock::default();
     batch.clear();
     while batch.rows() == 0 || batch.filled() < size {
         if !reader.read_block(&mut block, needs.weights).in_file(file)? {

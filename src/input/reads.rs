@@ -6,16 +6,16 @@ use std::sync::{Arc, Mutex};
 use super::container::Container;
 use super::cut::Cutter;
 use super::estimate::Estimate;
-use super::fastx::Format;
+use super::fastx::FastxFormat;
 use super::item::Item;
+use super::join::Joiner;
 use super::needs::Needs;
 use super::options::Options;
 use super::parsing::Parsing;
-use super::place::Place;
-use super::reader::Reader;
+use super::reader::ChunkReader;
 use super::source::Source;
 use super::table_head::Strands;
-use super::totals::Totals;
+use super::totals::ReadTotals;
 use super::unended;
 use crate::error::Result;
 use crate::gpu::LazyStream;
@@ -28,11 +28,11 @@ const HELD_FOR_A_BASE: usize = 12;
 pub(crate) struct Reads {
     pub name: Arc<str>,
     pub sources: Vec<Source>,
-    reader: Mutex<Reader>,
+    reader: Mutex<ChunkReader>,
     parsing: Parsing,
     cutter: Mutex<Cutter>,
-    place: Mutex<Place>,
-    totals: Mutex<Totals>,
+    joiner: Mutex<Joiner>,
+    totals: Mutex<ReadTotals>,
     /// The threads that `Needs::room` allows, given the longest read so far.
     fitting_threads: AtomicUsize,
 }
@@ -42,17 +42,17 @@ impl Reads {
     pub fn open(sources: Vec<Source>, options: Options) -> Result<Self> {
         let parsing = options.parsing;
         parsing.check()?;
-        Ok(Self::of(Reader::open(sources.clone(), options)?, sources, parsing))
+        Ok(Self::of(ChunkReader::open(sources.clone(), options)?, sources, parsing))
     }
 
-    fn of(reader: Reader, sources: Vec<Source>, parsing: Parsing) -> Self {
+    fn of(reader: ChunkReader, sources: Vec<Source>, parsing: Parsing) -> Self {
         Self {
             name: Source::names(&sources),
             sources,
             parsing,
             reader: Mutex::new(reader),
             cutter: Mutex::default(),
-            place: Mutex::default(),
+            joiner: Mutex::default(),
             totals: Mutex::default(),
             fitting_threads: AtomicUsize::new(usize::MAX),
         }
@@ -132,8 +132,9 @@ impl Reads {
                 {
                     on_card.download(stream.on(on_card.gpu())?, batch)?;
                 }
-                if let Some(fasta) =
-                    chunk.on_card.take_if(|batch| needs.verbatim && batch.format == Format::Fasta)
+                if let Some(fasta) = chunk
+                    .on_card
+                    .take_if(|batch| needs.verbatim && batch.format == FastxFormat::Fasta)
                 {
                     chunk.download_text(stream.on(fasta.gpu())?, &fasta)?;
                 }
@@ -141,23 +142,23 @@ impl Reads {
             },
         )
         .ordered(move |Item { chunk, batch, .. }| {
-            let mut place = lock(&self.place);
-            place.confirm(chunk, batch, self.parsing.lowest_quality())?;
+            let mut joiner = lock(&self.joiner);
+            joiner.confirm(chunk, batch, self.parsing.lowest_quality())?;
             let warning = unended::judge(chunk, self.parsing.allow_truncated)?;
             chunk.warnings.extend(warning);
-            let content = place.link(chunk, batch, needs)?;
+            let content = joiner.link(chunk, batch, needs)?;
             if let Some(reads) =
                 needs.room.and_then(|room| room.checked_div(HELD_FOR_A_BASE * batch.end()))
             {
                 // The parser holds one too.
                 self.fitting_threads.fetch_min(reads.saturating_sub(1), Relaxed);
             }
-            place.file.add(chunk, content, &self.totals);
+            joiner.file.add(chunk, content, &self.totals);
             Ok(())
         })
     }
 
-    pub fn totals(&self) -> Totals {
+    pub fn totals(&self) -> ReadTotals {
         lock(&self.totals).clone()
     }
 }

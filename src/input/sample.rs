@@ -9,7 +9,7 @@ use crate::testing;
 
 /// How zlib is told to compress.
 #[derive(Clone, Copy, Debug)]
-pub struct Setting {
+pub struct DeflateSetting {
     pub level: c_int,
     pub strategy: c_int,
     /// From 1 to 9. Each step doubles the size of blocks.
@@ -18,7 +18,7 @@ pub struct Setting {
     pub flush: usize,
 }
 
-impl Setting {
+impl DeflateSetting {
     pub const USUAL: Self =
         Self { level: 6, strategy: zlib::Z_DEFAULT_STRATEGY, memory: 4, flush: usize::MAX };
 
@@ -111,7 +111,7 @@ fn mixture(rng: &mut Rng) -> Vec<u8> {
 pub fn random_gzip(rng: &mut Rng, is_damaged: bool) -> Vec<u8> {
     let mut packed = Vec::new();
     for _ in 0..rng.usize(1..3) {
-        packed.extend(Setting::random(rng).compress(&mixture(rng)));
+        packed.extend(DeflateSetting::random(rng).compress(&mixture(rng)));
     }
     if is_damaged {
         damage(rng, &mut packed, &Vec::from_iter(0..=u8::MAX));

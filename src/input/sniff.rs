@@ -1,8 +1,8 @@
 //! All that is decided by looking at an input: pure functions of its first decompressed bytes.
 
 use super::bam;
-use super::compression::Codec;
-use super::fastx::Format;
+use super::compression::Compression;
+use super::fastx::FastxFormat;
 use crate::kff;
 
 /// The bytes that are looked at, after any byte-order mark. Fewer are the whole input.
@@ -12,17 +12,17 @@ pub(super) const KMC: &str =
     "this is a KMC database; convert it with `kmc_tools transform DB reduce NEW -okff`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum InputFormat {
     /// With no format if the prefix is blank. The parser refuses what is neither.
-    Text(Option<Format>),
+    Text(Option<FastxFormat>),
     Bam,
     Kff,
 }
 
 /// What the input called `name` holds, or why it cannot be read as sequences and what to do.
-pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<Kind, String> {
+pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<InputFormat, String> {
     if prefix.starts_with(bam::MAGIC) {
-        Ok(Kind::Bam)
+        Ok(InputFormat::Bam)
     } else if let Some(refusal) = foreign(prefix) {
         Err(refusal.into())
     } else if begins_with_count(prefix) {
@@ -30,9 +30,9 @@ pub(super) fn recognise(prefix: &[u8], name: &str) -> Result<Kind, String> {
     } else if lines(prefix).find(|line| !matches!(line, [] | [b'#', ..])).is_some_and(is_path) {
         Err(format!("this looks like a list of paths; to read the files in it, write @{name}"))
     } else if prefix.starts_with(kff::MAGIC) {
-        Ok(Kind::Kff)
+        Ok(InputFormat::Kff)
     } else {
-        Ok(Kind::Text(Format::of(prefix)))
+        Ok(InputFormat::Text(FastxFormat::of(prefix)))
     }
 }
 
@@ -55,7 +55,7 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
         "this is a zip archive; unpack it, or pipe its files in with `unzip -p`"
     } else if begins(b"NCBI.sra") {
         "this is an SRA archive; convert it with `fasterq-dump`"
-    } else if Codec::of(prefix).is_some() {
+    } else if Compression::of(prefix).is_some() {
         "the file is compressed twice; decompress it once"
     } else {
         return None;
@@ -154,12 +154,12 @@ mod tests {
     fn no_header_is_taken_for_another_format() {
         let like_tar = [&b">"[..], &[b'x'; 256], b"ustar\0\nACGT\n"].concat();
         for (prefix, format) in [
-            (&b"@SQ\tSN:a\nACGT\n+\nIIII\n"[..], Format::Fastq),
-            (b"@r\t4\t*\t0\t0\t*\t*\t0\t0\tx\nACGT\n+\nIIII\n", Format::Fastq),
-            (b"\n>data/a.fa\nACGT\n", Format::Fasta),
-            (&like_tar, Format::Fasta),
+            (&b"@SQ\tSN:a\nACGT\n+\nIIII\n"[..], FastxFormat::Fastq),
+            (b"@r\t4\t*\t0\t0\t*\t*\t0\t0\tx\nACGT\n+\nIIII\n", FastxFormat::Fastq),
+            (b"\n>data/a.fa\nACGT\n", FastxFormat::Fasta),
+            (&like_tar, FastxFormat::Fasta),
         ] {
-            assert_eq!(recognise(prefix, ""), Ok(Kind::Text(Some(format))));
+            assert_eq!(recognise(prefix, ""), Ok(InputFormat::Text(Some(format))));
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use memchr::{memchr, memchr_iter};
 
-use super::fastx::{ChunkText, Format, Seam};
+use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
 use super::limits::{MAX_HEADER, MAX_READ};
 use crate::dna::{Batch, is_sequence_byte};
 
@@ -43,7 +43,7 @@ enum Phase {
 }
 
 #[derive(Default)]
-pub(super) struct Parser {
+pub(super) struct StrictParser {
     phase: Phase,
     mid_line: bool,
     /// The first of the blanks that a FASTQ line has ended with so far.
@@ -61,24 +61,24 @@ pub(super) struct Parser {
     qualities: Vec<u8>,
 }
 
-impl Parser {
+impl StrictParser {
     /// A parser for a chunk that begins at such a seam.
-    pub fn at(seam: Seam) -> Option<Self> {
+    pub fn at(seam: ChunkSeam) -> Option<Self> {
         let (phase, mid_line) = match seam {
-            Seam::Record => (Phase::Between, false),
-            Seam::Sequence { line_start } => (Phase::Sequence, !line_start),
-            Seam::Unknown => return None,
+            ChunkSeam::Record => (Phase::Between, false),
+            ChunkSeam::Sequence { line_start } => (Phase::Sequence, !line_start),
+            ChunkSeam::Unknown => return None,
         };
         Some(Self { phase, mid_line, ..Self::default() })
     }
 
     /// A parser that has passed this many line ends and a FASTQ record of so many bytes, and come
     /// to such a seam.
-    pub fn after(lines: usize, longest_record: usize, seam: Seam) -> Option<Self> {
+    pub fn after(lines: usize, longest_record: usize, seam: ChunkSeam) -> Option<Self> {
         Some(Self { lines, longest_record, ..Self::at(seam)? })
     }
 
-    pub fn stands_at(&self, seam: Seam) -> bool {
+    pub fn stands_at(&self, seam: ChunkSeam) -> bool {
         Self::at(seam)
             .is_some_and(|other| other.phase == self.phase && other.mid_line == self.mid_line)
     }
@@ -119,7 +119,8 @@ impl Parser {
         lowest: u8,
     ) -> Result<(), String> {
         let (text, format) = (chunk.bytes, chunk.format);
-        let in_fasta = |parser: &Self| (format, parser.phase) == (Format::Fasta, Phase::Sequence);
+        let in_fasta =
+            |parser: &Self| (format, parser.phase) == (FastxFormat::Fasta, Phase::Sequence);
         batch.clear();
         if in_fasta(self) {
             batch.resume_row();
@@ -137,7 +138,7 @@ impl Parser {
         if chunk.last {
             self.end_input(format, batch, lowest)?;
         }
-        if chunk.ends == Seam::Record && in_fasta(self) {
+        if chunk.ends == ChunkSeam::Record && in_fasta(self) {
             self.phase = Phase::Between;
         }
         batch.seal(in_fasta(self));
@@ -145,23 +146,28 @@ impl Parser {
     }
 
     /// Takes a line or part of one, without its end.
-    fn take(&mut self, mut part: &[u8], format: Format, batch: &mut Batch) -> Result<(), String> {
+    fn take(
+        &mut self,
+        mut part: &[u8],
+        format: FastxFormat,
+        batch: &mut Batch,
+    ) -> Result<(), String> {
         let Some(&first) = part.first() else { return Ok(()) };
         if !std::mem::replace(&mut self.mid_line, true) {
             match (format, self.phase, first) {
-                (Format::Fasta, _, b'>') | (Format::Fastq, Phase::Between, b'@') => {
+                (FastxFormat::Fasta, _, b'>') | (FastxFormat::Fastq, Phase::Between, b'@') => {
                     (self.phase, self.record_lines, part) = (Phase::Header, 0, &part[1..]);
                     self.header.clear();
                     self.record_size = 0;
                 }
-                (Format::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
-                (Format::Fastq, Phase::Sequence, b'@') => {
+                (FastxFormat::Fastq, Phase::Sequence, b'+') => self.phase = Phase::Plus,
+                (FastxFormat::Fastq, Phase::Sequence, b'@') => {
                     return Err("the record before has no `+` line".into());
                 }
-                (Format::Fasta, _, b'@') => {
+                (FastxFormat::Fasta, _, b'@') => {
                     return Err("the format changes from FASTA to FASTQ".into());
                 }
-                (Format::Fastq, Phase::Between, b'>') => {
+                (FastxFormat::Fastq, Phase::Between, b'>') => {
                     return Err("the format changes from FASTQ to FASTA".into());
                 }
                 _ => {}
@@ -170,14 +176,14 @@ impl Parser {
         match (self.phase, format) {
             (Phase::Between, _) => check_blank(part, format),
             (Phase::Header | Phase::Plus, _) => self.take_header(part),
-            (Phase::Sequence, Format::Fasta) if all(part, is_sequence_byte) => {
+            (Phase::Sequence, FastxFormat::Fasta) if all(part, is_sequence_byte) => {
                 batch.push(part);
                 Ok(())
             }
-            (Phase::Sequence, Format::Fasta) => part.split(is_blank).try_for_each(|word| {
+            (Phase::Sequence, FastxFormat::Fasta) => part.split(is_blank).try_for_each(|word| {
                 check(word, is_sequence_byte, "a sequence").map(|()| batch.push(word))
             }),
-            (Phase::Sequence, Format::Fastq) => self.take_trimmed(part, Self::take_read),
+            (Phase::Sequence, FastxFormat::Fastq) => self.take_trimmed(part, Self::take_read),
             (Phase::Quality, _) => self.take_trimmed(part, Self::take_qualities),
         }
     }
@@ -244,9 +250,9 @@ impl Parser {
         )
     }
 
-    fn end_line(&mut self, format: Format, batch: &mut Batch, lowest: u8) {
+    fn end_line(&mut self, format: FastxFormat, batch: &mut Batch, lowest: u8) {
         match self.phase {
-            Phase::Header if format == Format::Fasta => {
+            Phase::Header if format == FastxFormat::Fasta => {
                 batch.begin_row(&self.header);
                 self.phase = Phase::Sequence;
             }
@@ -273,11 +279,16 @@ impl Parser {
         self.record_lines += 1;
     }
 
-    fn end_input(&mut self, format: Format, batch: &mut Batch, lowest: u8) -> Result<(), String> {
+    fn end_input(
+        &mut self,
+        format: FastxFormat,
+        batch: &mut Batch,
+        lowest: u8,
+    ) -> Result<(), String> {
         if self.mid_line {
             self.end_line(format, batch, lowest);
         }
-        if format == Format::Fasta || self.phase == Phase::Between {
+        if format == FastxFormat::Fasta || self.phase == Phase::Between {
             return Ok(());
         }
         // The error belongs to the last line, not to the one after it.
@@ -300,15 +311,15 @@ fn check(bytes: &[u8], allowed: impl Fn(u8) -> bool + Copy, place: &str) -> Resu
     }
 }
 
-fn check_blank(part: &[u8], format: Format) -> Result<(), String> {
+fn check_blank(part: &[u8], format: FastxFormat) -> Result<(), String> {
     match (part.iter().find(|byte| !is_blank(byte)), format) {
         (None, _) => Ok(()),
         (Some(b'\r'), _) => Err(STRAY_CR.into()),
-        (Some(byte), Format::Fasta) => Err(format!(
+        (Some(byte), FastxFormat::Fasta) => Err(format!(
             "not FASTA, FASTQ, BAM or KFF: found '{}' where a line should begin with `>` or `@`",
             byte.escape_ascii()
         )),
-        (Some(byte), Format::Fastq) => Err(format!(
+        (Some(byte), FastxFormat::Fastq) => Err(format!(
             "found '{}' where a FASTQ header should begin with `@`",
             byte.escape_ascii()
         )),

@@ -3,14 +3,14 @@ use std::io::Write;
 use fastrand::Rng;
 
 use super::limits::MAX_HEADER;
-use super::probe::{Outcome, read, read_in_chunks};
+use super::probe::{ReadOutcome, read, read_in_chunks};
 use super::unended::{MAY_BE_CUT, SEEMS_WHOLE};
 use super::*;
 use crate::split::reference::fold;
 use crate::testing::{self, chunks_of};
 
 /// Random records in a random accepted layout, and what they should read as.
-pub(super) fn layout(rng: &mut Rng) -> (Vec<u8>, Outcome) {
+pub(super) fn layout(rng: &mut Rng) -> (Vec<u8>, ReadOutcome) {
     let (is_fastq, is_odd) = (rng.bool(), rng.bool());
     let end: &[u8] = if rng.bool() { b"\r\n" } else { b"\n" };
     let blanks: &[u8] = if is_odd && rng.bool() { b" \t" } else { b"" };

@@ -4,8 +4,8 @@ use std::ops::AddAssign;
 use std::sync::Mutex;
 
 use super::card::CardBatch;
-use super::chunk::{Chunk, Content};
-use super::fastx::Format;
+use super::chunk::{Chunk, ChunkContent};
+use super::fastx::FastxFormat;
 use super::makeup::Makeup;
 use crate::dna::Batch;
 use crate::kind::Kind;
@@ -32,7 +32,7 @@ impl AddAssign for InputTotals {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Totals {
+pub(crate) struct ReadTotals {
     pub reads: u64,
     /// Those of the reads that are blocks of KFF files.
     pub kff_blocks: u64,
@@ -45,7 +45,7 @@ pub(crate) struct Totals {
     pub warnings: Vec<String>,
 }
 
-impl Totals {
+impl ReadTotals {
     pub fn input(&self) -> InputTotals {
         InputTotals { reads: self.reads, kff_blocks: self.kff_blocks, bases: self.bases }
     }
@@ -89,23 +89,25 @@ pub(super) struct FileTotals {
 }
 
 impl FileTotals {
-    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<Totals>) {
+    pub fn add(&mut self, chunk: &Chunk, amounts: Amounts, totals: &Mutex<ReadTotals>) {
         let mut totals = lock(totals);
         totals
             .warnings
             .extend(chunk.warnings.iter().map(|warning| format!("{}: {warning}", chunk.file)));
         totals.bytes_inflated_on_gpu += chunk.bytes_inflated_on_gpu;
         totals.bytes_parsed_on_gpu += amounts.bytes_parsed_on_gpu as u64;
-        if let Content::Blocks = chunk.content {
+        if let ChunkContent::Blocks = chunk.content {
             totals.kff_blocks += amounts.reads as u64;
         }
         let (records, letters) = (amounts.reads as u64, amounts.letters as u64);
         match (chunk.content, chunk.format) {
-            (Content::Blocks, _) => totals.makeup.add(chunk.recorded_kind),
+            (ChunkContent::Blocks, _) => totals.makeup.add(chunk.recorded_kind),
             _ if records + letters == 0 => {}
-            (Content::Dump(_), _) => totals.makeup.add(None),
-            (Content::Bam { .. }, _) | (_, Format::Fastq) => totals.makeup.add(Some(Kind::Reads)),
-            (_, Format::Fasta) => totals.makeup.add_fasta(records, letters),
+            (ChunkContent::Dump(_), _) => totals.makeup.add(None),
+            (ChunkContent::Bam { .. }, _) | (_, FastxFormat::Fastq) => {
+                totals.makeup.add(Some(Kind::Reads))
+            }
+            (_, FastxFormat::Fasta) => totals.makeup.add_fasta(records, letters),
         }
         self.reads += amounts.reads as u64;
         self.letters += amounts.letters as u64;
@@ -115,7 +117,7 @@ impl FileTotals {
         }
     }
 
-    fn end(self, name: &str, totals: &mut Totals) {
+    fn end(self, name: &str, totals: &mut ReadTotals) {
         let Self { reads, letters, bases } = self;
         totals.reads += reads;
         totals.bases += letters;

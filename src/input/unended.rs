@@ -5,7 +5,7 @@
 //! next record does not fit, so a last block that had room to spare was a writer's last.
 
 use super::chunk::Chunk;
-use super::fastx::Format;
+use super::fastx::FastxFormat;
 use super::gzip::Fault;
 use crate::error::{Error, Result, Setting};
 
@@ -19,7 +19,7 @@ pub(super) const MAY_BE_CUT: &str = "the BGZF end block is missing, so reads may
 /// The warning or the error, if this confirmed chunk ends such a text.
 pub(super) fn judge(chunk: &Chunk, allow_truncated: bool) -> Result<Option<&'static str>> {
     let Some(last_size) = chunk.unended_block else { return Ok(None) };
-    if chunk.format == Format::Fastq && last_size + chunk.longest_record as u64 <= BLOCK {
+    if chunk.format == FastxFormat::Fastq && last_size + chunk.longest_record as u64 <= BLOCK {
         Ok(Some(SEEMS_WHOLE))
     } else if allow_truncated {
         Ok(Some(MAY_BE_CUT))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bio::alphabets::dna::revcomp;
 
-use super::fastx::Format;
+use super::fastx::FastxFormat;
 use super::options::Options;
 use super::parsing::Parsing;
 use super::sniff::{PREFIX, is_number, lines};
@@ -22,16 +22,16 @@ pub(super) fn text(
     options: &Options,
     k: Option<usize>,
 ) -> Result<Option<&'static str>, Error> {
-    match (Format::of(prefix), options.counts) {
-        (Some(Format::Fastq), _) => check_offset(prefix, options.parsing)
+    match (FastxFormat::of(prefix), options.counts) {
+        (Some(FastxFormat::Fastq), _) => check_offset(prefix, options.parsing)
             .map(|()| None)
             .map_err(|cause| Error::refusal(name, cause, &[Setting::Phred])),
-        (Some(Format::Fasta), InputCounts::Needed) if is_dump(prefix, k) => Err(Error::input(
+        (Some(FastxFormat::Fasta), InputCounts::Needed) if is_dump(prefix, k) => Err(Error::input(
             name,
             "this looks like a dump of counts, which would be lost if its k-mers were taken as \
              reads; `superk import` makes a table of it",
         )),
-        (Some(Format::Fasta), InputCounts::Unused) if is_dump(prefix, k) => Ok(Some(
+        (Some(FastxFormat::Fasta), InputCounts::Unused) if is_dump(prefix, k) => Ok(Some(
             "this looks like a dump of counts; each k-mer is taken as one record, whatever its count",
         )),
         _ => Ok(None),

@@ -5,7 +5,7 @@ use crate::dna::Params;
 use crate::error::{Error, Result, Setting};
 use crate::gpu::{Number, Sums};
 use crate::input::{InputTotals, Parsing, Source};
-use crate::numeric::{self, Distribution, Job, Measure, Normal, Random, Writer};
+use crate::numeric::{self, Distribution, Measure, Normal, NumericJob, Random, ValueWriter};
 use crate::output::{Output, Sink};
 use crate::resources::{Resources, Runtime};
 use crate::sample::Sample;
@@ -116,7 +116,7 @@ pub fn scan_into(
 ) -> Result<ValuesRead> {
     // Writing the sums takes longer than making them, on either device.
     let scanned = values.run(0.0, output, resources, |job, output| {
-        Ok((job.scan(sums, as_floats, Writer::new(output, format == ValueFormat::Npy)?)?, ()))
+        Ok((job.scan(sums, as_floats, ValueWriter::new(output, format == ValueFormat::Npy)?)?, ()))
     });
     Ok(scanned?.0)
 }
@@ -177,7 +177,7 @@ pub fn loglik(
     let (values, (Normal { mu, sigma }, loglik)) =
         values.run(REDUCING, &mut output, resources, |job, output| {
             let writer =
-                output.as_deref_mut().map(|output| Writer::new(output, is_npy)).transpose()?;
+                output.as_deref_mut().map(|output| ValueWriter::new(output, is_npy)).transpose()?;
             let found = job.summarize(true, given.zip(writer))?;
             let (normal, loglik) = Normal::fit(&found, mu, sigma);
             if normal.sigma == 0.0 {
@@ -237,18 +237,18 @@ impl Values {
         saving: f64,
         sink: &mut S,
         resources: &Resources,
-        compute: impl Fn(Job, &mut S) -> Result<(u64, T)>,
+        compute: impl Fn(NumericJob, &mut S) -> Result<(u64, T)>,
     ) -> Result<(ValuesRead, T)> {
         resources.run_job(self.files(), sink, |sink, runtime: Runtime| {
             let mut compute =
-                |values, device| compute(Job { values, device, pool: runtime.pool }, sink);
+                |values, device| compute(NumericJob { values, device, pool: runtime.pool }, sink);
             let (files, input, reads);
             let ((count, result), sequences) = match self {
                 Self::Numbers(sample) => {
                     (files, input) = (sample.sequences()?, runtime.input(Parsing::default()));
                     (
                         compute(
-                            numeric::Values::Files(&files, &input),
+                            numeric::ValueSource::Files(&files, &input),
                             runtime.choose_device(0.0)?,
                         )?,
                         None,
@@ -259,7 +259,7 @@ impl Values {
                     let params = options.params(&reads)?;
                     let device = runtime.device_for(&reads, 0.0)?;
                     let computed =
-                        compute(numeric::Values::Reads(&reads, *measure, params), device)?;
+                        compute(numeric::ValueSource::Reads(&reads, *measure, params), device)?;
                     runtime.monitor.note_read(&reads.totals());
                     (computed, Some((reads.totals().input(), params)))
                 }
@@ -267,7 +267,7 @@ impl Values {
                     let device = runtime.choose_device(saving * count as f64)?;
                     (
                         compute(
-                            numeric::Values::Random(Random { distribution, seed }, count),
+                            numeric::ValueSource::Random(Random { distribution, seed }, count),
                             device,
                         )?,
                         None,

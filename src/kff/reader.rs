@@ -21,7 +21,7 @@ const PIECE: usize = 1 << 16;
 const MAX_FRAMING: usize = 1 << 12;
 
 #[derive(Default)]
-pub(crate) struct Block {
+pub(crate) struct SequenceBlock {
     /// From 1.
     pub number: u64,
     pub letters: Vec<u8>,
@@ -45,7 +45,7 @@ struct Variables {
 
 /// A section of blocks.
 #[derive(Default)]
-pub(crate) struct Section {
+pub(crate) struct BlockSection {
     pub k: usize,
     pub max: u64,
     pub data_size: u64,
@@ -68,7 +68,7 @@ pub(crate) struct Reader<R> {
     k: Option<usize>,
     /// What the footer gives.
     crc32: Option<u32>,
-    section: Section,
+    section: BlockSection,
     blocks_read: u64,
     ended: bool,
     /// Of the blocks so far, unless some were skipped.
@@ -142,7 +142,7 @@ impl<R: BufRead> Reader<R> {
             variables: Variables::default(),
             k: None,
             crc32: None,
-            section: Section::default(),
+            section: BlockSection::default(),
             blocks_read: 0,
             ended: false,
             checksum: Some(Checksum::default()),
@@ -192,7 +192,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// The section that holds the next block, or `None` at the end of the file.
-    pub fn section(&mut self) -> io::Result<Option<&Section>> {
+    pub fn section(&mut self) -> io::Result<Option<&BlockSection>> {
         while self.section.blocks == 0 && !self.ended {
             if let Evidence::Paged { frame, entries } = self.evidence {
                 self.read_paged_tail(frame, entries)?;
@@ -282,12 +282,12 @@ impl<R: BufRead> Reader<R> {
             None
         };
         let blocks = self.number(8)?;
-        self.section = Section { k, max, data_size, ordered, blocks, minimizer };
+        self.section = BlockSection { k, max, data_size, ordered, blocks, minimizer };
         self.note_section()
     }
 
     /// Returns false at the end. With `counts`, each k-mer's data is read as its count.
-    pub fn read_block(&mut self, block: &mut Block, counts: bool) -> io::Result<bool> {
+    pub fn read_block(&mut self, block: &mut SequenceBlock, counts: bool) -> io::Result<bool> {
         if self.section()?.is_none() {
             return Ok(false);
         }
@@ -299,8 +299,8 @@ impl<R: BufRead> Reader<R> {
         Ok(true)
     }
 
-    fn read_fields(&mut self, block: &mut Block, counts: bool) -> io::Result<()> {
-        let Section { k, max, data_size, .. } = self.section;
+    fn read_fields(&mut self, block: &mut SequenceBlock, counts: bool) -> io::Result<()> {
+        let BlockSection { k, max, data_size, .. } = self.section;
         let kmers = if max == 1 { 1 } else { big_endian(self.block_bytes(width(max))?) };
         if !(1..=max.min(MAX_KMERS)).contains(&kmers) {
             return corrupt(format!("it claims {kmers} k-mers"));

@@ -7,18 +7,18 @@ use fastrand::Rng;
 use crate::testing::dna;
 
 /// The letters of a block, and the count of each of its k-mers if it has counts.
-pub type Content = (Vec<u8>, Vec<u32>);
+pub type BlockContent = (Vec<u8>, Vec<u32>);
 
-pub struct Sample {
+pub struct SampleFile {
     pub bytes: Vec<u8>,
-    pub blocks: Vec<Content>,
+    pub blocks: Vec<BlockContent>,
     /// Those of A, C, G and T.
     codes: [u8; 4],
 }
 
 /// The variables of a section of blocks.
 #[derive(Clone, Copy)]
-struct Layout {
+struct BlockVariables {
     k: usize,
     max: usize,
     data_size: usize,
@@ -38,7 +38,7 @@ fn bytes_for(values: usize) -> usize {
     (0..).find(|bytes| 256_usize.pow(*bytes) >= values).unwrap() as usize
 }
 
-impl Sample {
+impl SampleFile {
     /// Raw and minimizer sections in any encoding, each with variables of its own.
     pub fn of_sequences(rng: &mut Rng) -> Self {
         let mut codes = [0, 1, 2, 3];
@@ -47,7 +47,7 @@ impl Sample {
         let k = rng.usize(1..=70);
         for _ in 0..rng.usize(..5) {
             let max = [1, 2, 200, 255, 300, 70_000][rng.usize(..6)];
-            let layout = Layout { k, max, data_size: rng.usize(..=8) };
+            let layout = BlockVariables { k, max, data_size: rng.usize(..=8) };
             let m = rng.usize(1..=k);
             let mut values =
                 [("k", k), ("max", max), ("data_size", layout.data_size), ("m", m), ("x", 9)];
@@ -106,8 +106,8 @@ impl Sample {
         sample
     }
 
-    fn put_sequences(&mut self, rng: &mut Rng, layout: Layout, minimizer: Option<&[u8]>) {
-        let Layout { k, max, data_size } = layout;
+    fn put_sequences(&mut self, rng: &mut Rng, layout: BlockVariables, minimizer: Option<&[u8]>) {
+        let BlockVariables { k, max, data_size } = layout;
         self.bytes.push(if minimizer.is_some() { b'm' } else { b'r' });
         self.put_letters(minimizer.unwrap_or_default());
         let blocks = rng.u64(..4);

@@ -1,12 +1,12 @@
 use fastrand::Rng;
 
-use super::sample::{Content, Sample, variables};
+use super::sample::{BlockContent, SampleFile, variables};
 use super::*;
 
 /// The letters and the counts of every block, or the error's text.
-fn read(bytes: &[u8]) -> Result<Vec<Content>, String> {
+fn read(bytes: &[u8]) -> Result<Vec<BlockContent>, String> {
     let mut reader = Reader::new(bytes).map_err(|error| error.to_string())?;
-    let mut block = Block::default();
+    let mut block = SequenceBlock::default();
     let mut blocks = Vec::new();
     while reader.read_block(&mut block, true).map_err(|error| error.to_string())? {
         blocks.push((block.letters.clone(), block.counts.clone()));
@@ -22,7 +22,7 @@ fn file(sections: &[&[u8]]) -> Vec<u8> {
 #[test]
 fn files_of_every_layout_and_encoding_give_their_blocks() {
     for seed in 0..500 {
-        let sample = Sample::of_sequences(&mut Rng::with_seed(seed));
+        let sample = SampleFile::of_sequences(&mut Rng::with_seed(seed));
         assert_eq!(read(&sample.bytes), Ok(sample.blocks), "seed {seed}");
     }
 }
@@ -51,14 +51,14 @@ fn variables_end_with_their_section() {
     assert_eq!(read(&bytes), Ok(vec![(b"CG".into(), vec![]); 2]));
     let mut reader = Reader::new(&bytes[..]).unwrap();
     assert!(reader.section().unwrap().unwrap().ordered);
-    reader.read_block(&mut Block::default(), true).unwrap();
+    reader.read_block(&mut SequenceBlock::default(), true).unwrap();
     assert!(!reader.section().unwrap().unwrap().ordered);
 }
 
 #[test]
 fn every_cut_of_a_file_is_an_error() {
     for seed in 0..20 {
-        let bytes = Sample::of_sequences(&mut Rng::with_seed(seed)).bytes;
+        let bytes = SampleFile::of_sequences(&mut Rng::with_seed(seed)).bytes;
         assert!((0..bytes.len()).all(|length| read(&bytes[..length]).is_err()), "seed {seed}");
     }
 }
@@ -67,7 +67,7 @@ fn every_cut_of_a_file_is_an_error() {
 fn a_block_that_claims_more_than_the_file_holds_takes_no_memory_for_it() {
     let values = variables(&[("k", 31), ("max", 1 << 32), ("data_size", 0)]);
     let bytes = file(&[&values, &raw_section(1), &(1_u32 << 28).to_be_bytes()]);
-    let mut block = Block::default();
+    let mut block = SequenceBlock::default();
     let error = Reader::new(&bytes[..]).unwrap().read_block(&mut block, true).unwrap_err();
     assert!(error.to_string().contains("truncated"));
     assert_eq!(block.letters.capacity(), 0);

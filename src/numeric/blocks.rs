@@ -1,9 +1,9 @@
 //! The stages that fill blocks with values.
 
-use super::calculator::Block;
-use super::job::Job;
+use super::calculator::ValueBlock;
+use super::job::NumericJob;
 use super::random::Draw;
-use super::values::{Measure, Values};
+use super::values::{Measure, ValueSource};
 use crate::dna::Params;
 use crate::gpu::Device;
 use crate::input::{self, Item, Needs, Reads, numbers};
@@ -15,20 +15,20 @@ pub(super) type Carrier<T> = Item<(Measured, Staged<T>)>;
 
 #[derive(Default)]
 pub(super) struct Staged<T> {
-    pub block: Block,
+    pub block: ValueBlock,
     pub work: T,
     /// For each read: its G and C, and all its bases.
     composition: [Vec<u64>; 2],
 }
 
-impl<'a> Job<'a> {
+impl<'a> NumericJob<'a> {
     /// The stages that fill each item's block. With `floats`, integers are turned into floats.
     pub(super) fn blocks<T: Default + Send + 'a>(self, floats: bool) -> Pipeline<'a, Carrier<T>> {
         match self.values {
-            Values::Files(sources, options) => {
+            ValueSource::Files(sources, options) => {
                 numbers::stages(sources, options, floats, |item| &mut item.work.1.block.numbers)
             }
-            Values::Reads(reads, measure, params) => {
+            ValueSource::Reads(reads, measure, params) => {
                 let name = self.values.name();
                 self.measure(reads, measure, params).parallel(move |item| {
                     let numbers = &mut item.work.1.block.numbers;
@@ -39,7 +39,7 @@ impl<'a> Job<'a> {
                     Ok(())
                 })
             }
-            Values::Random(random, total) => {
+            ValueSource::Random(random, total) => {
                 let size = if matches!(self.device, Device::Cpu) { 1 << 15 } else { 1 << 19 };
                 let mut firsts = (0..total).step_by(size);
                 Pipeline::new(move |item: &mut Carrier<T>| {

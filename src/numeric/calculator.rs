@@ -2,13 +2,13 @@
 
 use super::normal::Normal;
 use super::random::Draw;
-use super::summary::Summary;
+use super::summary::ValueSummary;
 use crate::error::Result;
 use crate::input::numbers::Numbers;
 
 /// A stretch of the values.
 #[derive(Default)]
-pub(super) struct Block {
+pub(super) struct ValueBlock {
     pub numbers: Numbers,
     /// Random floats that the engine has yet to generate.
     pub draw: Option<Draw>,
@@ -16,10 +16,10 @@ pub(super) struct Block {
 
 /// One thread's means of computing. `load` comes first for each block.
 pub(super) trait Calculator: Send {
-    fn load(&mut self, block: &mut Block) -> Result<()>;
-    fn summarize(&mut self, block: &Block) -> Result<Summary>;
+    fn load(&mut self, block: &mut ValueBlock) -> Result<()>;
+    fn summarize(&mut self, block: &ValueBlock) -> Result<ValueSummary>;
     /// Replaces the integers with their wrapping inclusive sums, and likewise the floats.
-    fn scan(&mut self, block: &mut Block) -> Result<()>;
+    fn scan(&mut self, block: &mut ValueBlock) -> Result<()>;
     /// Replaces the floats with their densities.
-    fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()>;
+    fn densities(&mut self, block: &mut ValueBlock, normal: Normal) -> Result<()>;
 }

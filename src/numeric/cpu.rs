@@ -1,8 +1,8 @@
 //! The statistical kernels on one thread of the CPU.
 
-use super::calculator::{Block, Calculator};
+use super::calculator::{Calculator, ValueBlock};
 use super::normal::Normal;
-use super::summary::{Summary, exact_sum};
+use super::summary::{ValueSummary, exact_sum};
 use crate::error::Result;
 use crate::gpu::{Frame, Number, Totals};
 use crate::simd::Level;
@@ -13,7 +13,7 @@ const GROUP: usize = 512;
 pub(super) struct CpuCalculator;
 
 impl Calculator for CpuCalculator {
-    fn load(&mut self, block: &mut Block) -> Result<()> {
+    fn load(&mut self, block: &mut ValueBlock) -> Result<()> {
         if let Some(draw) = block.draw {
             block.numbers.floats.resize(draw.count, 0.0);
             draw.fill(&mut block.numbers.floats);
@@ -21,9 +21,9 @@ impl Calculator for CpuCalculator {
         Ok(())
     }
 
-    fn summarize(&mut self, block: &Block) -> Result<Summary> {
+    fn summarize(&mut self, block: &ValueBlock) -> Result<ValueSummary> {
         let (integers, floats) = (&block.numbers.integers, &block.numbers.floats);
-        let of_integers = Summary::of(integers.len(), |frame| {
+        let of_integers = ValueSummary::of(integers.len(), |frame| {
             let exact =
                 |integer: Option<&i64>| Number::Integer(integer.copied().unwrap_or(0).into());
             Ok(Totals {
@@ -33,11 +33,12 @@ impl Calculator for CpuCalculator {
                 ..reduce(integers, frame, |integer| integer as f64)
             })
         })?;
-        Ok(of_integers
-            .merge(Summary::of(floats.len(), |frame| Ok(reduce(floats, frame, |float| float)))?))
+        Ok(of_integers.merge(ValueSummary::of(floats.len(), |frame| {
+            Ok(reduce(floats, frame, |float| float))
+        })?))
     }
 
-    fn scan(&mut self, block: &mut Block) -> Result<()> {
+    fn scan(&mut self, block: &mut ValueBlock) -> Result<()> {
         let mut sum = 0_i64;
         for integer in &mut block.numbers.integers {
             sum = sum.wrapping_add(*integer);
@@ -47,7 +48,7 @@ impl Calculator for CpuCalculator {
         Ok(())
     }
 
-    fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()> {
+    fn densities(&mut self, block: &mut ValueBlock, normal: Normal) -> Result<()> {
         densities(&mut block.numbers.floats, normal);
         Ok(())
     }

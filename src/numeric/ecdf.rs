@@ -4,9 +4,9 @@
 use rayon::prelude::*;
 
 use super::blocks::Carrier;
-use super::job::Job;
+use super::job::NumericJob;
 use super::random::Draw;
-use super::values::Values;
+use super::values::ValueSource;
 use super::{cpu, gpu};
 use crate::error::{Error, Result, Setting};
 use crate::gpu::{Buffer, Device, Frame, Grid, Reduce, Scan, Sort, Stream, Sums};
@@ -16,12 +16,12 @@ use crate::system;
 const SHARE: usize = 1 << 16;
 
 /// Values that are held whole, at least one. On the CPU, use it within a thread pool.
-pub enum Sample {
+pub enum HeldValues {
     Host(Vec<f64>),
-    Card(Box<Card>),
+    Card(Box<ValuesOnCard>),
 }
 
-pub struct Card {
+pub struct ValuesOnCard {
     pub stream: Stream,
     pub values: Buffer<f64>,
     reduce: Reduce,
@@ -30,7 +30,7 @@ pub struct Card {
     counts: Buffer<u64>,
 }
 
-impl Card {
+impl ValuesOnCard {
     pub fn new(gpu: &'static crate::gpu::Gpu, count: usize) -> Result<Self> {
         Ok(Self {
             stream: Stream::new(gpu)?,
@@ -48,29 +48,29 @@ fn too_many(count: u64, place: &str, on_gpu: bool) -> Error {
     Error::DoesNotFit { cause, on_gpu, settings: if on_gpu { &[Setting::Device] } else { &[] } }
 }
 
-impl Job<'_> {
-    pub fn sample(self) -> Result<Sample> {
+impl NumericJob<'_> {
+    pub fn sample(self) -> Result<HeldValues> {
         let limit = (system::memory()? / size_of::<f64>() / 4 * 3) as u64;
         let mut values = Vec::new();
         let fits = |count: u64| {
             if count <= limit { Ok(()) } else { Err(too_many(count, "memory", false)) }
         };
         let on_card = |gpu, count: u64| {
-            Card::new(gpu, count as usize)
+            ValuesOnCard::new(gpu, count as usize)
                 .map(Box::new)
                 .map_err(|error| too_many(count, &format!("the GPU ({error})"), true))
         };
         match (self.values, self.device) {
-            (Values::Random(random, count), Device::Gpu(gpu)) => {
+            (ValueSource::Random(random, count), Device::Gpu(gpu)) => {
                 let card = on_card(gpu, count)?;
                 gpu::draw(
                     &card.stream,
                     Draw { random, first: 0, count: count as usize },
                     card.values.all(),
                 )?;
-                return Ok(Sample::Card(card));
+                return Ok(HeldValues::Card(card));
             }
-            (Values::Random(random, count), Device::Cpu) => {
+            (ValueSource::Random(random, count), Device::Cpu) => {
                 fits(count)?;
                 // Fresh zeroed memory is first touched by the threads that fill it.
                 values = vec![0.0; count as usize];
@@ -94,14 +94,14 @@ impl Job<'_> {
             }
         }
         self.values.require_some(values.len() as u64)?;
-        let Device::Gpu(gpu) = self.device else { return Ok(Sample::Host(values)) };
+        let Device::Gpu(gpu) = self.device else { return Ok(HeldValues::Host(values)) };
         let mut card = on_card(gpu, values.len() as u64)?;
         card.stream.upload(&values, card.values.all())?;
-        Ok(Sample::Card(card))
+        Ok(HeldValues::Card(card))
     }
 }
 
-impl Sample {
+impl HeldValues {
     pub fn count(&self) -> usize {
         match self {
             Self::Host(values) => values.len(),

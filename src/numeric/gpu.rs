@@ -1,9 +1,9 @@
 //! The statistical kernels on the GPU.
 
-use super::calculator::{Block, Calculator};
+use super::calculator::{Calculator, ValueBlock};
 use super::normal::Normal;
 use super::random::{Draw, Random};
-use super::summary::Summary;
+use super::summary::ValueSummary;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Reduce, Scan, Span, Stream, Sums, kernels};
 
@@ -49,12 +49,12 @@ impl GpuCalculator {
 }
 
 /// The floats that a block has, or that are drawn for it.
-fn float_count(block: &Block) -> usize {
+fn float_count(block: &ValueBlock) -> usize {
     block.draw.map_or(block.numbers.floats.len(), |draw| draw.count)
 }
 
 impl Calculator for GpuCalculator {
-    fn load(&mut self, block: &mut Block) -> Result<()> {
+    fn load(&mut self, block: &mut ValueBlock) -> Result<()> {
         let integers = self.integers.fit(block.numbers.integers.len())?;
         self.stream.upload(&block.numbers.integers, integers)?;
         let floats = self.floats.fit(float_count(block))?;
@@ -64,16 +64,17 @@ impl Calculator for GpuCalculator {
         }
     }
 
-    fn summarize(&mut self, block: &Block) -> Result<Summary> {
+    fn summarize(&mut self, block: &ValueBlock) -> Result<ValueSummary> {
         let Self { stream, reduce, .. } = self;
         let integers = self.integers.span(0..block.numbers.integers.len());
-        let of_integers = Summary::of(integers.len(), |frame| reduce.run(stream, integers, frame))?;
+        let of_integers =
+            ValueSummary::of(integers.len(), |frame| reduce.run(stream, integers, frame))?;
         let floats = self.floats.span(0..float_count(block));
-        let of_floats = Summary::of(floats.len(), |frame| reduce.run(stream, floats, frame))?;
+        let of_floats = ValueSummary::of(floats.len(), |frame| reduce.run(stream, floats, frame))?;
         Ok(of_integers.merge(of_floats))
     }
 
-    fn scan(&mut self, block: &mut Block) -> Result<()> {
+    fn scan(&mut self, block: &mut ValueBlock) -> Result<()> {
         let integers = self.integers.span(0..block.numbers.integers.len());
         self.scan.run(&self.stream, integers, integers, Sums::Inclusive)?;
         self.stream.download(integers, &mut block.numbers.integers)?;
@@ -82,7 +83,7 @@ impl Calculator for GpuCalculator {
         self.stream.download(floats, &mut block.numbers.floats)
     }
 
-    fn densities(&mut self, block: &mut Block, normal: Normal) -> Result<()> {
+    fn densities(&mut self, block: &mut ValueBlock, normal: Normal) -> Result<()> {
         let floats = self.floats.span(0..float_count(block));
         densities(&self.stream, floats, floats, normal)?;
         self.stream.download(floats, &mut block.numbers.floats)

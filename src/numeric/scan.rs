@@ -1,9 +1,9 @@
 //! Prefix sums of a stream. Each block is scanned alone, and then moved by the sum before it.
 
 use super::blocks::Carrier;
-use super::job::Job;
+use super::job::NumericJob;
 use super::summary::exact_sum;
-use super::writer::Writer;
+use super::writer::ValueWriter;
 use crate::error::{Error, Result};
 use crate::gpu::Sums;
 use crate::input::numbers::Numbers;
@@ -17,9 +17,9 @@ struct Before {
     floats: f64,
 }
 
-impl Job<'_> {
+impl NumericJob<'_> {
     /// Returns the number of values. With `floats`, integers are summed as floats too.
-    pub fn scan(self, sums: Sums, floats: bool, mut writer: Writer) -> Result<u64> {
+    pub fn scan(self, sums: Sums, floats: bool, mut writer: ValueWriter) -> Result<u64> {
         let (layout, mut total, mut lost) = (writer.layout, Before::default(), 0.0);
         self.blocks(floats)
             .parallel_with(

@@ -1,23 +1,28 @@
 //! Summarizes a stream of values, and writes their densities on the way.
 
 use super::blocks::Carrier;
-use super::job::Job;
+use super::job::NumericJob;
 use super::normal::Normal;
-use super::summary::Summary;
-use super::writer::Writer;
+use super::summary::ValueSummary;
+use super::writer::ValueWriter;
 use crate::error::{Error, Result};
 use crate::output::Piece;
 
-impl Job<'_> {
+impl NumericJob<'_> {
     /// Summarizes the values, as floats if `floats`. On the way it can write their densities, for
     /// which they must be floats.
-    pub fn summarize(self, floats: bool, densities: Option<(Normal, Writer)>) -> Result<Summary> {
+    pub fn summarize(
+        self,
+        floats: bool,
+        densities: Option<(Normal, ValueWriter)>,
+    ) -> Result<ValueSummary> {
         let (normal, mut writer) = densities.unzip();
-        let (layout, mut total) = (writer.as_ref().map(|writer| writer.layout), Summary::default());
+        let (layout, mut total) =
+            (writer.as_ref().map(|writer| writer.layout), ValueSummary::default());
         self.blocks(floats)
             .parallel_with(
                 || self.engine(),
-                |engine, item: &mut Carrier<(Summary, Piece)>| {
+                |engine, item: &mut Carrier<(ValueSummary, Piece)>| {
                     let (block, (summary, piece)) = (&mut item.work.1.block, &mut item.work.1.work);
                     engine.load(block)?;
                     *summary = engine.summarize(block)?;
@@ -33,7 +38,7 @@ impl Job<'_> {
             })
             .run(self.pool)?;
         self.values.require_some(total.count)?;
-        writer.map_or(Ok(()), Writer::finish)?;
+        writer.map_or(Ok(()), ValueWriter::finish)?;
         match total.spread(None).is_finite() {
             true => Ok(total),
             false => Err(Error::input(

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::gpu::{Frame, Number, Totals};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Summary {
+pub(crate) struct ValueSummary {
     pub count: u64,
     pub min: Number,
     pub max: Number,
@@ -18,7 +18,7 @@ pub(crate) struct Summary {
     root: f64,
 }
 
-impl Default for Summary {
+impl Default for ValueSummary {
     fn default() -> Self {
         let zero = Number::Integer(0);
         Self {
@@ -34,7 +34,7 @@ impl Default for Summary {
     }
 }
 
-impl Summary {
+impl ValueSummary {
     /// Reduces twice: first for the mean and range, then for the moments in their frame.
     pub(super) fn of(
         count: usize,

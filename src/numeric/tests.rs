@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::summary::Summary;
+use super::summary::ValueSummary;
 use super::*;
 use crate::dna::{Order, Params};
 use crate::gpu::{Device, Number, Sums};
@@ -8,20 +8,20 @@ use crate::input::Source;
 use crate::testing::{self, compensated_sum};
 
 /// Runs `work` on a file of this content, read in small blocks.
-fn on<T>(device: Device, content: impl AsRef<[u8]>, work: impl FnOnce(Job) -> T) -> T {
+fn on<T>(device: Device, content: impl AsRef<[u8]>, work: impl FnOnce(NumericJob) -> T) -> T {
     let (file, pool) = (testing::file(content.as_ref()), crate::pipeline::pool(3).unwrap());
     let (sources, options) = ([Source::new(file.path()).unwrap()], testing::chunks_of(5000));
-    work(Job { values: Values::Files(&sources, &options), device, pool: &pool })
+    work(NumericJob { values: ValueSource::Files(&sources, &options), device, pool: &pool })
 }
 
 fn lines<T: std::fmt::Debug>(values: impl IntoIterator<Item = T>) -> String {
     values.into_iter().map(|value| format!("{value:?}\n")).collect()
 }
 
-fn scanned(job: Job, sums: Sums, is_npy: bool) -> Result<Vec<u8>, String> {
+fn scanned(job: NumericJob, sums: Sums, is_npy: bool) -> Result<Vec<u8>, String> {
     let mut outcome = Ok(0);
     let bytes = testing::written(|output| {
-        outcome = job.scan(sums, false, Writer::new(output, is_npy).unwrap())
+        outcome = job.scan(sums, false, ValueWriter::new(output, is_npy).unwrap())
     });
     outcome.map(|_| bytes).map_err(|error| error.to_string())
 }
@@ -99,9 +99,9 @@ fn likelihood_and_densities_follow_the_formula(device: Device) {
         Vec::from_iter((0..3000).map(|step| f64::from(step) / 29.0 - 50.0).chain([2000.0]));
     let log_density =
         |x: &f64| -0.5 * ((x - 0.3) / 1.5).powi(2) - (1.5 * std::f64::consts::TAU.sqrt()).ln();
-    let (normal, mut summary) = (Normal { mu: 0.3, sigma: 1.5 }, Summary::default());
+    let (normal, mut summary) = (Normal { mu: 0.3, sigma: 1.5 }, ValueSummary::default());
     let densities = testing::written(|output| {
-        let writer = Writer::new(output, false).unwrap();
+        let writer = ValueWriter::new(output, false).unwrap();
         summary =
             on(device, lines(&values), |job| job.summarize(true, Some((normal, writer))).unwrap());
     });
@@ -163,7 +163,8 @@ fn measures_of_reads_do_not_depend_on_cuts(device: Device) {
             }
         }));
         let reads = testing::reads(&testing::fasta(&sequences), testing::chunks_of(333)).unwrap();
-        let job = Job { values: Values::Reads(&reads, measure, params), device, pool: &pool };
+        let job =
+            NumericJob { values: ValueSource::Reads(&reads, measure, params), device, pool: &pool };
         let sums = floats(scanned(job, Sums::Inclusive, false).unwrap());
         assert_eq!(sums.len(), expected.len(), "{measure:?}");
         (0..sums.len())
@@ -184,10 +185,10 @@ testing::on_both_devices!(
 fn both_devices_draw_the_same_bits() {
     let pool = crate::pipeline::pool(2).unwrap();
     for distribution in [Distribution::Uniform, Distribution::Normal, Distribution::Lognormal] {
-        let values = Values::Random(Random { distribution, seed: 1 << 40 | 7 }, 70_001);
+        let values = ValueSource::Random(Random { distribution, seed: 1 << 40 | 7 }, 70_001);
         let shares = Vec::from_iter((0..=50).map(|step| f64::from(step) / 50.0));
         let [on_cpu, on_gpu] = [Device::Cpu, testing::on_gpu()].map(|device| {
-            let mut sample = Job { values, device, pool: &pool }.sample().unwrap();
+            let mut sample = NumericJob { values, device, pool: &pool }.sample().unwrap();
             (sample.curve(100).unwrap(), sample.quantiles(&shares).unwrap())
         });
         assert!(on_cpu == on_gpu, "{distribution:?}");

@@ -23,14 +23,14 @@ pub enum Measure {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Values<'a> {
+pub(crate) enum ValueSource<'a> {
     Files(&'a [Source], &'a Options),
     Reads(&'a Reads, Measure, Params),
     /// With the number of values.
     Random(Random, u64),
 }
 
-impl Values<'_> {
+impl ValueSource<'_> {
     /// What an error about all the values names.
     pub fn name(self) -> Arc<str> {
         match self {

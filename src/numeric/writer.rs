@@ -7,12 +7,12 @@ use crate::output::{Codec, Output, Piece};
 const NPY_HEADER: usize = 128;
 
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct ValueEncoding {
     is_npy: bool,
     codec: Codec,
 }
 
-impl Layout {
+impl ValueEncoding {
     pub fn render(self, numbers: &Numbers, piece: &mut Piece) -> Result<()> {
         let text = &mut piece.text;
         text.clear();
@@ -32,20 +32,20 @@ impl Layout {
     }
 }
 
-pub(crate) struct Writer<'a> {
-    pub(super) layout: Layout,
+pub(crate) struct ValueWriter<'a> {
+    pub(super) layout: ValueEncoding,
     output: &'a mut Output,
     integers: u64,
     floats: u64,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> ValueWriter<'a> {
     pub fn new(output: &'a mut Output, is_npy: bool) -> Result<Self> {
         if is_npy {
             output.defer_start(NPY_HEADER, &std::env::temp_dir())?;
         }
         Ok(Self {
-            layout: Layout { is_npy, codec: output.codec() },
+            layout: ValueEncoding { is_npy, codec: output.codec() },
             output,
             integers: 0,
             floats: 0,

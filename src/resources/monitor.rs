@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::error::{Error, Result, Warning};
 use crate::gpu::Device;
-use crate::input::Totals;
+use crate::input::ReadTotals;
 use crate::kind::Verdict;
 use crate::pipeline::lock;
 
@@ -192,7 +192,7 @@ impl Monitor {
     }
 
     /// Gives the warnings about an input that has been read, and notes a GPU's part in that.
-    pub(crate) fn note_read(&self, totals: &Totals) {
+    pub(crate) fn note_read(&self, totals: &ReadTotals) {
         totals.warnings.iter().for_each(|warning| self.warn(warning.clone()));
         let mut account = lock(&self.0.account);
         account.bytes_inflated_on_gpu += totals.bytes_inflated_on_gpu;
@@ -200,7 +200,7 @@ impl Monitor {
     }
 
     /// Warns if an input had records, and nothing was `found` in them.
-    pub(crate) fn expect_kmers(&self, totals: &Totals, found: u64) {
+    pub(crate) fn expect_kmers(&self, totals: &ReadTotals, found: u64) {
         if found == 0 && totals.reads > 0 {
             self.warn("found no k-mer: no record has k bases in a row");
         }

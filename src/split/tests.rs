@@ -153,7 +153,7 @@ fn expected(sequences: &[Vec<u8>], params: Params, format: Format) -> String {
 
 fn kff_lines(bytes: &[u8]) -> Vec<u8> {
     let (mut reader, mut block, mut lines) =
-        (kff::Reader::new(bytes).unwrap(), kff::Block::default(), Vec::new());
+        (kff::Reader::new(bytes).unwrap(), kff::SequenceBlock::default(), Vec::new());
     while reader.read_block(&mut block, false).unwrap() {
         lines.extend(block.letters.iter().chain(b"\n"));
     }

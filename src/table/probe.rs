@@ -26,7 +26,7 @@ pub fn check_kff(bytes: &[u8]) -> bool {
 /// Each block whose first count is not 0, with that count.
 pub(super) fn stream(bytes: &[u8], with_counts: bool) -> io::Result<BTreeMap<String, u32>> {
     let mut reader = kff::Reader::new(bytes)?;
-    let mut block = kff::Block::default();
+    let mut block = kff::SequenceBlock::default();
     let mut blocks = BTreeMap::new();
     while reader.read_block(&mut block, with_counts)? {
         let count = block.counts.first().copied().unwrap_or(1);

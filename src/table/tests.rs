@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::reference::{Counts, counts, kff_table, tsv};
 use super::*;
-use crate::kff::sample::Sample;
+use crate::kff::sample::SampleFile;
 use crate::spill::SpillableChain;
 use crate::testing;
 
@@ -268,8 +268,8 @@ fn random_damage_gives_an_error_or_the_table_that_the_file_spells() {
         let rng = &mut Rng::with_seed(seed);
         let mut bytes = match seed % 3 {
             0 => own.clone(),
-            1 => Sample::of_table(rng).bytes,
-            _ => Sample::of_sequences(rng).bytes,
+            1 => SampleFile::of_table(rng).bytes,
+            _ => SampleFile::of_sequences(rng).bytes,
         };
         assert_eq!(probe::check_kff(&bytes), seed % 3 < 2, "seed {seed}");
         for _ in 0..rng.usize(1..4) {

@@ -8,11 +8,11 @@ use bytemuck::{Pod, Zeroable};
 use crate::dna::{Batch, LEAD, PADDING, Tail};
 use crate::error::Result;
 use crate::gpu::{Gpu, LazyStream, PooledBuffer, Span, Stream};
-use crate::input::fastx::{Format, Seam};
+use crate::input::fastx::{ChunkSeam, FastxFormat};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Row {
+pub(crate) struct CardRow {
     /// Among the slab's positions, and among its headers.
     start: u32,
     header_end: u32,
@@ -21,19 +21,19 @@ pub(crate) struct Row {
 }
 
 /// Where the parts of a packed slab end in its buffer.
-pub(super) struct Layout {
+pub(super) struct SlabLayout {
     bases: usize,
     breaks: usize,
     rows: usize,
     headers: usize,
 }
 
-impl Layout {
+impl SlabLayout {
     /// `positions` is a multiple of 1024, which aligns every part.
     pub fn new(positions: usize, rows: usize, header_bytes: usize) -> Self {
         let bases = positions / 4;
         let breaks = bases + positions / 8;
-        let rows = breaks + rows * size_of::<Row>();
+        let rows = breaks + rows * size_of::<CardRow>();
         Self { bases, breaks, rows, headers: rows + header_bytes }
     }
 
@@ -45,7 +45,7 @@ impl Layout {
 /// All batches of a slab, and the text that they came from.
 pub(super) struct PackedSlab {
     pub bytes: PooledBuffer,
-    pub layout: Layout,
+    pub layout: SlabLayout,
     pub text: Arc<PooledBuffer>,
 }
 
@@ -58,7 +58,7 @@ impl PackedSlab {
         self.bytes.span(self.layout.bases..self.layout.breaks).cast()
     }
 
-    pub fn rows(&self) -> Span<'_, Row> {
+    pub fn rows(&self) -> Span<'_, CardRow> {
         self.bytes.span(self.layout.breaks..self.layout.rows).cast()
     }
 
@@ -70,11 +70,11 @@ impl PackedSlab {
 /// Laid out as a `Batch`. It keeps its slab in use, so drop it as soon as the work on it is done.
 pub(crate) struct CardBatch {
     pub(super) slab: Arc<PackedSlab>,
-    pub(in crate::input) format: Format,
+    pub(in crate::input) format: FastxFormat,
     /// In the buffer of the slab's text.
     pub(in crate::input) text: Range<usize>,
-    pub(in crate::input) begins: Seam,
-    pub(in crate::input) ends: Seam,
+    pub(in crate::input) begins: ChunkSeam,
+    pub(in crate::input) ends: ChunkSeam,
     /// The line ends in its text.
     pub(in crate::input) lines: usize,
     /// The bytes of its longest FASTQ record.
@@ -111,11 +111,11 @@ impl CardBatch {
     }
 
     pub fn is_open(&self) -> bool {
-        self.ends != Seam::Record
+        self.ends != ChunkSeam::Record
     }
 
     fn is_resumed(&self) -> bool {
-        self.begins != Seam::Record
+        self.begins != ChunkSeam::Record
     }
 
     /// The total length of the rows, breaks included.
@@ -124,7 +124,7 @@ impl CardBatch {
     }
 
     /// Without a resumed one. `CardUse::lists_rows` must be set.
-    pub fn rows_on_card(&self) -> Span<'_, Row> {
+    pub fn rows_on_card(&self) -> Span<'_, CardRow> {
         self.slab.rows().span(self.rows.clone())
     }
 

@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::input::compression::Codec;
-use crate::input::fastx::Format;
+use crate::input::compression::Compression;
+use crate::input::fastx::FastxFormat;
 use crate::input::gzip;
 use crate::input::rewound::Rewound;
-use crate::input::sniff::{self, Kind, PREFIX};
+use crate::input::sniff::{self, InputFormat, PREFIX};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// A gzip file whose prefix takes more bytes than this is left to the host.
@@ -16,7 +16,7 @@ const MOST_READ: u64 = 1 << 20;
 pub(in crate::input) struct Candidate {
     pub is_gzip: bool,
     /// `None` is BAM.
-    pub format: Option<Format>,
+    pub format: Option<FastxFormat>,
     /// The bytes of a byte-order mark.
     pub mark: usize,
 }
@@ -30,8 +30,8 @@ impl Candidate {
 
     fn read(input: impl Read) -> Option<(Vec<u8>, Self)> {
         let mut input = BufReader::new(input);
-        let is_gzip = match Codec::of(input.fill_buf().ok()?) {
-            Some(Codec::Gzip) => true,
+        let is_gzip = match Compression::of(input.fill_buf().ok()?) {
+            Some(Compression::Gzip) => true,
             Some(_) => return None,
             None => false,
         };
@@ -43,8 +43,8 @@ impl Candidate {
         prefix.drain(..mark);
         prefix.truncate(PREFIX);
         let format = match (sniff::recognise(&prefix, "").ok()?, prefix.trim_ascii_start()) {
-            (Kind::Text(Some(format)), [b'>' | b'@', ..]) => Some(format),
-            (Kind::Bam, _) if is_gzip => None,
+            (InputFormat::Text(Some(format)), [b'>' | b'@', ..]) => Some(format),
+            (InputFormat::Bam, _) if is_gzip => None,
             _ => return None,
         };
         Some((prefix, Self { is_gzip, format, mark }))

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::reader::{CardReader, Plan};
 use crate::error::{Error, Result};
 use crate::input::bam;
-use crate::input::chunk::{Chunk, Content};
-use crate::input::fastx::{Format, Seam};
+use crate::input::chunk::{Chunk, ChunkContent};
+use crate::input::fastx::{ChunkSeam, FastxFormat};
 
 /// An input that the card reads.
 pub(super) struct CardFile {
     pub name: Arc<str>,
     /// `None` is BAM.
-    pub format: Option<Format>,
+    pub format: Option<FastxFormat>,
     /// `None` once some of it has been handed out.
     pub start: Option<Start>,
 }
@@ -31,7 +31,7 @@ pub(in crate::input) struct CardFiles {
     /// The current one comes first.
     files: VecDeque<CardFile>,
     /// What the last chunk ended with, unless that is left to the cutter to decide.
-    seam: Option<Seam>,
+    seam: Option<ChunkSeam>,
     bam_records: u64,
 }
 
@@ -64,7 +64,7 @@ impl CardFiles {
         let format = self.files[0].format;
         if let Some(start) = self.files[0].start.take() {
             chunk.warnings.extend(start.warning);
-            self.seam = Some(Seam::Record);
+            self.seam = Some(ChunkSeam::Record);
             self.bam_records = 0;
             self.reader.read_exact(&mut vec![0; start.mark])?;
             if format.is_none() {
@@ -74,7 +74,7 @@ impl CardFiles {
         match format {
             Some(format) => self.fill_from_text(chunk, format.chunk_size(size)),
             None => {
-                chunk.content = Content::Bam { before: self.bam_records };
+                chunk.content = ChunkContent::Bam { before: self.bam_records };
                 chunk.last =
                     bam::read(&mut self.reader, size, &mut chunk.buffer, &mut self.bam_records)?;
                 Ok(())
@@ -86,7 +86,7 @@ impl CardFiles {
     fn fill_from_text(&mut self, chunk: &mut Chunk, size: usize) -> io::Result<()> {
         if let Some(batch) = self.reader.take_batch_after(self.seam).map_err(io::Error::other)? {
             self.seam = Some(batch.ends);
-            chunk.content = Content::Card;
+            chunk.content = ChunkContent::Card;
             chunk.on_card = Some(batch);
             chunk.last = false;
             return Ok(());

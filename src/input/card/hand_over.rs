@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::candidate::Candidate;
 use super::files::{CardFile, CardFiles, Start};
 use super::reader::Plan;
-use super::upload::{Bytes, Upload};
+use super::upload::{Upload, UploadSource};
 use super::usage::CardUse;
 use crate::error::{InFile, Result};
 use crate::input::open::{Input, Open, use_up};
@@ -33,14 +33,14 @@ impl Input {
         let (bytes, Candidate { is_gzip, format, mark }) = match self.open {
             Open::Plain(file, left, format) => {
                 let candidate = Candidate { is_gzip: false, format: Some(format), mark: 0 };
-                (Bytes::Open(file, left), candidate)
+                (UploadSource::Open(file, left), candidate)
             }
             Open::Undecided(mut input, candidate) if input.head.is_empty() => {
                 let left = use_up(&mut input.file).in_file(&self.name)?;
-                (Bytes::Open(Arc::new(input.file), left), candidate)
+                (UploadSource::Open(Arc::new(input.file), left), candidate)
             }
             Open::Undecided(input, candidate) => {
-                (Bytes::Pipe(input.file, Cursor::new(input.head)), candidate)
+                (UploadSource::Pipe(input.file, Cursor::new(input.head)), candidate)
             }
             _ => unreachable!("the card reads no other input"),
         };
@@ -88,7 +88,7 @@ fn look_ahead(source: &Source, options: &Options, k: Option<usize>) -> Option<Ha
     }
     let input = Input::open(source, options, true).ok().filter(Input::suits_card)?;
     let mut handed = input.hand_over(options, k).ok()?;
-    let Bytes::Open(_, left) = handed.upload.bytes else { return None };
-    handed.upload.bytes = Bytes::Listed(source.clone(), left);
+    let UploadSource::Open(_, left) = handed.upload.bytes else { return None };
+    handed.upload.bytes = UploadSource::Listed(source.clone(), left);
     Some(handed)
 }

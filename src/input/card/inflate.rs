@@ -19,9 +19,9 @@ mod unread;
 use std::io::Read;
 use std::sync::mpsc::Receiver;
 
-use super::parse::Parser;
-use super::piece::{Piece, Pieces};
-use super::sizes::Sizes;
+use super::parse::CardParser;
+use super::piece::{CardPiece, PieceSender};
+use super::sizes::CardSizes;
 use super::slab::{Extent, Slab};
 use crate::error::Result;
 use crate::gpu::{Crc32, Gpu, Module};
@@ -55,7 +55,7 @@ struct Chain {
 }
 
 /// The segments of the current slab.
-struct Measured {
+struct MeasuredSlab {
     /// The byte of the slab's buffer that their bits count from, and where their data ends.
     origin: usize,
     end: usize,
@@ -64,15 +64,15 @@ struct Measured {
     round_size: usize,
 }
 
-pub(super) struct Inflater {
+pub(super) struct CardInflater {
     unread: Unread,
     chain: Chain,
     measurer: Measurer,
     round: Round,
     expander: Expander,
-    parser: Parser,
-    sizes: Sizes,
-    pieces: Pieces,
+    parser: CardParser,
+    sizes: CardSizes,
+    pieces: PieceSender,
 }
 
 impl Chain {
@@ -100,13 +100,13 @@ impl Chain {
     }
 }
 
-impl Inflater {
+impl CardInflater {
     pub fn new(
         gpu: &'static Gpu,
         slabs: Receiver<Result<Slab>>,
-        parser: Parser,
-        sizes: Sizes,
-        pieces: Pieces,
+        parser: CardParser,
+        sizes: CardSizes,
+        pieces: PieceSender,
     ) -> Result<Self> {
         Ok(Self {
             unread: Unread::new(gpu, slabs)?,
@@ -151,7 +151,7 @@ impl Inflater {
         self.finish_round(&measured)
     }
 
-    fn measure(&mut self) -> Result<Measured> {
+    fn measure(&mut self) -> Result<MeasuredSlab> {
         let Unread { stream, bytes, extents, .. } = &mut self.unread;
         let start = extents[0].range.start;
         let origin = start - start % 16;
@@ -161,11 +161,11 @@ impl Inflater {
         // Rounds of equal size keep the card fuller than a full one and a small one.
         let total = segments.size();
         let round_size = total / total.div_ceil(self.sizes.text).max(1);
-        Ok(Measured { origin, end, segments, round_size })
+        Ok(MeasuredSlab { origin, end, segments, round_size })
     }
 
     /// Adds the first extent's segments to the round, as far as they follow one another.
-    fn follow_chain(&mut self, measured: &Measured) -> Result<()> {
+    fn follow_chain(&mut self, measured: &MeasuredSlab) -> Result<()> {
         let mut last_header = None;
         self.begin_extent();
         loop {
@@ -203,13 +203,13 @@ impl Inflater {
     }
 
     /// Inflates and parses what the round holds, and hands that on.
-    fn finish_round(&mut self, measured: &Measured) -> Result<()> {
+    fn finish_round(&mut self, measured: &MeasuredSlab) -> Result<()> {
         let Unread { stream, bytes, .. } = &mut self.unread;
         let round = std::mem::take(&mut self.round);
         let data = bytes.span(measured.origin..measured.end);
         let inflated = self.expander.run(stream, data, round)?;
         let size = inflated.slab.extents.iter().map(|extent| extent.range.len() as u64).sum();
-        let mut pieces = vec![Piece::Inflated(size)];
+        let mut pieces = vec![CardPiece::Inflated(size)];
         self.parser.parse(stream, inflated.slab, &mut pieces)?;
         self.pieces.send(pieces)?;
         match inflated.is_intact {
@@ -224,13 +224,13 @@ impl Inflater {
         loop {
             let mut text = Vec::with_capacity(HOST_STEP);
             let outcome = decoder.by_ref().take(HOST_STEP as u64).read_to_end(&mut text);
-            self.pieces.send(vec![Piece::Decoded(text)])?;
+            self.pieces.send(vec![CardPiece::Decoded(text)])?;
             match outcome {
                 Ok(HOST_STEP) => {}
-                Ok(_) => break self.pieces.send(vec![Piece::End])?,
+                Ok(_) => break self.pieces.send(vec![CardPiece::End])?,
                 // Whether that ends the run depends on the format.
                 Err(error) if let Some(Fault::NoEndBlock { .. }) = Fault::of(&error) => {
-                    break self.pieces.send(vec![Piece::Fault(error), Piece::End])?;
+                    break self.pieces.send(vec![CardPiece::Fault(error), CardPiece::End])?;
                 }
                 Err(error) => return self.pieces.fail(error),
             }

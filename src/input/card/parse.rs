@@ -11,12 +11,12 @@ mod pack;
 use std::sync::Arc;
 
 use super::batch::CardBatch;
-use super::piece::Piece;
-use super::sizes::Sizes;
+use super::piece::CardPiece;
+use super::sizes::CardSizes;
 use super::slab::{Extent, Slab};
 use crate::error::Result;
 use crate::gpu::{Gpu, Module, PooledBuffer, Stream};
-use crate::input::fastx::Format;
+use crate::input::fastx::FastxFormat;
 use cells::{Cell, CellChecker, RegularStretch};
 use lines::LineFinder;
 use pack::{Packer, Regular};
@@ -24,16 +24,16 @@ use pack::{Packer, Regular};
 pub(super) const ALL_MODULES: [&Module; 3] =
     [&lines::MODULES[0], &cells::MODULES[0], &pack::MODULES[0]];
 
-pub(super) struct Parser {
+pub(super) struct CardParser {
     finder: LineFinder,
     checker: CellChecker,
     packer: Packer,
-    sizes: Sizes,
+    sizes: CardSizes,
 }
 
-impl Parser {
+impl CardParser {
     /// `lowest` is the lowest quality letter that keeps a base, or 0 to keep all.
-    pub fn new(gpu: &'static Gpu, sizes: Sizes, lowest: u8, wants_rows: bool) -> Self {
+    pub fn new(gpu: &'static Gpu, sizes: CardSizes, lowest: u8, wants_rows: bool) -> Self {
         Self {
             finder: LineFinder::new(gpu),
             checker: CellChecker::new(gpu, wants_rows),
@@ -47,7 +47,7 @@ impl Parser {
         &mut self,
         stream: &mut Stream,
         slab: Slab,
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Vec<CardPiece>,
     ) -> Result<()> {
         let text = Arc::new(slab.bytes);
         let mut batches = self.batches(stream, &text, &slab.extents)?.into_iter().peekable();
@@ -56,16 +56,16 @@ impl Parser {
             let mut covered = extent.range.start;
             while let Some(batch) = batches.next_if(|batch| batch.text.start < extent.range.end) {
                 if covered < batch.text.start {
-                    pieces.push(Piece::Text(text.clone(), covered..batch.text.start));
+                    pieces.push(CardPiece::Text(text.clone(), covered..batch.text.start));
                 }
                 covered = batch.text.end;
-                pieces.push(Piece::Batch(batch));
+                pieces.push(CardPiece::Batch(batch));
             }
             if covered < extent.range.end {
-                pieces.push(Piece::Text(text.clone(), covered..extent.range.end));
+                pieces.push(CardPiece::Text(text.clone(), covered..extent.range.end));
             }
             if extent.ends_file {
-                pieces.push(Piece::End);
+                pieces.push(CardPiece::End);
             }
         }
         Ok(())
@@ -101,7 +101,7 @@ fn cells_of(extents: &[Extent], size: usize) -> Vec<Cell> {
             start: start as u32,
             end: text_end.min(start + size) as u32,
             text_end: text_end as u32,
-            is_fastq: (extent.format == Some(Format::Fastq)).into(),
+            is_fastq: (extent.format == Some(FastxFormat::Fastq)).into(),
             starts_file: (extent.starts_file && start == first).into(),
         }));
     }
@@ -109,11 +109,11 @@ fn cells_of(extents: &[Extent], size: usize) -> Vec<Cell> {
 }
 
 /// Joins the stretches that follow one another in a file, up to the size of a batch.
-fn join_stretches(cells: &[Cell], stretches: &[RegularStretch], sizes: Sizes) -> Vec<Regular> {
+fn join_stretches(cells: &[Cell], stretches: &[RegularStretch], sizes: CardSizes) -> Vec<Regular> {
     let mut regulars = Vec::<Regular>::new();
     let mut last_text_end = 0;
     for (cell, &stretch) in cells.iter().zip(stretches).filter(|(_, stretch)| stretch.bytes() > 0) {
-        let format = if cell.is_fastq != 0 { Format::Fastq } else { Format::Fasta };
+        let format = if cell.is_fastq != 0 { FastxFormat::Fastq } else { FastxFormat::Fasta };
         match regulars.last_mut() {
             Some(Regular { stretch: last, .. })
                 if cell.text_end == last_text_end

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::gpu::PooledBuffer;
 
 /// What the inputs come to, in their order.
-pub(super) enum Piece {
+pub(super) enum CardPiece {
     Batch(CardBatch),
     /// Content that the card did not parse.
     Text(Arc<PooledBuffer>, Range<usize>),
@@ -25,16 +25,16 @@ pub(super) enum Piece {
 
 /// The way to the reader.
 #[derive(Clone)]
-pub(super) struct Pieces(pub SyncSender<Vec<Piece>>);
+pub(super) struct PieceSender(pub SyncSender<Vec<CardPiece>>);
 
-impl Pieces {
+impl PieceSender {
     /// Fails once the reader has gone.
-    pub fn send(&self, pieces: Vec<Piece>) -> Result<()> {
+    pub fn send(&self, pieces: Vec<CardPiece>) -> Result<()> {
         self.0.send(pieces).map_err(|_| Error::Cancelled)
     }
 
     /// Always fails, which ends the work.
     pub fn fail(&self, fault: io::Error) -> Result<()> {
-        self.send(vec![Piece::Fault(fault)]).and(Err(Error::Cancelled))
+        self.send(vec![CardPiece::Fault(fault)]).and(Err(Error::Cancelled))
     }
 }

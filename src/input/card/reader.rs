@@ -9,17 +9,17 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use super::batch::CardBatch;
-use super::inflate::{self, Inflater};
-use super::parse::{self, Parser};
-use super::piece::{Piece, Pieces};
-use super::sizes::Sizes;
+use super::inflate::{self, CardInflater};
+use super::parse::{self, CardParser};
+use super::piece::{CardPiece, PieceSender};
+use super::sizes::CardSizes;
 use super::slab::Slab;
 use super::upload::{Upload, Uploader};
 use super::usage::CardUse;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Scan, Stream};
-use crate::input::fastx::Seam;
-use crate::input::progress::Progress;
+use crate::input::fastx::ChunkSeam;
+use crate::input::progress::OnBytesRead;
 
 /// The bytes of text that come back to the host at a time.
 const DOWNLOAD: usize = 1 << 20;
@@ -33,15 +33,15 @@ pub(super) struct Plan {
     pub chunk_size: usize,
     /// The lowest quality letter that keeps a base, or 0 to keep all.
     pub lowest: u8,
-    pub progress: Progress,
+    pub progress: OnBytesRead,
 }
 
 /// Hands out the content of some inputs. As a `BufRead` it gives the bytes up to the next batch, or
 /// to the end of the current file.
 pub(super) struct CardReader {
     stream: Stream,
-    arriving: Option<Receiver<Vec<Piece>>>,
-    pieces: VecDeque<Piece>,
+    arriving: Option<Receiver<Vec<CardPiece>>>,
+    pieces: VecDeque<CardPiece>,
     buffer: Vec<u8>,
     taken: usize,
     threads: Vec<JoinHandle<()>>,
@@ -53,7 +53,7 @@ impl CardReader {
     pub fn start(plan: Plan) -> Result<Self> {
         let Plan { mut card, is_gzip, lowest, .. } = plan;
         card.room = card.room.min(card.gpu.free_memory()? / 4);
-        let sizes = Sizes::new(card, plan.chunk_size);
+        let sizes = CardSizes::new(card, plan.chunk_size);
         let mut uploader = Uploader::new(plan.uploads, card, sizes, is_gzip, plan.progress);
         let is_abandoned = uploader.is_abandoned.clone();
         let (slab_sender, slabs) = sync_channel(usize::from(!is_gzip));
@@ -66,14 +66,18 @@ impl CardReader {
             }
         };
         let (piece_sender, arriving) = sync_channel(0);
-        let pieces = Pieces(piece_sender);
+        let pieces = PieceSender(piece_sender);
         let decode = move || {
-            let parser =
-                Parser::new(card.gpu, sizes, lowest, card.resident.is_none() || card.lists_rows);
+            let parser = CardParser::new(
+                card.gpu,
+                sizes,
+                lowest,
+                card.resident.is_none() || card.lists_rows,
+            );
             let inflating: &[_] = if is_gzip { &inflate::ALL_MODULES } else { &[] };
             let modules = [inflating, &parse::ALL_MODULES, &Scan::INTEGER_MODULES].concat();
             let outcome = card.gpu.while_loading(&modules, || match is_gzip {
-                true => Inflater::new(card.gpu, slabs, parser, sizes, pieces.clone())?.run(),
+                true => CardInflater::new(card.gpu, slabs, parser, sizes, pieces.clone())?.run(),
                 false => parse_slabs(card.gpu, slabs, parser, &pieces),
             });
             _ = outcome.or_else(|error| pieces.fail(io::Error::other(error)));
@@ -102,10 +106,10 @@ impl CardReader {
     }
 
     /// The batch that comes next, if one does and it begins at such a seam.
-    pub fn take_batch_after(&mut self, seam: Option<Seam>) -> Result<Option<CardBatch>> {
+    pub fn take_batch_after(&mut self, seam: Option<ChunkSeam>) -> Result<Option<CardBatch>> {
         if seam.is_some()
             && self.seam_ahead()? == seam
-            && let Some(Piece::Batch(batch)) = self.pieces.pop_front()
+            && let Some(CardPiece::Batch(batch)) = self.pieces.pop_front()
         {
             return Ok(Some(batch));
         }
@@ -113,17 +117,17 @@ impl CardReader {
     }
 
     /// How the batch that comes next begins, if one does.
-    pub fn seam_ahead(&mut self) -> Result<Option<Seam>> {
+    pub fn seam_ahead(&mut self) -> Result<Option<ChunkSeam>> {
         self.refill()?;
         Ok(match self.pieces.front() {
-            Some(Piece::Batch(batch)) if self.taken == self.buffer.len() => Some(batch.begins),
+            Some(CardPiece::Batch(batch)) if self.taken == self.buffer.len() => Some(batch.begins),
             _ => None,
         })
     }
 
     /// Moves on from a file that has been read to its end.
     pub fn next_file(&mut self) {
-        assert!(matches!(self.pieces.pop_front(), Some(Piece::End)));
+        assert!(matches!(self.pieces.pop_front(), Some(CardPiece::End)));
     }
 
     /// Goes on until there are bytes in the buffer, or the next piece is no content.
@@ -131,17 +135,17 @@ impl CardReader {
         while self.taken == self.buffer.len() {
             match self.pieces.pop_front() {
                 None => self.receive()?,
-                Some(Piece::Inflated(bytes)) => self.bytes_inflated += bytes,
-                Some(Piece::Decoded(text)) => {
+                Some(CardPiece::Inflated(bytes)) => self.bytes_inflated += bytes,
+                Some(CardPiece::Decoded(text)) => {
                     self.buffer = text;
                     self.taken = 0;
                 }
-                Some(Piece::Text(slab, range)) => {
+                Some(CardPiece::Text(slab, range)) => {
                     let end = range.end.min(range.start + DOWNLOAD);
                     self.stream.download(slab.span(range.start..end), &mut self.buffer)?;
                     self.taken = 0;
                     if end < range.end {
-                        self.pieces.push_front(Piece::Text(slab, end..range.end));
+                        self.pieces.push_front(CardPiece::Text(slab, end..range.end));
                     }
                 }
                 Some(other) => {
@@ -178,8 +182,8 @@ impl CardReader {
 fn parse_slabs(
     gpu: &'static Gpu,
     slabs: Receiver<Result<Slab>>,
-    mut parser: Parser,
-    pieces: &Pieces,
+    mut parser: CardParser,
+    pieces: &PieceSender,
 ) -> Result<()> {
     let mut stream = Stream::new(gpu)?;
     slabs.into_iter().try_for_each(|slab| {
@@ -193,8 +197,8 @@ impl BufRead for CardReader {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.refill().map_err(io::Error::other)?;
         if self.taken == self.buffer.len()
-            && let Some(Piece::Fault(fault)) =
-                self.pieces.pop_front_if(|piece| matches!(piece, Piece::Fault(_)))
+            && let Some(CardPiece::Fault(fault)) =
+                self.pieces.pop_front_if(|piece| matches!(piece, CardPiece::Fault(_)))
         {
             return Err(fault);
         }

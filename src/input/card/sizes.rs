@@ -1,11 +1,11 @@
 //! How the room on the card is divided.
 
 use super::usage::CardUse;
-use crate::input::fastx::Format;
+use crate::input::fastx::FastxFormat;
 
 /// In bytes.
 #[derive(Clone, Copy)]
-pub(super) struct Sizes {
+pub(super) struct CardSizes {
     /// The most text in a slab that is inflated, and in one that is read as it is.
     pub text: usize,
     pub plain: usize,
@@ -19,7 +19,7 @@ pub(super) struct Sizes {
     pub cell: usize,
 }
 
-impl Sizes {
+impl CardSizes {
     /// `chunk` is the size of a batch that is downloaded.
     pub fn new(card: CardUse, chunk: usize) -> Self {
         // Three slabs of text are in use, each with its batches. The symbols take twice the text of
@@ -41,7 +41,7 @@ impl Sizes {
             segment: compressed.min(2 << 20),
             segment_text: text.min(32 << 20),
             batch,
-            cell: Format::Fasta.chunk_size(batch.min(chunk)).min(1 << 17),
+            cell: FastxFormat::Fasta.chunk_size(batch.min(chunk)).min(1 << 17),
         }
     }
 }

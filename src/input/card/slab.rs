@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::gpu::PooledBuffer;
-use crate::input::fastx::Format;
+use crate::input::fastx::FastxFormat;
 
 /// Kernels may read this far past the last byte of a slab.
 pub(super) const PADDING: usize = 64;
@@ -14,7 +14,7 @@ pub(super) struct Extent {
     /// In the slab's buffer.
     pub range: Range<usize>,
     /// `None` is left to the host to parse.
-    pub format: Option<Format>,
+    pub format: Option<FastxFormat>,
     pub starts_file: bool,
     pub ends_file: bool,
 }

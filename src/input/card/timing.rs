@@ -7,11 +7,11 @@ use std::sync::mpsc::{channel, sync_channel};
 use std::thread;
 use std::time::Instant;
 
-use super::inflate::Inflater;
-use super::parse::Parser;
-use super::piece::{Piece, Pieces};
-use super::sizes::Sizes;
-use super::upload::{Bytes, Upload, Uploader};
+use super::inflate::CardInflater;
+use super::parse::CardParser;
+use super::piece::{CardPiece, PieceSender};
+use super::sizes::CardSizes;
+use super::upload::{Upload, UploadSource, Uploader};
 use super::usage::CardUse;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -23,10 +23,10 @@ pub fn time_inflating(gpu: &'static Gpu, path: &Path) -> Result<(u64, f64)> {
     let source = Source::new(path)?;
     let name = source.name.clone();
     let whole = 0..source.metadata.len();
-    let bytes = Bytes::Listed(source, whole);
+    let bytes = UploadSource::Listed(source, whole);
     let upload = Upload { name: name.clone(), bytes, format: None, is_at_start: true };
     let card = CardUse::new(gpu, 4);
-    let sizes = Sizes::new(card, 1);
+    let sizes = CardSizes::new(card, 1);
     let mut uploader = Uploader::new(VecDeque::from([upload]), card, sizes, true, Arc::new(|_| ()));
     let (slab_sender, slabs) = channel();
     while let Some(slab) = uploader.next_slab()? {
@@ -35,21 +35,21 @@ pub fn time_inflating(gpu: &'static Gpu, path: &Path) -> Result<(u64, f64)> {
     drop(slab_sender);
 
     let (piece_sender, arriving) = sync_channel(0);
-    let parser = Parser::new(gpu, sizes, 0, false);
-    let inflater = Inflater::new(gpu, slabs, parser, sizes, Pieces(piece_sender))?;
+    let parser = CardParser::new(gpu, sizes, 0, false);
+    let inflater = CardInflater::new(gpu, slabs, parser, sizes, PieceSender(piece_sender))?;
     let started = Instant::now();
     thread::scope(|scope| {
         let inflating = scope.spawn(|| inflater.run());
         let mut content = 0;
         for piece in arriving.into_iter().flatten() {
             match piece {
-                Piece::Inflated(bytes) => content += bytes,
-                Piece::Batch(_) | Piece::Text(..) => {}
-                Piece::Decoded(_) => {
+                CardPiece::Inflated(bytes) => content += bytes,
+                CardPiece::Batch(_) | CardPiece::Text(..) => {}
+                CardPiece::Decoded(_) => {
                     return Err(Error::input(name, "the card left it to the host"));
                 }
-                Piece::Fault(fault) => return Err(Error::input(name, fault)),
-                Piece::End => return Ok((content, started.elapsed().as_secs_f64())),
+                CardPiece::Fault(fault) => return Err(Error::input(name, fault)),
+                CardPiece::End => return Ok((content, started.elapsed().as_secs_f64())),
             }
         }
         inflating.join().expect("the inflater does not panic")?;

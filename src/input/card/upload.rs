@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::sizes::Sizes;
+use super::sizes::CardSizes;
 use super::slab::{Extent, PADDING, Slab};
 use super::usage::CardUse;
 use crate::error::{InFile, Result};
 use crate::gpu::{BufferPool, Copiers, Span, Stream};
-use crate::input::fastx::Format;
-use crate::input::progress::Progress;
+use crate::input::fastx::FastxFormat;
+use crate::input::progress::OnBytesRead;
 use crate::input::source::Source;
 use crate::system;
 
@@ -24,7 +24,7 @@ const SHARE: usize = 1 << 21;
 /// When a pipe is silent for this long, what it has given so far goes on its way.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-pub(super) enum Bytes {
+pub(super) enum UploadSource {
     /// Of a regular file that is open.
     Open(Arc<File>, Range<u64>),
     /// Of one that is opened for each share, so that a slab may hold any number of files.
@@ -36,8 +36,8 @@ pub(super) enum Bytes {
 /// What is left of an input.
 pub(super) struct Upload {
     pub name: Arc<str>,
-    pub bytes: Bytes,
-    pub format: Option<Format>,
+    pub bytes: UploadSource,
+    pub format: Option<FastxFormat>,
     pub is_at_start: bool,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Uploader {
     /// The bytes that stay free before a slab's content, and the most of that.
     headroom: usize,
     slab_size: usize,
-    progress: Progress,
+    progress: OnBytesRead,
     /// Ends the wait for a silent pipe.
     pub is_abandoned: Arc<AtomicBool>,
 }
@@ -60,7 +60,7 @@ struct Share<'a> {
     to: Span<'a, u8>,
 }
 
-impl Bytes {
+impl UploadSource {
     /// What is left of a regular file.
     fn left(&mut self) -> Option<&mut Range<u64>> {
         match self {
@@ -74,9 +74,9 @@ impl Uploader {
     pub fn new(
         waiting: VecDeque<Upload>,
         card: CardUse,
-        sizes: Sizes,
+        sizes: CardSizes,
         is_gzip: bool,
-        progress: Progress,
+        progress: OnBytesRead,
     ) -> Self {
         // More threads would read faster than the card inflates, or than the bus copies.
         let most_threads = if is_gzip { 8 } else { 16 };
@@ -95,7 +95,7 @@ impl Uploader {
     pub fn next_slab(&mut self) -> Result<Option<Slab>> {
         match self.waiting.front().map(|upload| &upload.bytes) {
             None => Ok(None),
-            Some(Bytes::Pipe(..)) => self.read_pipe().map(Some),
+            Some(UploadSource::Pipe(..)) => self.read_pipe().map(Some),
             Some(_) => self.read_files().map(Some),
         }
     }
@@ -135,7 +135,9 @@ impl Uploader {
         let bytes = self.pool.take(self.headroom + self.slab_size + PADDING)?;
         let room = bytes.span(self.headroom..self.headroom + self.slab_size);
         let upload = &mut self.waiting[0];
-        let Bytes::Pipe(file, head) = &mut upload.bytes else { unreachable!("the caller looked") };
+        let UploadSource::Pipe(file, head) = &mut upload.bytes else {
+            unreachable!("the caller looked")
+        };
         let mut pipe = Pipe { file, head, taken: 0, has_ended: false };
         let fill = |slot: &mut [u8]| {
             let filled = pipe.fill(slot, &self.is_abandoned).in_file(&upload.name)?;
@@ -161,9 +163,9 @@ impl Uploader {
 impl Share<'_> {
     fn upload(&self, stream: &mut Stream) -> Result<()> {
         let file = match &self.upload.bytes {
-            Bytes::Open(file, _) => file.clone(),
-            Bytes::Listed(source, _) => source.open()?.into(),
-            Bytes::Pipe(..) => unreachable!("a pipe has no shares"),
+            UploadSource::Open(file, _) => file.clone(),
+            UploadSource::Listed(source, _) => source.open()?.into(),
+            UploadSource::Pipe(..) => unreachable!("a pipe has no shares"),
         };
         let mut offset = self.offset;
         let fill = |slot: &mut [u8]| {

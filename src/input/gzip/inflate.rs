@@ -21,12 +21,12 @@ pub(super) struct Step {
 }
 
 /// Boxed, since zlib's stream may not move once it is initialised.
-pub(super) struct Inflater(Box<zlib::z_stream>);
+pub(super) struct ZlibInflater(Box<zlib::z_stream>);
 
 // SAFETY: the stream owns its state, and its other pointers are used only inside `inflate`.
-unsafe impl Send for Inflater {}
+unsafe impl Send for ZlibInflater {}
 
-impl Inflater {
+impl ZlibInflater {
     pub fn new() -> Self {
         let mut stream = Box::<zlib::z_stream>::default();
         let size = size_of::<zlib::z_stream>() as i32;
@@ -76,7 +76,7 @@ impl Inflater {
     }
 }
 
-impl Drop for Inflater {
+impl Drop for ZlibInflater {
     fn drop(&mut self) {
         // SAFETY: the stream is initialised, and is not used again.
         unsafe { zlib::inflateEnd(&mut *self.0) };

@@ -30,17 +30,17 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
 use super::{Checkpoint, Decoder, Fault, MemberKind, OpenMember};
-use crate::input::progress::{Counted, Progress};
+use crate::input::progress::{OnBytesRead, ProgressReader};
 use crate::kff::Checksum;
 use bits::BitReader;
 use blocks::StopReason;
-pub(in crate::input) use sizes::Sizes;
+pub(in crate::input) use sizes::ParallelSizes;
 use worker::{AccessPoint, ChunkWorker, InflatedPart};
 
 /// The content of a gzip file, which other threads inflate ahead of the reads.
 pub(in crate::input) struct Reader {
     file: Arc<File>,
-    progress: Progress,
+    progress: OnBytesRead,
     /// The bytes of the file that `progress` has been told of.
     reported: u64,
     /// Each thread's parts. The threads end when these are dropped.
@@ -54,11 +54,16 @@ pub(in crate::input) struct Reader {
     checksum: Checksum,
     last_size: u64,
     /// What follows `content`, once the threads have stopped.
-    rest: Option<Result<Decoder<BufReader<Counted<File>>>, Fault>>,
+    rest: Option<Result<Decoder<BufReader<ProgressReader<File>>>, Fault>>,
 }
 
 impl Reader {
-    pub fn new(file: File, threads: usize, sizes: Sizes, progress: Progress) -> io::Result<Self> {
+    pub fn new(
+        file: File,
+        threads: usize,
+        sizes: ParallelSizes,
+        progress: OnBytesRead,
+    ) -> io::Result<Self> {
         let size = file.metadata()?.len();
         let mut bits = BitReader::new(&file, size);
         let first = blocks::begin_member(&mut bits).ok();
@@ -86,7 +91,7 @@ impl Reader {
         &mut self,
         most: usize,
         size: u64,
-        sizes: Sizes,
+        sizes: ParallelSizes,
         start: AccessPoint,
     ) -> io::Result<()> {
         let threads = most.min(size.div_ceil(sizes.chunk) as usize);
@@ -104,10 +109,13 @@ impl Reader {
         Ok(())
     }
 
-    fn stream_from(&self, offset: u64) -> io::Result<BufReader<Counted<File>>> {
+    fn stream_from(&self, offset: u64) -> io::Result<BufReader<ProgressReader<File>>> {
         let mut input = self.file.try_clone()?;
         input.seek(SeekFrom::Start(offset))?;
-        Ok(BufReader::with_capacity(1 << 16, Counted { input, progress: self.progress.clone() }))
+        Ok(BufReader::with_capacity(
+            1 << 16,
+            ProgressReader { input, progress: self.progress.clone() },
+        ))
     }
 
     fn take_part(&mut self) -> io::Result<()> {

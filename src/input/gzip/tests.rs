@@ -3,7 +3,7 @@ use std::io::Write;
 use fastrand::Rng;
 use flate2::{Compression, GzBuilder};
 
-use super::parallel::Sizes;
+use super::parallel::ParallelSizes;
 use super::*;
 use crate::testing;
 
@@ -41,7 +41,11 @@ pub(super) fn read_all(mut reader: impl Read) -> (Vec<u8>, Option<Fault>) {
 }
 
 fn in_parallel(packed: &[u8]) -> (Vec<u8>, Option<Fault>) {
-    read_all(parallel::tests::reader(packed, 3, Sizes { chunk: 1 << 16, ..Sizes::USUAL }))
+    read_all(parallel::tests::reader(
+        packed,
+        3,
+        ParallelSizes { chunk: 1 << 16, ..ParallelSizes::USUAL },
+    ))
 }
 
 #[test]

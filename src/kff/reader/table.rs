@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use super::{Reader, Section, big_endian, corrupt};
+use super::{BlockSection, Reader, big_endian, corrupt};
 use crate::kff::checksum::Checksum;
 use crate::kff::edition::{Edition, Evidence, MISFIT, WRONG_HEAD, WRONG_TAIL};
 use crate::kff::frame::{KINDS, PAGE_SUM_SIZE, SECTION_START, TableFrame, page_sum, seal};
@@ -42,7 +42,8 @@ impl<R: BufRead> Reader<R> {
             return Err(io::Error::other("this table needs a later release of superk"));
         };
         let (k, blocks) = (frame.k, entries);
-        self.section = Section { k, max: 1, data_size: 4, ordered: true, blocks, minimizer: None };
+        self.section =
+            BlockSection { k, max: 1, data_size: 4, ordered: true, blocks, minimizer: None };
         self.evidence = Evidence::Paged { frame, entries };
         Ok(())
     }
@@ -107,7 +108,7 @@ impl<R: BufRead> Reader<R> {
 
     /// Takes note of a section of blocks that has just begun, in a file that is not of version 3.
     pub(super) fn note_section(&mut self) -> io::Result<()> {
-        let Section { k, blocks: entries, .. } = self.section;
+        let BlockSection { k, blocks: entries, .. } = self.section;
         self.evidence = match self.evidence {
             Evidence::None if entries < MAX_ENTRIES => {
                 let frame = TableFrame::new(k, self.canonical, None);

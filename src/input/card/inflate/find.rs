@@ -25,7 +25,7 @@ const BYTES_A_START: usize = 96;
 /// The places that each list has besides.
 const SPARE: usize = 1024;
 
-pub(super) struct Finder {
+pub(super) struct BlockFinder {
     sieved: Buffer<u32>,
     starts: Buffer<u32>,
     lengths: Buffer<u32>,
@@ -38,7 +38,7 @@ pub(super) struct Starts<'a> {
     pub length: Span<'a, u32>,
 }
 
-impl Finder {
+impl BlockFinder {
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { sieved: Buffer::empty(gpu), starts: Buffer::empty(gpu), lengths: Buffer::empty(gpu) }
     }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 
-use super::find::Finder;
+use super::find::BlockFinder;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Span, Stream, constant, kernels};
 
@@ -92,7 +92,7 @@ impl Segments {
 }
 
 pub(super) struct Measurer {
-    finder: Finder,
+    finder: BlockFinder,
     counters: Buffer<u32>,
     segments: Buffer<DeflateSegment>,
     /// The most that a segment may take of the data, and give.
@@ -103,7 +103,7 @@ pub(super) struct Measurer {
 impl Measurer {
     pub fn new(gpu: &'static Gpu, most_bytes: usize, most_size: usize) -> Self {
         Self {
-            finder: Finder::new(gpu),
+            finder: BlockFinder::new(gpu),
             counters: Buffer::empty(gpu),
             segments: Buffer::empty(gpu),
             most_bytes,

@@ -2,10 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::lines::Lines;
+use super::lines::SlabLines;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, constant, kernels};
-use crate::input::fastx::Seam;
+use crate::input::fastx::ChunkSeam;
 use crate::input::limits::{MAX_HEADER, MAX_READ};
 
 kernels! {
@@ -66,12 +66,12 @@ pub(super) struct Edge {
 }
 
 impl Edge {
-    pub fn seam(self) -> Seam {
+    pub fn seam(self) -> ChunkSeam {
         const RECORD: usize = constant!("parse_cells.cu", SEAM_RECORD = 0);
         const SEQUENCE_LINE: usize = constant!("parse_cells.cu", SEAM_SEQUENCE_LINE = 1);
         match self.seam as usize {
-            RECORD => Seam::Record,
-            seam => Seam::Sequence { line_start: seam == SEQUENCE_LINE },
+            RECORD => ChunkSeam::Record,
+            seam => ChunkSeam::Sequence { line_start: seam == SEQUENCE_LINE },
         }
     }
 }
@@ -122,7 +122,7 @@ impl CellChecker {
     pub fn check(
         &mut self,
         stream: &mut Stream,
-        lines: Lines,
+        lines: SlabLines,
         cells: &[Cell],
         cell_size: usize,
     ) -> Result<Checked<'_>> {

@@ -23,7 +23,7 @@ const BYTES_A_LINE: usize = 12;
 const SPARE_LINES: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Lines<'a> {
+pub(super) struct SlabLines<'a> {
     pub text: Span<'a, u8>,
     pub starts: Span<'a, u32>,
     pub flags: Span<'a, u8>,
@@ -52,7 +52,7 @@ impl LineFinder {
         &'a mut self,
         stream: &mut Stream,
         text: Span<'a, u8>,
-    ) -> Result<Option<Lines<'a>>> {
+    ) -> Result<Option<SlabLines<'a>>> {
         let length = u32::try_from(text.len()).expect("a slab is smaller than 4 GiB");
         let grid = Grid::new(text.len().div_ceil(TILE), THREADS);
         let tiles = self.tiles.fit(grid.blocks)?;
@@ -68,6 +68,6 @@ impl LineFinder {
         stream.zero(flags)?;
         // SAFETY: as above, and the lists have room for the lines that were counted.
         unsafe { mark_lines(stream, grid, text, length, tiles, starts, flags) }?;
-        Ok(Some(Lines { text, starts, flags: flags.cast(), count }))
+        Ok(Some(SlabLines { text, starts, flags: flags.cast(), count }))
     }
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 
 use super::cells::{Checked, RegularStretch};
-use super::lines::Lines;
+use super::lines::SlabLines;
 use crate::dna::{LEAD, PADDING};
 use crate::error::Result;
 use crate::gpu::{Buffer, BufferPool, Gpu, Grid, PooledBuffer, Span, Stream, kernels};
-use crate::input::card::batch::{CardBatch, Layout, PackedSlab, Row};
-use crate::input::fastx::{Format, Seam};
+use crate::input::card::batch::{CardBatch, CardRow, PackedSlab, SlabLayout};
+use crate::input::fastx::{ChunkSeam, FastxFormat};
 
 kernels! {
     pub(super) const MODULES = ["parse_pack"];
@@ -33,7 +33,7 @@ kernels! {
         yields: Span<u64>,
         header_sizes: Span<u32>,
         line_count: u32,
-        rows: Span<Row>,
+        rows: Span<CardRow>,
         headers: Span<u8>,
     );
 }
@@ -57,14 +57,14 @@ struct BatchPlan {
 #[derive(Clone, Copy)]
 pub(super) struct Regular {
     pub stretch: RegularStretch,
-    pub format: Format,
+    pub format: FastxFormat,
 }
 
 impl Regular {
     /// Its rows among the positions of the slab. The break before the first is not one of them.
     fn positions(self) -> Range<u32> {
         let RegularStretch { from, to } = self.stretch;
-        from.positions + u32::from(from.seam() == Seam::Record)..to.positions
+        from.positions + u32::from(from.seam() == ChunkSeam::Record)..to.positions
     }
 }
 
@@ -92,7 +92,7 @@ impl Packer {
         stream: &mut Stream,
         text: &Arc<PooledBuffer>,
         origin: usize,
-        lines: Lines,
+        lines: SlabLines,
         checked: &Checked,
         regulars: &[Regular],
     ) -> Result<Vec<CardBatch>> {
@@ -105,8 +105,8 @@ impl Packer {
         }
         let last = regulars[regulars.len() - 1].stretch.to;
         let layout = match checked.header_sizes {
-            Some(_) => Layout::new(positions, last.rows as usize, last.header_bytes as usize),
-            None => Layout::new(positions, 0, 0),
+            Some(_) => SlabLayout::new(positions, last.rows as usize, last.header_bytes as usize),
+            None => SlabLayout::new(positions, 0, 0),
         };
         let packed =
             PackedSlab { bytes: self.pool.take(layout.size())?, layout, text: text.clone() };
@@ -142,7 +142,11 @@ impl Packer {
             end_position: regular.positions().end,
             first_line: regular.stretch.from.line,
             end_line: regular.stretch.to.line + 1,
-            lowest_quality: if regular.format == Format::Fastq { self.lowest.into() } else { 0 },
+            lowest_quality: if regular.format == FastxFormat::Fastq {
+                self.lowest.into()
+            } else {
+                0
+            },
         }
     }
 
@@ -151,7 +155,7 @@ impl Packer {
         &mut self,
         stream: &mut Stream,
         slab: &PackedSlab,
-        lines: Lines,
+        lines: SlabLines,
         checked: &Checked,
         plans: &[BatchPlan],
     ) -> Result<Vec<u32>> {

@@ -4,7 +4,7 @@ use libz_rs_sys::{Z_FIXED, Z_HUFFMAN_ONLY, Z_RLE};
 use crate::input::card::inflate::round::PART;
 use crate::input::card::probe::{inflate_on_card, inflate_on_host};
 use crate::input::gzip::tests::{bgzf, bgzf_block, razip};
-use crate::input::sample::{Setting, fastq, random_gzip};
+use crate::input::sample::{DeflateSetting, fastq, random_gzip};
 use crate::testing::{self, gpu};
 
 /// Slabs of 1 MiB of text, and of a tenth of that.
@@ -25,14 +25,14 @@ fn assert_like_zlib(packed: &[u8], room: usize, case: impl std::fmt::Debug) -> f
 #[ignore = "needs a GPU"]
 fn the_card_inflates_all_of_ordinary_gzip() {
     let text = fastq(&mut Rng::with_seed(1), 1500);
-    let usual = Setting::USUAL;
+    let usual = DeflateSetting::USUAL;
     let members = Vec::from_iter(text.chunks(7001).flat_map(|part| usual.compress(part)));
     let forms = [
-        ("level 1", Setting { level: 2, ..usual }.compress(&text)),
-        ("level 9", Setting { level: 9, ..usual }.compress(&text)),
-        ("no matches", Setting { strategy: Z_HUFFMAN_ONLY, ..usual }.compress(&text)),
-        ("runs", Setting { strategy: Z_RLE, ..usual }.compress(&text)),
-        ("flushed", Setting { flush: 5000, ..usual }.compress(&text)),
+        ("level 1", DeflateSetting { level: 2, ..usual }.compress(&text)),
+        ("level 9", DeflateSetting { level: 9, ..usual }.compress(&text)),
+        ("no matches", DeflateSetting { strategy: Z_HUFFMAN_ONLY, ..usual }.compress(&text)),
+        ("runs", DeflateSetting { strategy: Z_RLE, ..usual }.compress(&text)),
+        ("flushed", DeflateSetting { flush: 5000, ..usual }.compress(&text)),
         ("members", [usual.compress(b""), members, usual.compress(b"")].concat()),
         ("BGZF", [bgzf(&text), bgzf_block(b"")].concat()),
     ];
@@ -46,10 +46,11 @@ fn the_card_inflates_all_of_ordinary_gzip() {
 #[ignore = "needs a GPU"]
 fn a_stream_with_no_parallel_work_goes_on_on_the_host() {
     let text = fastq(&mut Rng::with_seed(2), 1000);
-    let start = Setting::USUAL.compress(&text[..50_000]);
-    for setting in
-        [Setting { strategy: Z_FIXED, ..Setting::USUAL }, Setting { level: 0, ..Setting::USUAL }]
-    {
+    let start = DeflateSetting::USUAL.compress(&text[..50_000]);
+    for setting in [
+        DeflateSetting { strategy: Z_FIXED, ..DeflateSetting::USUAL },
+        DeflateSetting { level: 0, ..DeflateSetting::USUAL },
+    ] {
         let share = assert_like_zlib(
             &[start.clone(), setting.compress(&text)].concat(),
             TIGHT / 4,
@@ -63,8 +64,8 @@ fn a_stream_with_no_parallel_work_goes_on_on_the_host() {
 #[ignore = "needs a GPU"]
 fn a_deflate_stream_inside_a_stored_block_is_only_content() {
     let text = fastq(&mut Rng::with_seed(3), 300);
-    let inner = Setting::USUAL.compress(&text);
-    let stored = Setting { level: 0, ..Setting::USUAL }.compress(&inner);
+    let inner = DeflateSetting::USUAL.compress(&text);
+    let stored = DeflateSetting { level: 0, ..DeflateSetting::USUAL }.compress(&inner);
     assert!(stored.windows(1000).any(|bytes| bytes == &inner[..1000]));
     let packed = [&inner[..], &stored, &inner].concat();
     assert_eq!(assert_like_zlib(&packed, ROOMY, ()), 1.0);
@@ -74,11 +75,12 @@ fn a_deflate_stream_inside_a_stored_block_is_only_content() {
 #[ignore = "needs a GPU"]
 fn a_thousandfold_expansion_keeps_to_its_room() {
     let content = vec![b'A'; 3 << 20];
-    let densest = Setting { level: 9, memory: 9, ..Setting::USUAL }.compress(&content);
+    let densest =
+        DeflateSetting { level: 9, memory: 9, ..DeflateSetting::USUAL }.compress(&content);
     assert!(content.len() > 1000 * densest.len());
     assert_eq!(assert_like_zlib(&densest, 4 * ROOMY, "in one block"), 1.0);
     assert_eq!(assert_like_zlib(&densest, ROOMY, "in a block beyond the room"), 0.0);
-    let flushed = Setting { flush: 200_000, ..Setting::USUAL }.compress(&content);
+    let flushed = DeflateSetting { flush: 200_000, ..DeflateSetting::USUAL }.compress(&content);
     assert_eq!(assert_like_zlib(&flushed, ROOMY, "in several rounds"), 1.0);
 }
 
@@ -87,7 +89,7 @@ fn a_thousandfold_expansion_keeps_to_its_room() {
 fn a_part_may_be_cut_inside_a_match_however_near_its_members_end() {
     let member = |beyond: usize| {
         let content = Vec::from_iter(b"ACGTN".iter().copied().cycle().take(PART + beyond));
-        Setting::USUAL.compress(&content)
+        DeflateSetting::USUAL.compress(&content)
     };
     let packed = [0, 1, 100, 257, 258, 259, 260, 600, PART + 300].map(member).concat();
     assert_eq!(assert_like_zlib(&packed, ROOMY, ()), 1.0);
@@ -97,7 +99,7 @@ fn a_part_may_be_cut_inside_a_match_however_near_its_members_end() {
 #[ignore = "needs a GPU"]
 fn every_ending_reads_as_on_the_host() {
     let text = fastq(&mut Rng::with_seed(4), 100);
-    let member = Setting::USUAL.compress(&text);
+    let member = DeflateSetting::USUAL.compress(&text);
     let flipped = |back: usize| {
         let mut member = member.clone();
         *member.iter_mut().nth_back(back).unwrap() ^= 1;

@@ -6,13 +6,13 @@ use std::thread;
 use fastrand::Rng;
 
 use crate::input::gzip::tests::bgzf;
-use crate::input::probe::{Outcome, records};
-use crate::input::sample::{Setting, damage, fastq};
+use crate::input::probe::{ReadOutcome, records};
+use crate::input::sample::{DeflateSetting, damage, fastq};
 use crate::input::tests::{layout, unended_bgzf};
-use crate::input::{Card, CardUse, Options, Parsing, Reads, Source, Totals};
+use crate::input::{Card, CardUse, Options, Parsing, ReadTotals, Reads, Source};
 use crate::testing::{self, chunks_of, gpu};
 
-fn read_paths(paths: &[&Path], options: Options, card: Card) -> (Outcome, Totals) {
+fn read_paths(paths: &[&Path], options: Options, card: Card) -> (ReadOutcome, ReadTotals) {
     let source = |(number, path): (usize, &&Path)| {
         let mut source = Source::new(path).unwrap();
         source.name = format!("input {number}").into();
@@ -20,7 +20,7 @@ fn read_paths(paths: &[&Path], options: Options, card: Card) -> (Outcome, Totals
     };
     match Reads::open(paths.iter().enumerate().map(source).collect(), options) {
         Ok(reads) => (records(&reads, card), reads.totals()),
-        Err(error) => (Err(error.to_string()), Totals::default()),
+        Err(error) => (Err(error.to_string()), ReadTotals::default()),
     }
 }
 
@@ -35,7 +35,7 @@ fn assert_like_host(
     options: Options,
     room: usize,
     case: impl std::fmt::Debug,
-) -> Totals {
+) -> ReadTotals {
     let files = Vec::from_iter(contents.iter().map(|content| testing::file(content)));
     let paths = Vec::from_iter(files.iter().map(|file| file.path()));
     let (expected, on_host) = read_paths(&paths, options.clone(), Card::Absent);
@@ -77,7 +77,8 @@ fn the_card_parses_nearly_all_of_regular_text() {
         let plain = assert_like_host(&[&text], options(), 400_000, name);
         assert!(plain.bytes_parsed_on_gpu as f64 > 0.9 * text.len() as f64, "{name}");
         assert_eq!(plain.bytes_inflated_on_gpu, 0);
-        let packed = assert_like_host(&[&Setting::USUAL.compress(&text)], options(), 1 << 22, name);
+        let packed =
+            assert_like_host(&[&DeflateSetting::USUAL.compress(&text)], options(), 1 << 22, name);
         assert_eq!(packed.bytes_inflated_on_gpu, text.len() as u64, "{name}");
         assert_eq!(packed.bytes_parsed_on_gpu, text.len() as u64, "{name}");
     }
@@ -117,7 +118,7 @@ fn any_layout_whole_or_damaged_reads_as_on_the_host() {
             damage(rng, contents.last_mut().unwrap(), b"\n\n\r>@+ 7\0A");
         }
         for content in contents.iter_mut().filter(|_| seed % 5 == 0) {
-            *content = Setting { flush: 200, ..Setting::USUAL }.compress(content);
+            *content = DeflateSetting { flush: 200, ..DeflateSetting::USUAL }.compress(content);
         }
         let options = Options {
             parsing: Parsing { min_quality: 20 * rng.u8(..2), ..Default::default() },
@@ -132,8 +133,8 @@ fn any_layout_whole_or_damaged_reads_as_on_the_host() {
 #[ignore = "needs a GPU"]
 fn files_of_any_kind_keep_their_order_warnings_and_errors() {
     let reads = fastq(&mut Rng::with_seed(4), 20);
-    let packed = Setting::USUAL.compress(&reads);
-    let protein = Setting::USUAL.compress(b">p\nMKVLLEEQ\n");
+    let packed = DeflateSetting::USUAL.compress(&reads);
+    let protein = DeflateSetting::USUAL.compress(b">p\nMKVLLEEQ\n");
     let zstd = zstd::encode_all(&reads[..], 1).unwrap();
     let no_end_block = bgzf(&reads);
     let contents = [&packed[..], &protein, b"", &no_end_block, &reads, &reads, &zstd, &packed];
@@ -142,7 +143,7 @@ fn files_of_any_kind_keep_their_order_warnings_and_errors() {
     assert_eq!(totals.bytes_inflated_on_gpu as usize, 2 * reads.len() + 12);
 
     let long = fastq(&mut Rng::with_seed(5), 400);
-    let cut = Setting::USUAL.compress(&long);
+    let cut = DeflateSetting::USUAL.compress(&long);
     assert_like_host(&[&packed, &cut[..cut.len() - 9], &packed], chunks_of(4000), 1 << 22, "cut");
     let totals =
         assert_like_host(&[&bgzf(&long), &packed], chunks_of(4000), 1 << 22, "no end block");
@@ -154,7 +155,7 @@ fn files_of_any_kind_keep_their_order_warnings_and_errors() {
 fn a_pipe_is_read_in_slabs() {
     let text = fastq(&mut Rng::with_seed(6), 600);
     let expected = crate::input::probe::read_in_chunks(&text, 1 << 16);
-    for content in [Setting::USUAL.compress(&text), text.clone()] {
+    for content in [DeflateSetting::USUAL.compress(&text), text.clone()] {
         let (reader, mut writer) = std::io::pipe().unwrap();
         let path = format!("/dev/fd/{}", reader.as_raw_fd());
         let writing = thread::spawn(move || writer.write_all(&content));

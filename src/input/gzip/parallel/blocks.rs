@@ -3,7 +3,7 @@
 use super::bits::{BitReader, Irregular};
 use super::find;
 use super::huffman::BlockCodes;
-use super::sizes::Sizes;
+use super::sizes::ParallelSizes;
 use super::symbols::Symbols;
 use crate::input::gzip::{Fault, MemberKind, read_header};
 use crate::kff::Checksum;
@@ -43,11 +43,11 @@ pub(super) struct BlockDecoder<'a> {
     pub stop: StopReason,
     bits: BitReader<'a>,
     codes: Box<BlockCodes>,
-    sizes: Sizes,
+    sizes: ParallelSizes,
 }
 
 impl<'a> BlockDecoder<'a> {
-    pub fn new(bits: BitReader<'a>, sizes: Sizes) -> Self {
+    pub fn new(bits: BitReader<'a>, sizes: ParallelSizes) -> Self {
         Self {
             symbols: Symbols::new(sizes.most_symbols),
             member_ends: Vec::new(),

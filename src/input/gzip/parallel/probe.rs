@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::{Reader, Sizes};
+use super::{ParallelSizes, Reader};
 use crate::input::probe::file;
 
 /// All content of gzip data before any fault, and that fault's text. A thread takes `chunk` bytes at
@@ -15,7 +15,7 @@ pub fn inflate_in_parallel(
     full: usize,
     most_symbols: usize,
 ) -> (Vec<u8>, Option<String>) {
-    let sizes = Sizes { chunk, full, most_symbols };
+    let sizes = ParallelSizes { chunk, full, most_symbols };
     let mut reader =
         Reader::new(file(packed).into_file(), threads, sizes, Arc::new(|_| ())).unwrap();
     let mut content = Vec::new();

@@ -2,7 +2,7 @@
 
 /// The size of a thread's chunk, and the limits on what the thread holds of its content.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::input) struct Sizes {
+pub(in crate::input) struct ParallelSizes {
     /// The bytes of the file in a chunk.
     pub chunk: u64,
     /// A part with this many symbols ends with its block. The rest of its chunk is decoded while
@@ -12,7 +12,7 @@ pub(in crate::input) struct Sizes {
     pub most_symbols: usize,
 }
 
-impl Sizes {
+impl ParallelSizes {
     /// Up to a twelvefold expansion, a chunk is one part. A thread takes 12 MiB for reads, and at
     /// most 60 for its symbols and three parts.
     pub const USUAL: Self = Self { chunk: 1 << 19, full: 6 << 20, most_symbols: 12 << 20 };

@@ -9,12 +9,16 @@ use super::blocks::BlockDecoder;
 use super::symbols::WINDOW;
 use super::*;
 use crate::input::gzip::tests::{bgzf, bgzf_block, razip, read_all};
-use crate::input::sample::{Setting, fastq, random_gzip};
+use crate::input::sample::{DeflateSetting, fastq, random_gzip};
 use crate::testing;
 
-const SMALL: Sizes = Sizes { chunk: 5000, ..Sizes::USUAL };
+const SMALL: ParallelSizes = ParallelSizes { chunk: 5000, ..ParallelSizes::USUAL };
 
-pub(in crate::input::gzip) fn reader(packed: &[u8], threads: usize, sizes: Sizes) -> Reader {
+pub(in crate::input::gzip) fn reader(
+    packed: &[u8],
+    threads: usize,
+    sizes: ParallelSizes,
+) -> Reader {
     Reader::new(testing::file(packed).into_file(), threads, sizes, Arc::new(|_| ())).unwrap()
 }
 
@@ -23,7 +27,7 @@ pub(in crate::input::gzip) fn reader(packed: &[u8], threads: usize, sizes: Sizes
 fn assert_like_zlib(
     packed: &[u8],
     threads: usize,
-    sizes: Sizes,
+    sizes: ParallelSizes,
     case: impl std::fmt::Debug,
 ) -> usize {
     let mut parallel = reader(packed, threads, sizes);
@@ -40,7 +44,11 @@ fn random_streams_whole_or_damaged_read_as_with_zlib() {
         let rng = &mut Rng::with_seed(seed);
         let is_damaged = seed % 3 != 0;
         let packed = random_gzip(rng, is_damaged);
-        let sizes = Sizes { chunk: rng.u64(50..4000), full: rng.usize(1..50_000), ..Sizes::USUAL };
+        let sizes = ParallelSizes {
+            chunk: rng.u64(50..4000),
+            full: rng.usize(1..50_000),
+            ..ParallelSizes::USUAL
+        };
         let decoded = assert_like_zlib(&packed, rng.usize(1..5), sizes, seed);
         assert!(is_damaged || decoded == packed.len(), "seed {seed}");
     }
@@ -49,14 +57,17 @@ fn random_streams_whole_or_damaged_read_as_with_zlib() {
 #[test]
 fn the_threads_decode_all_of_ordinary_gzip() {
     let text = fastq(&mut Rng::with_seed(1), 6000);
-    let inner = Setting::USUAL.compress(&text[..100_000]);
+    let inner = DeflateSetting::USUAL.compress(&text[..100_000]);
     let forms = [
-        ("one member", Setting::USUAL.compress(&text)),
-        ("flushed", Setting { flush: 5000, ..Setting::USUAL }.compress(&text)),
+        ("one member", DeflateSetting::USUAL.compress(&text)),
+        ("flushed", DeflateSetting { flush: 5000, ..DeflateSetting::USUAL }.compress(&text)),
         ("BGZF", [bgzf(&text), bgzf_block(b"")].concat()),
-        ("stored", Setting { level: 0, ..Setting::USUAL }.compress(&text)),
-        ("deflate, stored", Setting { level: 0, ..Setting::USUAL }.compress(&inner)),
-        ("a thousandfold", Setting { level: 9, ..Setting::USUAL }.compress(&vec![7; 7 << 20])),
+        ("stored", DeflateSetting { level: 0, ..DeflateSetting::USUAL }.compress(&text)),
+        ("deflate, stored", DeflateSetting { level: 0, ..DeflateSetting::USUAL }.compress(&inner)),
+        (
+            "a thousandfold",
+            DeflateSetting { level: 9, ..DeflateSetting::USUAL }.compress(&vec![7; 7 << 20]),
+        ),
     ];
     for (name, packed) in forms {
         assert_eq!(assert_like_zlib(&packed, 4, SMALL, name), packed.len(), "{name}");
@@ -65,9 +76,10 @@ fn the_threads_decode_all_of_ordinary_gzip() {
 
 #[test]
 fn the_finder_finds_every_dynamic_block() {
-    let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(2), 1000));
+    let packed = DeflateSetting::USUAL.compress(&fastq(&mut Rng::with_seed(2), 1000));
     let file = testing::file(&packed).into_file();
-    let mut decoder = BlockDecoder::new(BitReader::new(&file, packed.len() as u64), Sizes::USUAL);
+    let mut decoder =
+        BlockDecoder::new(BitReader::new(&file, packed.len() as u64), ParallelSizes::USUAL);
     let mut starts = vec![80];
     while decoder.stop == StopReason::Reached {
         let start = starts[starts.len() - 1];
@@ -80,13 +92,13 @@ fn the_finder_finds_every_dynamic_block() {
 
 #[test]
 fn zlib_goes_on_from_any_block_that_is_too_large() {
-    let packed = Setting::USUAL.compress(&fastq(&mut Rng::with_seed(3), 1000));
+    let packed = DeflateSetting::USUAL.compress(&fastq(&mut Rng::with_seed(3), 1000));
     let mut stops = BTreeSet::new();
     for most_symbols in (0..200_000).step_by(5000) {
         stops.insert(assert_like_zlib(
             &packed,
             2,
-            Sizes { most_symbols, ..Sizes::USUAL },
+            ParallelSizes { most_symbols, ..ParallelSizes::USUAL },
             most_symbols,
         ));
     }
@@ -96,13 +108,13 @@ fn zlib_goes_on_from_any_block_that_is_too_large() {
 #[test]
 fn a_match_may_not_reach_into_the_member_before() {
     let text = fastq(&mut Rng::with_seed(4), 300);
-    let first = Setting::USUAL.compress(&text);
+    let first = DeflateSetting::USUAL.compress(&text);
     // After a flush, a block begins with a byte, and copies from what came before.
-    let flushed = Setting { flush: 20_000, ..Setting::USUAL }.compress(&text);
+    let flushed = DeflateSetting { flush: 20_000, ..DeflateSetting::USUAL }.compress(&text);
     let after_flush = memchr::memmem::find(&flushed, b"\0\0\xff\xff").unwrap() + 4;
     let packed = [&first, &flushed[..10], &flushed[after_flush..]].concat();
     for chunk in [first.len() as u64, 1 << 20] {
-        assert_like_zlib(&packed, 2, Sizes { chunk, ..Sizes::USUAL }, chunk);
+        assert_like_zlib(&packed, 2, ParallelSizes { chunk, ..ParallelSizes::USUAL }, chunk);
     }
     assert_eq!(read_all(reader(&packed, 2, SMALL)).1, Some(Fault::Deflate));
 }
@@ -112,7 +124,7 @@ fn a_member_is_read_after_razip_that_lacks_its_index() {
     const RAZIP_INDEX: usize = 4 + 8 + 3 * 4 + 16;
     let mut packed = razip(b"first ");
     packed.truncate(packed.len() - RAZIP_INDEX);
-    packed.extend(Setting::USUAL.compress(b"second"));
+    packed.extend(DeflateSetting::USUAL.compress(b"second"));
     assert_like_zlib(&packed, 2, SMALL, "no index");
     assert_eq!(read_all(Decoder::new(&packed[..])), (b"first second".to_vec(), None));
 }
@@ -120,7 +132,7 @@ fn a_member_is_read_after_razip_that_lacks_its_index() {
 #[test]
 fn progress_adds_up_to_the_file() {
     let packed =
-        [Setting::USUAL.compress(&fastq(&mut Rng::with_seed(5), 500)), vec![0; 99]].concat();
+        [DeflateSetting::USUAL.compress(&fastq(&mut Rng::with_seed(5), 500)), vec![0; 99]].concat();
     let total = Arc::new(AtomicU64::new(0));
     let told = total.clone();
     let progress = Arc::new(move |bytes| _ = told.fetch_add(bytes, Relaxed));

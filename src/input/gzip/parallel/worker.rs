@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, SyncSender};
 
 use super::bits::BitReader;
 use super::blocks::{BlockDecoder, MemberEnd, StopReason};
-use super::sizes::Sizes;
+use super::sizes::ParallelSizes;
 use super::symbols::WINDOW;
 use crate::kff::Checksum;
 
@@ -32,7 +32,7 @@ pub(super) struct InflatedPart {
 pub(super) struct ChunkWorker {
     pub file: Arc<File>,
     pub size: u64,
-    pub sizes: Sizes,
+    pub sizes: ParallelSizes,
     /// The true start of each of the thread's chunks, from the thread before.
     pub starts: Receiver<AccessPoint>,
     pub successor: SyncSender<AccessPoint>,

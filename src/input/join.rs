@@ -1,17 +1,17 @@
 //! The ordered stage that joins each batch to those before it.
 
-use super::chunk::{Chunk, Content};
+use super::chunk::{Chunk, ChunkContent};
 use super::needs::Needs;
-use super::strict::Parser;
+use super::strict::StrictParser;
 use super::totals::{Amounts, FileTotals};
 use crate::dna::{Batch, Tail};
 use crate::error::{Error, Result};
 use crate::gpu::LazyStream;
 
-/// Where the batches so far have ended.
+/// Joins batches in order, and remembers where those so far have ended.
 #[derive(Default)]
-pub(super) struct Place {
-    parser: Parser,
+pub(super) struct Joiner {
+    parser: StrictParser,
     tail: Tail,
     /// The records of all inputs so far.
     records: u64,
@@ -19,13 +19,13 @@ pub(super) struct Place {
     pub file: FileTotals,
 }
 
-impl Place {
+impl Joiner {
     /// Parses the chunk again, unless it was parsed on the right guess.
     pub fn confirm(&mut self, chunk: &mut Chunk, batch: &mut Batch, lowest: u8) -> Result<()> {
         if let Some(misread) = chunk.on_card.take_if(|batch| !self.parser.stands_at(batch.begins)) {
             chunk.download_text(self.stream.on(misread.gpu())?, &misread)?;
         }
-        if let Content::Text | Content::Card = chunk.content {
+        if let ChunkContent::Text | ChunkContent::Card = chunk.content {
             let guess = chunk.guess.take();
             let outcome = self.parser.confirm(chunk.to_parse(), guess, batch, lowest);
             outcome.map_err(|cause| Error::input(&chunk.file, cause))?;
