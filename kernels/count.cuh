@@ -8,7 +8,7 @@
 #include "record.cuh"
 
 constexpr u32 THREADS = 256, PROBES = 64;
-// In a slice's start, this marks a part of a group.
+// The bit of a slice's start that marks a part of a group.
 constexpr u32 PARTIAL = 1u << 31;
 // Counts below the first are tallied in shared memory, and from the second on listed one by one.
 constexpr u32 SMALL = THREADS, LARGE = 1u << 16;

@@ -5,7 +5,7 @@
 #include "block.cuh"
 
 constexpr u32 CRC_THREADS = 256;
-// Its bits are reversed: the highest stands for x^0.
+// The polynomial of CRC-32, with its bits reversed: the highest stands for x^0.
 constexpr u32 POLYNOMIAL = 0xEDB88320u;
 
 // A warp's part of a stretch.

@@ -4,10 +4,11 @@
 #include "lines.cuh"
 #include "simple.cuh"
 
-// This mirrors `src/analysis/filter/card.rs`.
+// The tallies of one row, as in `src/analysis/filter/card.rs`.
 struct JudgedRow {
   u32 kmers, found, once, simple, simple_found;
-  // In the batch's text, and among the headers of its slab.
+  // Where the row starts in the batch's text, and where its header ends among the headers of its
+  // slab.
   u32 offset, header_end;
 };
 

@@ -34,7 +34,7 @@ template <u32 SYMBOLS, u32 DIRECT, u32 ENTRY(u32, u32)> struct Code {
   u16 direct[1u << DIRECT];
   // For each length: the first 15-bit prefix past its codes, and what turns a code into its place.
   u16 limits[LONGEST_CODE + 1], shifts[LONGEST_CODE + 1];
-  // In the order of their codes.
+  // The symbols, in the order of their codes.
   u16 symbols[SYMBOLS];
   u8 lengths[SYMBOLS];
 

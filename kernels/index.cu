@@ -1,4 +1,4 @@
-// Builds an index, and surveys it. An entry has `size` halves, the last of which is its count.
+// Builds an index, and surveys it. An entry has `size` 32-bit words, of which the count is last.
 #include "simple.cuh"
 
 __device__ inline u64 word_of(const u32 *entry, u32 word) {

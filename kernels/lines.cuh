@@ -33,6 +33,6 @@ __device__ inline u32 rows_of(u64 yield) { return u32(yield >> 32); }
 __device__ inline u32 positions_of(u64 yield) { return u32(yield); }
 
 struct Row {
-  // In the slab's positions, in its headers, and in its text.
+  // The row's start in the slab's positions, its header's end, and its offset in the text.
   u32 start, header_end, offset;
 };

@@ -46,7 +46,7 @@ template <class T> __device__ void announce(u64 *words, T own_sum) {
 
 // Every thread gets the sum of the blocks before its own. It contains a barrier.
 template <class T> __device__ T look_back(u64 *words, T own_sum) {
-  // In nanoseconds. Reading states too eagerly delays the very writes that are waited for.
+  // Pauses, in nanoseconds. Reading states too eagerly delays the very writes that are waited for.
   constexpr u32 FIRST_PAUSE = 400, LATER_PAUSE = 200;
   __shared__ T result;
   States<T> states{words};

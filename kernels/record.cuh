@@ -13,7 +13,7 @@ template <u32 WORDS> struct alignas(16) Record { u64 words[2 * WORDS]; };
 // low one first.
 template <u32 WORDS> struct Entry { u32 kmer[2 * WORDS], count; };
 
-// One SplitMix64 output from this state.
+// The output of SplitMix64 for a state.
 __device__ inline u64 mix(u64 state) {
   u64 bits = state + 0x9E3779B97F4A7C15ull;
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ull;

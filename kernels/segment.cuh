@@ -23,7 +23,7 @@ constexpr u32 SEGMENT_ENDS_MEMBER = 4;
 
 // What decoding a segment has found.
 struct DeflateSegment {
-  // In bits. A member's trailer is part of its last segment.
+  // The segment's bounds, in bits. A member's trailer is part of its last segment.
   u32 start, end;
   // The bytes that it inflates to, and how many before those its matches need.
   u32 size, reach;

@@ -91,7 +91,8 @@ template <u32 THREADS, class Rank>
 __device__ void split_block(const u32 *packed, const u16 *breaks, u32 words, u32 k, u32 m,
                             u32 order, bool forward, u64 *states, Run *runs, u32 capacity,
                             u32 *total) {
-  // In `lasts`, this says that the next run begins at the next k-mer, and is not in `firsts`.
+  // The bit of an entry of `lasts` which says that the next run begins at the next k-mer, and is
+  // not in `firsts`.
   constexpr u32 ADJOINS = 1 << 15;
   // More words than all running blocks hold.
   constexpr u32 AHEAD = 1 << 18;

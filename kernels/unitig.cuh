@@ -6,7 +6,7 @@
 // The flags of a strand. The first two bits are the code of its last base.
 constexpr u32 LAST_BASE = 3, NEXT_IS_REVERSE = 4, ENDS_UNITIG = 8, ENDS_SUBLIST = 16, REACHED = 32,
               OPENS_CYCLE = 64;
-// One k-mer in so many begins a sublist.
+// A sublist begins at one in this many k-mers.
 constexpr u32 SAMPLING = 64;
 constexpr u32 NO_SUBLIST = ~0u, NO_LINK = ~0u;
 

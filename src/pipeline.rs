@@ -35,7 +35,7 @@ pub(crate) fn pool(threads: usize) -> Result<ThreadPool> {
 /// The scratch states of a parallel stage, as many as are used at once.
 pub(crate) struct ScratchStates<'a, S> {
     make: Box<dyn Fn() -> Result<S> + Sync + 'a>,
-    /// With the thread that used each last, in whose cache it may still be.
+    /// The idle states, each with the thread that used it last, in whose cache it may still be.
     idle: Mutex<Vec<(thread::ThreadId, Box<S>)>>,
 }
 
@@ -68,7 +68,7 @@ impl<'a, S: Send> ScratchStates<'a, S> {
 /// The items that may be under way beyond those that are needed on average.
 const SPARE: u64 = 2;
 
-/// Returns false when the source has nothing more.
+/// The work of a stage on an item. It returns false when the source has nothing more.
 type StageWork<'a, T> = Box<dyn Fn(&mut T) -> Result<bool> + Sync + 'a>;
 
 struct PipelineStage<'a, T> {

@@ -79,13 +79,13 @@ impl Level {
             unsafe {
                 let (set, first) =
                     (_mm512_maskz_compress_epi8(bits, places), _mm512_set1_epi16(first as i16));
-                let halves = list.as_chunks_mut::<32>().0;
-                halves[0] = bytemuck::cast(_mm512_add_epi16(
+                let vectors = list.as_chunks_mut::<32>().0;
+                vectors[0] = bytemuck::cast(_mm512_add_epi16(
                     _mm512_cvtepu8_epi16(_mm512_castsi512_si256(set)),
                     first,
                 ));
                 if bits.count_ones() > 32 {
-                    halves[1] = bytemuck::cast(_mm512_add_epi16(
+                    vectors[1] = bytemuck::cast(_mm512_add_epi16(
                         _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(set)),
                         first,
                     ));

@@ -78,7 +78,7 @@ impl ScratchFile {
     }
 }
 
-/// Its lists share one scratch file, which goes when the last of them does.
+/// A scratch file that lists share, and which goes when the last of them does.
 pub(crate) struct SpillFile {
     pub policy: Arc<SpillPolicy>,
     /// Made when the first list does not fit in memory.

@@ -10,7 +10,7 @@ use crate::simd::Level;
 /// Positions before the first row, where the end of the previous batch is repeated. There is
 /// always a break before that overlap.
 pub(crate) const LEAD: usize = MAX_K + 64;
-/// Breaks after the last row, at least. Engines may read this far ahead.
+/// The least number of breaks after the last row. Engines may read this far ahead.
 pub(crate) const PADDING: usize = 512;
 
 /// Records back to back, one row each, with a break between them.
@@ -47,7 +47,7 @@ pub struct Batch {
 struct Verbatim {
     letters: Vec<u8>,
     qualities: Vec<u8>,
-    /// One for each row, if the records have flags.
+    /// The pair flag of each row, if the records have flags.
     flags: Vec<PairFlag>,
 }
 
@@ -71,14 +71,14 @@ pub(crate) fn first_word(header: &[u8]) -> Range<usize> {
 pub struct Packed<'a> {
     /// Four positions a byte, the first in the high bits.
     pub(crate) bases: &'a [u8],
-    /// One bit a position, the first in the low bit, set at a break.
+    /// The mask of breaks: one bit a position, the first in the low bit, set at a break.
     pub(crate) breaks: &'a [u64],
     /// The position after the last row.
     pub(crate) end: usize,
 }
 
 impl Packed<'_> {
-    /// With the lead-in and the padding.
+    /// The number of positions, with the lead-in and the padding.
     pub(crate) fn positions(self) -> usize {
         4 * self.bases.len()
     }
@@ -139,7 +139,7 @@ impl Batch {
         }
     }
 
-    /// From its next `clear` on, it also keeps what `push` and `mask` are given.
+    /// Makes the batch keep what `push` and `mask` are given too, from its next `clear` on.
     pub(crate) fn keep_verbatim(&mut self) {
         self.verbatim.get_or_insert_default();
     }
@@ -329,12 +329,12 @@ impl Batch {
         }
     }
 
-    /// Those of all rows, back to back.
+    /// The headers of all rows, back to back.
     pub(crate) fn headers(&self) -> &[u8] {
         &self.headers
     }
 
-    /// Without its mark. A resumed row has none.
+    /// A row's header, without its `>` or `@`. A resumed row has none.
     pub(crate) fn header(&self, row: usize) -> &[u8] {
         &self.headers[self.header_range(row)]
     }
@@ -354,7 +354,7 @@ impl Batch {
         &self.verbatim.as_ref().expect("it keeps them").letters[self.among_letters(row)]
     }
 
-    /// The same for the qualities, which every row must have.
+    /// A row's qualities as they were read. The batch must keep them, and every row must have them.
     pub(crate) fn qualities(&self, row: usize) -> &[u8] {
         &self.verbatim.as_ref().expect("it keeps them").qualities[self.among_letters(row)]
     }

@@ -1,6 +1,6 @@
 //! A hash of 64 bits.
 
-/// One SplitMix64 output from this state. It spreads minimizers over bins.
+/// The output of SplitMix64 for a state. It spreads minimizers over bins.
 #[inline(always)]
 pub(crate) fn mix(state: u64) -> u64 {
     let bits = state.wrapping_add(0x9E37_79B9_7F4A_7C15);

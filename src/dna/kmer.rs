@@ -5,7 +5,7 @@ use super::letters::QUADS;
 /// Bases from the high bits of the first word on, then zeros. Such words sort as their letters do.
 pub(crate) type Kmer<const W: usize> = [u64; W];
 
-/// The k-mers of one word that are spelled at once, in vector registers.
+/// The k-mers of one word that are extracted at once, in vector registers.
 pub(crate) const LANES: usize = 16;
 
 /// Evaluates an expression with a constant for the words that hold k bases.
@@ -64,23 +64,23 @@ impl<const W: usize> Shape<W> {
         Self { k, forward, mask: std::array::from_fn(|index| high_bases(k, index)) }
     }
 
-    /// Visits the spelling that is counted for each of the first `count` k-mers of these bases.
+    /// Visits the first `count` k-mers of these bases, each in canonical form unless `forward`.
     #[inline(always)]
     fn for_each(&self, mut bases: [[u64; W]; 2], count: usize, mut visit: impl FnMut(Kmer<W>)) {
         let first = |bases: &[[u64; W]; 2]| -> Kmer<W> {
             std::array::from_fn(|index| bases[0][index] & self.mask[index])
         };
         let mut own = first(&bases);
-        let mut turned = self.reverse_complement(own);
+        let mut reverse = self.reverse_complement(own);
         let absent = if self.forward { u64::MAX } else { 0 };
         // With one or two words, the last base lies in the last.
         let last = if W <= 2 { W - 1 } else { (self.k - 1) / 32 };
         for _ in 0..count {
-            visit(smaller(own, turned.map(|word| word | absent)));
+            visit(smaller(own, reverse.map(|word| word | absent)));
             drop_bases(bases.as_flattened_mut(), 1);
             own = first(&bases);
             let mut carried = !own[last] << (2 * ((self.k - 1) % 32)) & 3 << 62;
-            for (word, mask) in turned.iter_mut().zip(self.mask) {
+            for (word, mask) in reverse.iter_mut().zip(self.mask) {
                 let leaving = *word << 62;
                 *word = (carried | *word >> 2) & mask;
                 carried = leaving;
@@ -88,8 +88,8 @@ impl<const W: usize> Shape<W> {
         }
     }
 
-    /// The same at the start of `list`, which has room for a multiple of `LANES`. It scribbles over
-    /// the rest of that.
+    /// Writes the k-mers that `for_each` visits to the start of `list`, which has room for a
+    /// multiple of `LANES`. The rest of that room is overwritten.
     #[inline(always)]
     pub fn list(&self, mut bases: [[u64; W]; 2], count: usize, list: &mut [Kmer<W>]) {
         if W > 1 {
@@ -104,17 +104,19 @@ impl<const W: usize> Shape<W> {
         {
             let own = [bases[0][0], bases[1][0]];
             // The other strand, from the reverse complement of the group's last k-mer on.
-            let turned = u128::from(turn(own[1])) << 64 | u128::from(turn(own[0]));
-            let turned = turned << (2 * (64 + 1 - LANES - self.k));
-            let turned = [(turned >> 64) as u64, turned as u64];
+            let reverse = u128::from(reverse_complement_word(own[1])) << 64
+                | u128::from(reverse_complement_word(own[0]));
+            let reverse = reverse << (2 * (64 + 1 - LANES - self.k));
+            let reverse = [(reverse >> 64) as u64, reverse as u64];
             for (lane, kmer) in group.iter_mut().enumerate() {
-                *kmer = from(own, lane).min(from(turned, LANES - 1 - lane) | absent) & self.mask[0];
+                *kmer =
+                    from(own, lane).min(from(reverse, LANES - 1 - lane) | absent) & self.mask[0];
             }
             drop_bases(bases.as_flattened_mut(), LANES);
         }
     }
 
-    /// The spelling that is counted.
+    /// The canonical form of a k-mer, or the k-mer itself if only the forward strand is counted.
     pub fn counted(&self, kmer: Kmer<W>) -> Kmer<W> {
         if self.forward { kmer } else { smaller(kmer, self.reverse_complement(kmer)) }
     }
@@ -122,24 +124,24 @@ impl<const W: usize> Shape<W> {
     #[inline(always)]
     pub fn reverse_complement(&self, kmer: Kmer<W>) -> Kmer<W> {
         let used = if W <= 2 { W } else { self.k.div_ceil(32) };
-        let mut turned = [0; W];
-        for (turned, word) in turned.iter_mut().zip(kmer[..used].iter().rev()) {
-            *turned = turn(*word);
+        let mut reverse = [0; W];
+        for (reverse, word) in reverse.iter_mut().zip(kmer[..used].iter().rev()) {
+            *reverse = reverse_complement_word(*word);
         }
-        drop_bases(&mut turned, 32 * used - self.k);
-        turned
+        drop_bases(&mut reverse, 32 * used - self.k);
+        reverse
     }
 }
 
 /// The reverse complement of 32 bases.
 #[inline(always)]
-fn turn(word: u64) -> u64 {
+fn reverse_complement_word(word: u64) -> u64 {
     let bits = !word.swap_bytes();
     let bits = bits >> 4 & 0x0F0F_0F0F_0F0F_0F0F | (bits & 0x0F0F_0F0F_0F0F_0F0F) << 4;
     bits >> 2 & 0x3333_3333_3333_3333 | (bits & 0x3333_3333_3333_3333) << 2
 }
 
-/// Without a branch, which would be mispredicted half of the time.
+/// The smaller k-mer. There is no branch, which would be mispredicted half of the time.
 #[inline(always)]
 fn smaller<const W: usize>(first: Kmer<W>, second: Kmer<W>) -> Kmer<W> {
     let pairs = first.iter().zip(&second).rev();

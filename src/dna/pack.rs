@@ -9,7 +9,7 @@ pub(crate) fn is_sequence_byte(byte: u8) -> bool {
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte == b'.') | (byte == b'-') | (byte == b'*')
 }
 
-/// Packs `letters`, a multiple of 64, and respells them with `ACGT` and, for breaks, `N`.
+/// Packs `letters`, a multiple of 64, and rewrites them with `ACGT` and, for breaks, `N`.
 ///
 /// A packed byte holds four bases, the first in its high bits, and code 0 at a break. Bit i of
 /// word j of `breaks` stands for letter 64j + i. Returns whether every byte was allowed.
@@ -70,13 +70,13 @@ fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u6
     let base_letters = table(b"\0a\0ctu\0g\0\0\0\0\0\0\0\0");
     let base_codes = table(&[0, 0, 0, 1, 3, 3, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0]);
     let marks = table(b"\xff\0\0\0\0\0\0\0\0\0*\0\0-.\0");
-    let spellings = table(b"ACGT\0\0\0\0\0\0\0\0\0\0\0\0");
+    let letters_of_codes = table(b"ACGT\0\0\0\0\0\0\0\0\0\0\0\0");
     let mut allowed = all(0xff);
     for ((letters, packed), breaks) in letters.iter_mut().zip(packed).zip(breaks) {
-        let mut halves: [__m256i; 2] = cast(*letters);
+        let mut vectors: [__m256i; 2] = cast(*letters);
         let mut quads = [all(0); 2];
         let mut bases = 0;
-        for (index, bytes) in halves.iter_mut().enumerate() {
+        for (index, bytes) in vectors.iter_mut().enumerate() {
             let lower = _mm256_or_si256(*bytes, all(0x20));
             let is_base = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(base_letters, *bytes), lower);
             let from_a = _mm256_sub_epi8(lower, all(b'a'));
@@ -88,7 +88,11 @@ fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u6
             let codes = _mm256_and_si256(_mm256_shuffle_epi8(base_codes, *bytes), is_base);
             let pairs = _mm256_maddubs_epi16(codes, _mm256_set1_epi16(0x0104));
             quads[index] = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x0001_0010));
-            *bytes = _mm256_blendv_epi8(all(b'N'), _mm256_shuffle_epi8(spellings, codes), is_base);
+            *bytes = _mm256_blendv_epi8(
+                all(b'N'),
+                _mm256_shuffle_epi8(letters_of_codes, codes),
+                is_base,
+            );
         }
         // Narrowing works within 128-bit lanes, so the groups of four bytes need reordering.
         let words = _mm256_packus_epi32(quads[0], quads[1]);
@@ -96,7 +100,7 @@ fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u6
         let in_order =
             _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
         *packed = cast(_mm256_castsi256_si128(in_order));
-        *letters = cast(halves);
+        *letters = cast(vectors);
         *breaks = !bases;
     }
     _mm256_movemask_epi8(allowed) == -1
@@ -119,9 +123,9 @@ mod tests {
                 assert_eq!(allowed, expected, "{context}");
                 let code = b"AaCcGgTtUu".iter().position(|&base| base == byte);
                 let code = code.map(|index| (index / 2).min(3));
-                let mut spelled = [b'A'; 64];
-                spelled[at] = code.map_or(b'N', |code| LETTERS[code]);
-                assert_eq!(letters, spelled, "{context}");
+                let mut expected = [b'A'; 64];
+                expected[at] = code.map_or(b'N', |code| LETTERS[code]);
+                assert_eq!(letters, expected, "{context}");
                 let bits = (code.unwrap_or(0) as u128) << (126 - 2 * at);
                 assert_eq!(u128::from_be_bytes(packed), bits, "{context}");
                 assert_eq!(breaks[0], u64::from(code.is_none()) << at, "{context}");

@@ -15,11 +15,11 @@ pub(crate) struct Hash {
     pub inverse: u64,
 }
 
-/// For m up to 16, modulo 2^32.
+/// The hash for m up to 16, modulo 2^32.
 pub(crate) const HASH_32: Hash =
     Hash { xor: 0x2545_F491, multiplier: 0x9E37_79B1, inverse: 0x0E8B_2F51 };
 
-/// For larger m, modulo 2^64.
+/// The hash for m above 16, modulo 2^64.
 pub(crate) const HASH_64: Hash = Hash {
     xor: 0x2545_F491_4F6C_DD1D,
     multiplier: 0x9E37_79B9_7F4A_7C15,
@@ -91,7 +91,7 @@ impl Params {
         Err(Error::Usage(problem))
     }
 
-    /// Ranks m-mers as they are read, instead of in their canonical spelling.
+    /// Ranks m-mers as they are read, instead of in their canonical form.
     #[must_use]
     pub fn forward(self, forward: bool) -> Self {
         Self { forward, ..self }
@@ -127,12 +127,12 @@ impl Params {
         1 << (2 * self.m)
     }
 
-    /// A key that sorts minimizers by their spelling, in which N comes between G and T.
+    /// A key that sorts minimizers by their letters, among which N comes between G and T.
     pub(crate) fn alphabetical(&self, minimizer: u64) -> u64 {
         if minimizer == self.no_signature() { minimizer / 4 * 6 - 1 } else { 2 * minimizer }
     }
 
-    /// Writes a minimizer's m letters to the start of `letters`, and scribbles over the rest.
+    /// Writes a minimizer's m letters to the start of `letters`, and overwrites the rest.
     #[inline(always)]
     pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
         let bases = minimizer << (64 - 2 * self.m);

@@ -9,7 +9,7 @@ use super::scan::{Scan, Sums};
 use super::stream::Stream;
 use crate::error::{Error, Result};
 
-/// With fewer bytes than this, a card is slower than the CPU or fails.
+/// The least memory, in bytes. With less, a card is slower than the CPU or fails.
 pub(crate) const LEAST_MEMORY: usize = 512 << 20;
 
 /// Where to compute. It parses from `auto`, `cpu`, `gpu` or `gpu:N`.

@@ -107,8 +107,8 @@ mod tests {
         let found = crc.of_stretches(stream, buffer.all(), &stretches).unwrap();
         assert_eq!(found, stretches.map(|range| on_the_host(&bytes[range])));
 
-        let halves = [0..999, 999..bytes.len()];
-        let found = crc.of_stretches(stream, buffer.all(), &halves).unwrap();
+        let stretches = [0..999, 999..bytes.len()];
+        let found = crc.of_stretches(stream, buffer.all(), &stretches).unwrap();
         assert_eq!(Crc32::join(found[0], found[1], bytes.len() - 999), on_the_host(&bytes));
     }
 }

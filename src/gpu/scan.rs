@@ -54,9 +54,9 @@ impl Summand for f64 {
 /// Whether an item's sum includes the item.
 #[derive(Clone, Copy, Debug)]
 pub enum Sums {
-    /// Each sum ends with its own item.
+    /// Sums in which each ends with its own item.
     Inclusive,
-    /// Each sum ends before its item, so the first is 0.
+    /// Sums in which each ends before its item, so the first is 0.
     Exclusive,
 }
 

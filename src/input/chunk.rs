@@ -77,7 +77,7 @@ impl Chunk {
         self.weights.clear();
     }
 
-    /// Makes it the text that a card has parsed, to be parsed again.
+    /// Fills the chunk with the text that a card has parsed, to be parsed again.
     pub fn download_text(&mut self, stream: &mut Stream, batch: &CardBatch) -> Result<()> {
         stream.download(batch.text_on_card(), &mut self.buffer)?;
         self.start = 0;

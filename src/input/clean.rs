@@ -1,6 +1,6 @@
 //! The fast path: needletail on a chunk of whole, regular records.
 //!
-//! It reports nothing. Whatever is unusual or wrong goes to the strict parser.
+//! This parser reports nothing. Whatever is unusual or wrong goes to the strict parser.
 
 use memchr::memchr_iter;
 use needletail::parser::{FastaReader, FastqReader, FastxReader};

@@ -27,7 +27,7 @@ pub(crate) fn stream(source: &Source, options: &Options) -> Result<ByteStream> {
     decode(source.open()?.into(), options).in_file(&source.name)
 }
 
-/// The same for a path, on this many threads. It is for the benchmark.
+/// The content of a path, decompressed on this many threads, for the benchmark.
 #[cfg(feature = "cli")]
 pub fn decompressed(path: &std::path::Path, threads: usize) -> Result<impl BufRead + use<>> {
     stream(&Source::new(path)?, &Options { threads, ..Options::default() })

@@ -33,7 +33,7 @@ enum Form {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Import,
-    /// Its k-mers, which have this length, may have breaks, and its FASTA any headers.
+    /// A list of k-mers of this length to look up. They may have breaks, and FASTA any headers.
     Query(usize),
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct Dump {
     stream: ByteStream,
     /// The length of the first k-mer.
     pub k: Option<usize>,
-    /// That of the text that is read next.
+    /// How to parse the text that is read next.
     next: DumpPart,
 }
 
@@ -140,7 +140,8 @@ impl DumpPart {
         Ok(())
     }
 
-    /// Visits each k-mer as it is spelled, with its count. The error gives the line and the cause.
+    /// Visits each k-mer on the strand that is written, with its count. The error gives the line
+    /// and the cause.
     pub fn for_each<'a>(
         self,
         text: &'a [u8],
@@ -300,7 +301,7 @@ fn is_base(letter: u8) -> bool {
     matches!(letter | 0x20, b'a' | b'c' | b'g' | b't' | b'u')
 }
 
-/// Without a branch for each letter.
+/// Whether every letter of a word is allowed. There is no branch for each letter.
 #[inline(always)]
 fn all(word: &[u8], is_allowed: impl Fn(u8) -> bool) -> bool {
     word.iter().fold(true, |all, &letter| all & is_allowed(letter))

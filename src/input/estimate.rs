@@ -1,4 +1,4 @@
-//! A guess at how much work the inputs are, from which `--device auto` chooses.
+//! A guess at how much work the inputs are, from which the device is chosen.
 
 use std::os::unix::fs::FileExt;
 
@@ -14,7 +14,7 @@ const INFLATING_TOGETHER: f64 = 8.0;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Estimate {
     pub bases: f64,
-    /// Those of them that are in gzip files, and in gzip pipes.
+    /// The bases that are in gzip files, and in gzip pipes.
     in_gzip_files: f64,
     in_gzip_pipes: f64,
 }
@@ -49,7 +49,7 @@ impl Estimate {
     }
 }
 
-/// Of a regular file. Zeros if it has none.
+/// The first two bytes of a regular file, or zeros if it has none.
 fn first_bytes(source: &Source) -> Option<[u8; 2]> {
     source.size()?;
     let mut bytes = [0; 2];

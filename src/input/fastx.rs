@@ -8,7 +8,7 @@ pub(super) enum FastxFormat {
 }
 
 impl FastxFormat {
-    /// That of an input which starts with this text, unless the text is blank.
+    /// The format of an input which starts with this text, unless the text is blank.
     pub fn of(text: &[u8]) -> Option<Self> {
         let first = text.iter().find(|byte| !b" \t\r\n".contains(byte))?;
         Some(if *first == b'@' { Self::Fastq } else { Self::Fasta })

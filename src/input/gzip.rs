@@ -45,7 +45,7 @@ impl MemberKind {
     }
 }
 
-/// As much of it as `header` holds.
+/// As much of the extra field as `header` holds.
 fn extra_field(header: &[u8]) -> &[u8] {
     match header.split_at_checked(FIXED_HEADER) {
         Some((fixed, [low, high, rest @ ..])) if fixed[3] & HAS_EXTRA != 0 => {
@@ -73,7 +73,7 @@ pub(super) fn bgzf_block_size(header: &[u8]) -> Option<usize> {
 
 /// Where another decoder stopped.
 pub(super) struct Checkpoint {
-    /// Of the open member, or else of the one that has just ended.
+    /// The kind of the open member, or else of the one that has just ended.
     pub kind: MemberKind,
     /// `None` stands right after a member's trailer.
     pub open: Option<OpenMember>,

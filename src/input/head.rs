@@ -18,7 +18,7 @@ const MOST_BATCHES: usize = 256;
 /// The first records of a FASTA or FASTQ file.
 pub(crate) struct Head {
     pub container: Container,
-    /// Without their `>` or `@`.
+    /// The headers, without their `>` or `@`.
     pub headers: Vec<Vec<u8>>,
 }
 

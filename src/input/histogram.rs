@@ -21,7 +21,7 @@ const HISTEX_LAST: u32 = 1000;
 /// The histogram of superk, KMC, Jellyfish, KAT, ntCard, meryl or `Histex -G`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct HistogramFile {
-    /// Each count and its number of k-mers, in rising order.
+    /// Pairs of a count and its number of k-mers, in rising order.
     pub rows: Vec<(u32, u64)>,
     /// The length of the k-mers, if the file states it.
     pub k: Option<usize>,

@@ -21,7 +21,7 @@ impl<T> Item<T> {
         self.chunk.on_card.take()
     }
 
-    /// The name of the input that it comes from.
+    /// The name of the input that the batch comes from.
     pub fn file(&self) -> &Arc<str> {
         &self.chunk.file
     }

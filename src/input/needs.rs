@@ -8,13 +8,13 @@ use crate::gpu::Device;
 pub(crate) enum Card {
     #[default]
     Absent,
-    /// One will. Until then the host reads only what no card could.
+    /// A card is being started. Until it is ready, the host reads only what no card could.
     Starting,
     Ready(CardUse),
 }
 
 impl Card {
-    /// For a consumer of batches on the host.
+    /// The state for a consumer on this device that takes its batches on the host.
     pub fn of(device: Device, threads: usize) -> Self {
         match device {
             Device::Cpu => Self::Absent,
@@ -30,9 +30,9 @@ impl Card {
 /// How a consumer changes the size of chunks.
 #[derive(Clone, Copy)]
 pub(crate) struct Sizing {
-    /// For one with a high cost for each batch.
+    /// A factor on the size, for a consumer with a high cost for each batch.
     pub times: usize,
-    /// In bytes, for one whose output is many times its input.
+    /// The most bytes in a chunk, for a consumer whose output is many times its input.
     pub most: usize,
 }
 

@@ -24,9 +24,9 @@ pub(super) enum Open {
     Plain(Arc<File>, Range<u64>, FastxFormat),
     /// What either the host or a card can decode. None of it is used up.
     Undecided(Rewound, Candidate),
-    /// With its format, once that has shown.
+    /// FASTA or FASTQ, with its format once that has shown.
     Text(ByteStream, Option<FastxFormat>),
-    /// With the number of records read.
+    /// BAM, with the number of records read.
     Bam(ByteStream, u64),
     Kff(Box<kff::Reader<ByteStream>>),
     Dump(Dump),
@@ -40,7 +40,7 @@ pub(super) struct Input {
 }
 
 impl Input {
-    /// With `may_use_card`, an input that a card could read is left undecided.
+    /// Opens a source. With `may_use_card`, an input that a card could read is left undecided.
     pub fn open(source: &Source, options: &Options, may_use_card: bool) -> Result<Self> {
         let name = source.name.clone();
         if options.are_dumps {

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// The highest Phred quality that FASTQ can spell.
+/// The highest Phred quality that FASTQ can encode.
 const MAX_QUALITY: u8 = 93;
 
 /// How the bytes of reads become bases. The default keeps every base, and refuses a cut file.
@@ -38,7 +38,7 @@ impl Parsing {
         }
     }
 
-    /// The same for BAM, which stores bare qualities. They are spelled as Phred+33.
+    /// `lowest_quality` for BAM, whose bare qualities are converted to Phred+33.
     pub(super) fn lowest_bam_quality(self) -> u8 {
         Self { phred: None, ..self }.lowest_quality()
     }

@@ -11,7 +11,7 @@ use super::source::Source;
 use crate::error::Result;
 use crate::pipeline::pool;
 
-/// Each record's name and its sequence in ACGTN, or the error's text.
+/// The name of each record and its sequence in ACGTN, or the error's text.
 pub type ReadOutcome = Result<Vec<(Vec<u8>, String)>, String>;
 
 pub(crate) fn file(content: &[u8]) -> tempfile::NamedTempFile {

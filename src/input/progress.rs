@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-/// Told of each number of bytes that is read from disk or a pipe.
+/// A callback for each number of bytes that is read from disk or a pipe.
 pub(crate) type OnBytesRead = Arc<dyn Fn(u64) + Send + Sync>;
 
 /// A reader that reports the bytes that pass through it.

@@ -26,7 +26,8 @@ const LONG_RECORD: usize = 1 << 19;
 const MOST_PREFETCHED: usize = 128 << 20;
 
 pub(super) struct ChunkReader {
-    /// These come first, then the current input, then those that wait.
+    /// The files that the card reads. They come first, then the current input, then those that
+    /// wait.
     on_card: Option<CardFiles>,
     current: Option<Input>,
     waiting: VecDeque<Source>,
@@ -34,7 +35,7 @@ pub(super) struct ChunkReader {
     early_pipe: Option<Result<Input>>,
     /// Whether an input that cannot be read again has been opened.
     has_met_pipe: bool,
-    /// Those of the KFF inputs that show before reading, once they have been looked for.
+    /// The heads of the KFF inputs that show before reading, once they have been looked for.
     table_heads: Option<Vec<TableHead>>,
     strands: Strands,
     options: Options,
@@ -126,7 +127,8 @@ impl ChunkReader {
         head.check_counts(self.options.counts, weights)
     }
 
-    /// The same for an input of any format. Only one that has not been begun has either.
+    /// Refuses an input of any format that does not suit the run, or returns a warning. An input
+    /// that has been begun gives neither.
     fn vet(&self, input: &mut Input, needs: Needs) -> Result<Option<&'static str>> {
         if input.prefix.is_none() {
             return Ok(None);

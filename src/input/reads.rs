@@ -74,7 +74,7 @@ impl Reads {
         lock(&self.reader).vet_tables(strands, weights)
     }
 
-    /// The same inputs from their start. Those that have had their turn can be read again.
+    /// Opens the inputs anew, from their start. Any that have had their turn can be read again.
     pub fn reopen(&self) -> Result<Self> {
         let reader = lock(&self.reader).reopen(self.sources.clone())?;
         Ok(Self::of(reader, self.sources.clone(), self.parsing))

@@ -12,7 +12,7 @@ use crate::testing;
 pub struct DeflateSetting {
     pub level: c_int,
     pub strategy: c_int,
-    /// From 1 to 9. Each step doubles the size of blocks.
+    /// zlib's memory level, from 1 to 9. Each step doubles the size of blocks.
     pub memory: c_int,
     /// The bytes between flushes, each of which adds an empty stored block.
     pub flush: usize,
@@ -31,7 +31,7 @@ impl DeflateSetting {
         }
     }
 
-    /// One gzip member.
+    /// Compresses content into one gzip member.
     pub fn compress(self, content: &[u8]) -> Vec<u8> {
         const GZIP_WINDOW: c_int = 15 + 16;
         let mut packed = vec![0; 2 * content.len() + 1000];
@@ -107,7 +107,7 @@ fn mixture(rng: &mut Rng) -> Vec<u8> {
     (0..4).flat_map(part).collect()
 }
 
-/// One member or two, with any settings and content.
+/// A gzip file of one member or two, with any settings and content.
 pub fn random_gzip(rng: &mut Rng, is_damaged: bool) -> Vec<u8> {
     let mut packed = Vec::new();
     for _ in 0..rng.usize(1..3) {

@@ -13,7 +13,7 @@ pub(super) const KMC: &str =
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum InputFormat {
-    /// With no format if the prefix is blank. The parser refuses what is neither.
+    /// FASTA or FASTQ, with no format if the prefix is blank. The parser refuses what is neither.
     Text(Option<FastxFormat>),
     Bam,
     Kff,
@@ -62,7 +62,7 @@ pub(crate) fn foreign(prefix: &[u8]) -> Option<&'static str> {
     })
 }
 
-/// Without blanks at their ends. The last may be cut short.
+/// The lines of a prefix, without blanks at their ends. The last may be cut short.
 pub(super) fn lines(prefix: &[u8]) -> impl Iterator<Item = &[u8]> {
     prefix.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end)
 }
@@ -89,7 +89,7 @@ fn is_sam(prefix: &[u8]) -> bool {
     };
     let mut lines = lines(prefix);
     match lines.next() {
-        // A FASTQ header may be spelled like SAM's, but bases follow it.
+        // A FASTQ header may look like SAM's, but bases follow it.
         Some(first) if is_header(first) => match lines.next() {
             Some(second) => second.starts_with(b"@") || is_alignment(second),
             None => prefix.len() < PREFIX,

@@ -83,7 +83,7 @@ impl Source {
         self.path.is_none()
     }
 
-    /// Whether it can be opened any number of times, each time at its start.
+    /// Whether the source can be opened any number of times, each time at its start.
     pub fn can_be_read_again(&self) -> bool {
         self.size().is_some() && !self.is_standard_input()
     }

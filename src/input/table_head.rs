@@ -24,9 +24,9 @@ pub(crate) enum Strands {
     /// Any table suits: the strands play no part, or are to be added up.
     #[default]
     Any,
-    /// They are kept apart, which a canonical table no longer allows.
+    /// The strands are kept apart, which a canonical table no longer allows.
     Forward,
-    /// They are added up, but only because no forward table was in sight.
+    /// The strands are added up, but only because no forward table was in sight.
     CanonicalByDefault,
 }
 

@@ -34,11 +34,11 @@ impl AddAssign for InputTotals {
 #[derive(Clone, Default)]
 pub(crate) struct ReadTotals {
     pub reads: u64,
-    /// Those of the reads that are blocks of KFF files.
+    /// The reads that are blocks of KFF files.
     pub kff_blocks: u64,
-    /// Breaks included.
+    /// The letters of all reads, breaks included.
     pub bases: u64,
-    /// Both are uncompressed bytes.
+    /// The uncompressed bytes that a card inflated, and those that it parsed.
     pub bytes_inflated_on_gpu: u64,
     pub bytes_parsed_on_gpu: u64,
     pub makeup: Makeup,
@@ -51,7 +51,7 @@ impl ReadTotals {
     }
 }
 
-/// Of one batch.
+/// What one batch holds.
 #[derive(Clone, Copy)]
 pub(super) struct Amounts {
     pub reads: usize,
@@ -80,7 +80,7 @@ impl Amounts {
     }
 }
 
-/// Of the current file.
+/// What the current file has held so far.
 #[derive(Default)]
 pub(super) struct FileTotals {
     reads: u64,

@@ -3,7 +3,8 @@
 pub(crate) const WRONG_CHECKSUM: &str =
     "corrupt table: its k-mers and counts do not match their checksum";
 
-/// That of a stretch of bytes. Stretches can be summed apart, on any device, and joined in order.
+/// The CRC-32 of a stretch of bytes. Stretches can be summed apart, on any device, and joined in
+/// order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Checksum {
     pub crc32: u32,

@@ -22,14 +22,14 @@ const MAX_FRAMING: usize = 1 << 12;
 
 #[derive(Default)]
 pub(crate) struct SequenceBlock {
-    /// From 1.
+    /// The block's number in the file, from 1.
     pub number: u64,
     pub letters: Vec<u8>,
-    /// One for each k-mer, or none.
+    /// The count of each k-mer, or nothing.
     pub counts: Vec<u32>,
 }
 
-/// Those of the latest section of variables, which ends all earlier ones.
+/// The values in the latest section of variables, which ends all earlier ones.
 #[derive(Clone, Copy, Default)]
 struct Variables {
     k: Option<usize>,
@@ -37,7 +37,7 @@ struct Variables {
     max: Option<u64>,
     data_size: Option<u64>,
     ordered: bool,
-    /// Whether they are those of a head of version 3.
+    /// Whether the variables are those of a head of version 3.
     has_version: bool,
     kind: u64,
     page_entries: u64,
@@ -50,7 +50,7 @@ pub(crate) struct BlockSection {
     pub max: u64,
     pub data_size: u64,
     pub ordered: bool,
-    /// Those that are left.
+    /// The blocks that are left to read.
     pub blocks: u64,
     /// The bases that a minimizer section leaves out of each block.
     pub minimizer: Option<Vec<u8>>,
@@ -64,14 +64,14 @@ pub(crate) struct Reader<R> {
     /// The letters of each packed byte.
     quads: [[u8; 4]; 256],
     variables: Variables,
-    /// The latest that was declared.
+    /// The latest k that was declared.
     k: Option<usize>,
-    /// What the footer gives.
+    /// The checksum that the footer gives.
     crc32: Option<u32>,
     section: BlockSection,
     blocks_read: u64,
     ended: bool,
-    /// Of the blocks so far, unless some were skipped.
+    /// The checksum of the blocks so far, unless some were skipped.
     checksum: Option<Checksum>,
     /// The bytes of blocks that have been read and not yet summed.
     unsummed: Vec<u8>,
@@ -160,7 +160,7 @@ impl<R: BufRead> Reader<R> {
         Ok(reader)
     }
 
-    /// The latest that the file has declared.
+    /// The latest k that the file has declared.
     pub fn k(&self) -> Option<usize> {
         self.k
     }

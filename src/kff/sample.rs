@@ -12,7 +12,7 @@ pub type BlockContent = (Vec<u8>, Vec<u32>);
 pub struct SampleFile {
     pub bytes: Vec<u8>,
     pub blocks: Vec<BlockContent>,
-    /// Those of A, C, G and T.
+    /// The codes of A, C, G and T.
     codes: [u8; 4],
 }
 

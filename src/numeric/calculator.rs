@@ -14,7 +14,7 @@ pub(super) struct ValueBlock {
     pub draw: Option<Draw>,
 }
 
-/// One thread's means of computing. `load` comes first for each block.
+/// A thread's means of computing. `load` comes first for each block.
 pub(super) trait Calculator: Send {
     fn load(&mut self, block: &mut ValueBlock) -> Result<()>;
     fn summarize(&mut self, block: &ValueBlock) -> Result<ValueSummary>;

@@ -110,7 +110,7 @@ fn log(x: f64) -> f64 {
         + 2.0 * s * series(10, s * s, |n| (2.0 * n - 1.0) / (2.0 * n + 1.0))
 }
 
-/// For x up to 9 in size, which no normal value passes.
+/// The exponential of an x up to 9 in size, which no normal value passes.
 #[inline(always)]
 fn exp(x: f64) -> f64 {
     (0..5).fold(series(13, x / 32.0, |n| 1.0 / n), |power, _| power * power)

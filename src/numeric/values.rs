@@ -26,7 +26,7 @@ pub enum Measure {
 pub(crate) enum ValueSource<'a> {
     Files(&'a [Source], &'a Options),
     Reads(&'a Reads, Measure, Params),
-    /// With the number of values.
+    /// A random stream, with the number of values.
     Random(Random, u64),
 }
 

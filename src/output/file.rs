@@ -32,7 +32,7 @@ const AHEAD: u64 = 1 << 25;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Output {
-    /// Where it leads, unless it was made from an open file.
+    /// Where the output leads, unless it was made from an open file.
     destination: Option<Destination>,
     pub(super) name: String,
     pub(super) file: File,
@@ -146,12 +146,12 @@ impl Output {
         }
     }
 
-    /// The same output, which nothing has been written to yet, with this compression.
+    /// Sets the compression of an output that nothing has been written to yet.
     pub(crate) fn compressed(self, codec: Codec) -> Self {
         Self { codec, ..self }
     }
 
-    /// What messages call it: its path as it was given, or `standard output`.
+    /// What messages call the output: its path as it was given, or `standard output`.
     pub fn name(&self) -> &str {
         &self.name
     }

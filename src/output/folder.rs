@@ -1,6 +1,6 @@
 //! A folder of results, which a failed run leaves as it was found.
 //!
-//! Its files may be too many to stay open, so they have names from the start and outlive SIGKILL.
+//! The files may be too many to stay open, so they have names from the start and outlive SIGKILL.
 //! A journal in the folder therefore lists them, and the run holds a lock on it. Under a journal
 //! that nobody holds, the listed files are leftovers, and the next run removes them.
 

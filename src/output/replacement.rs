@@ -52,7 +52,7 @@ impl Replacement {
         Ok(())
     }
 
-    /// Comes after `link`.
+    /// Gives the file its final name. Call `link` first.
     pub fn complete(self) -> io::Result<()> {
         self.hidden.ok_or(io::ErrorKind::NotFound)?.rename(&self.path)
     }

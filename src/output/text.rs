@@ -6,7 +6,7 @@ const FIELD: usize = 96;
 /// The room after a line's end, which a field or a record may scribble on.
 pub(crate) const SLACK: usize = 192;
 
-/// Each number below 10,000 as four digits.
+/// The four digits of each number below 10,000.
 pub(crate) static DIGITS: [[u8; 4]; 10_000] = {
     let mut digits = [[0; 4]; 10_000];
     let mut index = 0;

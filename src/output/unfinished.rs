@@ -15,7 +15,8 @@ static PATHS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 pub(crate) struct Unfinished(PathBuf);
 
 impl Unfinished {
-    /// No signal is acted on between `make` creating a path and its being noted.
+    /// Creates a path and notes it. No signal is acted on between `make` creating a path and its
+    /// being noted.
     pub fn create<T>(make: impl FnOnce() -> io::Result<(T, PathBuf)>) -> io::Result<(T, Self)> {
         let mut paths = lock(&PATHS);
         let (made, path) = make()?;
@@ -53,7 +54,7 @@ fn remove(path: &Path) {
 
 /// Removes every unfinished file, and lets no new one be made. The process must end next.
 ///
-/// It waits only a second for the list, which the calling thread itself may hold.
+/// The wait for the list of paths is only a second, since the calling thread itself may hold it.
 #[cfg(feature = "cli")]
 pub(crate) fn remove_all() {
     let wait = |_: &_| thread::sleep(Duration::from_millis(10));

@@ -13,7 +13,8 @@ use crate::input::fastx::{ChunkSeam, FastxFormat};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct CardRow {
-    /// Among the slab's positions, and among its headers.
+    /// Where the row starts among the slab's positions, and where its header ends among the
+    /// headers.
     start: u32,
     header_end: u32,
     /// Where its header's line starts in the text that was parsed.
@@ -71,7 +72,7 @@ impl PackedSlab {
 pub(crate) struct CardBatch {
     pub(super) slab: Arc<PackedSlab>,
     pub(in crate::input) format: FastxFormat,
-    /// In the buffer of the slab's text.
+    /// Where the batch's text lies in the buffer of the slab's text.
     pub(in crate::input) text: Range<usize>,
     pub(in crate::input) begins: ChunkSeam,
     pub(in crate::input) ends: ChunkSeam,
@@ -85,7 +86,7 @@ pub(crate) struct CardBatch {
     pub(super) first_position: u32,
     /// The position after the last row.
     pub end: usize,
-    /// Among the slab's. A resumed row is not one of them.
+    /// The batch's rows among those of the slab. A resumed row is not one of them.
     pub(in crate::input) rows: Range<usize>,
     pub(super) headers: Range<usize>,
     /// How many positions of the rows hold a base.
@@ -93,7 +94,7 @@ pub(crate) struct CardBatch {
 }
 
 impl CardBatch {
-    /// With the lead-in and the padding.
+    /// The number of positions, with the lead-in and the padding.
     pub fn positions(&self) -> usize {
         (self.end + PADDING).next_multiple_of(64)
     }
@@ -123,7 +124,7 @@ impl CardBatch {
         self.end - LEAD + usize::from(!self.is_resumed()) - self.rows.len()
     }
 
-    /// Without a resumed one. `CardUse::lists_rows` must be set.
+    /// The rows that begin in this batch, so not a resumed one. `CardUse::lists_rows` must be set.
     pub fn rows_on_card(&self) -> Span<'_, CardRow> {
         self.slab.rows().span(self.rows.clone())
     }

@@ -22,8 +22,8 @@ pub(in crate::input) struct Candidate {
 }
 
 impl Candidate {
-    /// With the first bytes of its content. Whatever is wrong with an input is left for the host's
-    /// reader to find.
+    /// The first bytes of an input's content and the candidate, if a card could read the input.
+    /// Whatever is wrong with an input is left for the host's reader to find.
     pub fn of(input: &mut Rewound) -> io::Result<Option<(Vec<u8>, Self)>> {
         input.look(|input| Self::read(input.take(MOST_READ)))
     }

@@ -22,12 +22,12 @@ struct Handed {
 }
 
 impl Input {
-    /// The host finishes an input that it has begun.
+    /// Whether the card may take this input. The host finishes an input that it has begun.
     pub fn suits_card(&self) -> bool {
         self.prefix.is_some() && matches!(self.open, Open::Plain(..) | Open::Undecided(..))
     }
 
-    /// It suits the card.
+    /// Gives an input over to the card. `suits_card` must hold.
     fn hand_over(self, options: &Options, k: Option<usize>) -> Result<Handed> {
         let warning = self.vet_text(options, k)?;
         let (bytes, Candidate { is_gzip, format, mark }) = match self.open {
@@ -81,7 +81,8 @@ pub(in crate::input) fn hand_over(
     CardFiles::start(plan, files)
 }
 
-/// Only a regular file can be looked into before its turn, and what is wrong with one waits for it.
+/// Prepares a later input for the card. Only a regular file can be looked into before its turn, and
+/// what is wrong with one waits until then.
 fn look_ahead(source: &Source, options: &Options, k: Option<usize>) -> Option<Handed> {
     if !source.can_be_read_again() {
         return None;

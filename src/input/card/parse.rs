@@ -91,7 +91,7 @@ impl CardParser {
     }
 }
 
-/// Their offsets count from the first extent.
+/// Divides extents into cells, whose offsets count from the first extent.
 fn cells_of(extents: &[Extent], size: usize) -> Vec<Cell> {
     let mut cells = Vec::new();
     for extent in extents.iter().filter(|extent| extent.format.is_some()) {

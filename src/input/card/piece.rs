@@ -14,16 +14,16 @@ pub(super) enum CardPiece {
     Batch(CardBatch),
     /// Content that the card did not parse.
     Text(Arc<PooledBuffer>, Range<usize>),
-    /// Content that it did not inflate.
+    /// Content that the card did not inflate.
     Decoded(Vec<u8>),
     /// The card inflated this many of the bytes that follow.
     Inflated(u64),
-    /// What is wrong with the file here, or else an `Error` in disguise.
+    /// What is wrong with the file here, or else an `Error` wrapped in an `io::Error`.
     Fault(io::Error),
     End,
 }
 
-/// The way to the reader.
+/// Sends pieces to the reader.
 #[derive(Clone)]
 pub(super) struct PieceSender(pub SyncSender<Vec<CardPiece>>);
 
@@ -33,7 +33,7 @@ impl PieceSender {
         self.0.send(pieces).map_err(|_| Error::Cancelled)
     }
 
-    /// Always fails, which ends the work.
+    /// Sends a fault and returns an error, which ends the work.
     pub fn fail(&self, fault: io::Error) -> Result<()> {
         self.send(vec![CardPiece::Fault(fault)]).and(Err(Error::Cancelled))
     }

@@ -170,7 +170,7 @@ impl CardReader {
         Ok(())
     }
 
-    /// No thread may still be calling the driver when the process ends.
+    /// Ends the threads. None may still be calling the driver when the process ends.
     fn stop(&mut self) -> thread::Result<()> {
         self.is_abandoned.store(true, Relaxed);
         self.arriving = None;

@@ -3,7 +3,7 @@
 use super::usage::CardUse;
 use crate::input::fastx::FastxFormat;
 
-/// In bytes.
+/// The sizes of slabs and of their parts, in bytes.
 #[derive(Clone, Copy)]
 pub(super) struct CardSizes {
     /// The most text in a slab that is inflated, and in one that is read as it is.

@@ -11,7 +11,7 @@ pub(super) const PADDING: usize = 64;
 /// The bytes that one file has in a slab.
 #[derive(Clone)]
 pub(super) struct Extent {
-    /// In the slab's buffer.
+    /// Where the bytes lie in the slab's buffer.
     pub range: Range<usize>,
     /// `None` is left to the host to parse.
     pub format: Option<FastxFormat>,
@@ -21,6 +21,6 @@ pub(super) struct Extent {
 
 pub(super) struct Slab {
     pub bytes: PooledBuffer,
-    /// Back to back.
+    /// The files' extents, back to back.
     pub extents: Vec<Extent>,
 }

@@ -25,11 +25,12 @@ const SHARE: usize = 1 << 21;
 const PATIENCE: Duration = Duration::from_millis(100);
 
 pub(super) enum UploadSource {
-    /// Of a regular file that is open.
+    /// A range of a regular file that is open.
     Open(Arc<File>, Range<u64>),
-    /// Of one that is opened for each share, so that a slab may hold any number of files.
+    /// A range of a file that is opened for each share, so that a slab may hold any number of
+    /// files.
     Listed(Source, Range<u64>),
-    /// With the bytes that were taken from it already.
+    /// A pipe, with the bytes that were taken from it already.
     Pipe(File, Cursor<Vec<u8>>),
 }
 

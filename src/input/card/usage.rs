@@ -8,7 +8,7 @@ pub(crate) struct CardUse {
     pub gpu: &'static Gpu,
     /// The most bytes of the card that reading may take.
     pub room: usize,
-    /// Those of the consumer's pool. As many may read files.
+    /// The threads of the consumer's pool. As many may read files.
     pub threads: usize,
     /// Batches stay on the card, with at most this many bytes of FASTQ each. With `None` they are
     /// downloaded.
@@ -21,7 +21,7 @@ impl CardUse {
     /// More room makes reading no faster.
     pub const MOST_ROOM: usize = 9 << 30;
 
-    /// For batches that are downloaded.
+    /// The terms for a consumer whose batches are downloaded.
     pub fn new(gpu: &'static Gpu, threads: usize) -> Self {
         Self { gpu, room: Self::MOST_ROOM, threads, resident: None, lists_rows: false }
     }

@@ -15,7 +15,8 @@ pub(in crate::input) enum Fault {
     Checksum,
     #[error("other data follows after the end of the gzip data; was a plain file appended?")]
     DataAfter,
-    /// Comes after all content. A BGZF file that was cut between blocks shows in no other way.
+    /// A fault that comes after all content. A BGZF file that was cut between blocks shows in no
+    /// other way.
     #[error("the BGZF end block is missing, so the file is truncated")]
     NoEndBlock {
         /// The bytes of content in the last block.

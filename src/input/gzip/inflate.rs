@@ -4,7 +4,7 @@ use libz_rs_sys as zlib;
 
 use super::fault::Fault;
 
-/// Negative for a stream without a header or a trailer.
+/// zlib's window size, which is negative for a stream without a header or a trailer.
 const WINDOW_BITS: i32 = -15;
 
 /// The CRC-32 of some content, from that of the content before it.
@@ -20,7 +20,7 @@ pub(super) struct Step {
     pub has_ended: Result<bool, Fault>,
 }
 
-/// Boxed, since zlib's stream may not move once it is initialised.
+/// zlib's stream, boxed since it may not move once it is initialised.
 pub(super) struct ZlibInflater(Box<zlib::z_stream>);
 
 // SAFETY: the stream owns its state, and its other pointers are used only inside `inflate`.

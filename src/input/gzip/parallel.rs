@@ -43,7 +43,7 @@ pub(in crate::input) struct Reader {
     progress: OnBytesRead,
     /// The bytes of the file that `progress` has been told of.
     reported: u64,
-    /// Each thread's parts. The threads end when these are dropped.
+    /// The parts from each thread. The threads end when these are dropped.
     threads: Vec<Receiver<InflatedPart>>,
     /// The number of the chunk whose parts come next.
     chunk: usize,

@@ -17,7 +17,7 @@ fn plain(content: &[u8]) -> Vec<u8> {
     member(GzBuilder::new().filename("name").comment("comment"), 2, content)
 }
 
-/// Without the end block, which `bgzf_block(b"")` is.
+/// BGZF without the end block, which `bgzf_block(b"")` is.
 pub(in crate::input) fn bgzf(content: &[u8]) -> Vec<u8> {
     content.chunks(60_000).flat_map(bgzf_block).collect()
 }

@@ -31,10 +31,10 @@ pub(super) struct BlockFinder {
     lengths: Buffer<u32>,
 }
 
-/// In no order.
+/// The bits at which deflate blocks seem to start, in no order.
 pub(super) struct Starts<'a> {
     pub bits: Span<'a, u32>,
-    /// How many were found, which may be more than `bits` holds.
+    /// The number of starts found, which may be more than `bits` holds.
     pub length: Span<'a, u32>,
 }
 

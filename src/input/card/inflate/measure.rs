@@ -23,7 +23,7 @@ kernels! {
 }
 
 pub(super) const THREADS: usize = constant!("segment.cuh", SEGMENT_THREADS = 128);
-/// As many as a multiprocessor runs at once.
+/// As many thread blocks as a multiprocessor runs at once.
 const BLOCKS_A_PROCESSOR: usize = 7;
 /// Valid data takes two steps for each block, and one for every 3 kB. All segments together may
 /// take one for this many bytes, and then some.
@@ -41,7 +41,7 @@ struct MeasureLimits {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct DeflateSegment {
-    /// In bits.
+    /// Where the segment starts and ends, in bits.
     pub start: u32,
     pub end: u32,
     /// The bytes that it inflates to, and how many before those its matches need.
@@ -69,7 +69,7 @@ impl DeflateSegment {
         self.has(constant!("segment.cuh", SEGMENT_BEGINS_MEMBER = 2))
     }
 
-    /// If it ends its member.
+    /// The member's trailer, if this segment ends its member.
     pub fn trailer(self) -> Option<Trailer> {
         let trailer = Trailer { crc: self.crc, size: self.member_size };
         self.has(constant!("segment.cuh", SEGMENT_ENDS_MEMBER = 4)).then_some(trailer)

@@ -30,7 +30,7 @@ struct MemberText {
     range: Range<usize>,
     /// The number of its file's extent.
     extent: usize,
-    /// Its bytes in earlier rounds.
+    /// The member's bytes in earlier rounds.
     earlier: u64,
     trailer: Option<Trailer>,
 }

@@ -76,7 +76,7 @@ impl Edge {
     }
 }
 
-/// It is empty for a cell that is not regular.
+/// The text of a cell that the card can parse. It is empty for a cell that is not regular.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct RegularStretch {
@@ -91,11 +91,12 @@ impl RegularStretch {
 }
 
 pub(super) struct Checked<'a> {
-    /// One for each cell.
+    /// The regular stretch of each cell.
     pub stretches: Vec<RegularStretch>,
     /// For each line and for the end, the rows and positions that the regular lines before give.
     pub yields: Span<'a, u64>,
-    /// Likewise the bytes of their headers, if those are wanted.
+    /// For each line and for the end, the bytes of the regular headers before, if headers are
+    /// wanted.
     pub header_sizes: Option<Span<'a, u32>>,
 }
 

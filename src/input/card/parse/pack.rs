@@ -61,7 +61,8 @@ pub(super) struct Regular {
 }
 
 impl Regular {
-    /// Its rows among the positions of the slab. The break before the first is not one of them.
+    /// The batch's rows among the positions of the slab. The break before the first is not one of
+    /// them.
     fn positions(self) -> Range<u32> {
         let RegularStretch { from, to } = self.stretch;
         from.positions + u32::from(from.seam() == ChunkSeam::Record)..to.positions
@@ -86,7 +87,8 @@ impl Packer {
         }
     }
 
-    /// There is at least one regular. The lines begin `origin` bytes into `text`.
+    /// Packs regular stretches, at least one, into batches. The lines begin `origin` bytes into
+    /// `text`.
     pub fn pack(
         &mut self,
         stream: &mut Stream,
@@ -134,7 +136,7 @@ impl Packer {
         Ok(regulars.iter().zip(plans).zip(base_counts).map(batch).collect())
     }
 
-    /// For a batch that starts at this position of the buffer.
+    /// The plan for a batch that starts at this position of the buffer.
     fn plan(&self, regular: Regular, start: usize) -> BatchPlan {
         BatchPlan {
             first_word: (start / WORD) as u32,

@@ -15,13 +15,13 @@ const DYNAMIC: usize = 2;
 /// Why decoding has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum StopReason {
-    /// At a block that the finder of a later chunk would take.
+    /// Decoding has reached a block that the finder of a later chunk would take.
     Reached,
-    /// At any block, since there are enough symbols for a part.
+    /// There are enough symbols for a part, so any block is a place to stop.
     Full,
-    /// At a block that the sequential decoder has to read.
+    /// The sequential decoder has to read the next block.
     Irregular,
-    /// After a member that no regular one follows, as at the file's end.
+    /// A member has ended that no regular one follows, as at the file's end.
     LastMember,
 }
 
@@ -36,7 +36,7 @@ pub(super) struct MemberEnd {
     pub next: Option<MemberKind>,
 }
 
-/// One thread's decoder, with the result of its last `decode`.
+/// A thread's decoder, with the result of its last `decode`.
 pub(super) struct BlockDecoder<'a> {
     pub symbols: Symbols,
     pub member_ends: Vec<MemberEnd>,

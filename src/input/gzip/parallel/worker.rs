@@ -1,4 +1,4 @@
-//! One of a ring of threads, which take the chunks of a file in turn.
+//! A worker in a ring of threads, which take the chunks of a file in turn.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ pub(super) struct ChunkWorker {
     /// The true start of each of the thread's chunks, from the thread before.
     pub starts: Receiver<AccessPoint>,
     pub successor: SyncSender<AccessPoint>,
-    /// Each chunk gives parts that are full, and then one that is not.
+    /// The channel to the reader. Each chunk gives parts that are full, and then one that is not.
     pub parts: SyncSender<InflatedPart>,
 }
 
