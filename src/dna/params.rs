@@ -1,6 +1,7 @@
 //! What defines a minimizer: k, m, the order and the strands.
 
-use super::QUADS;
+use super::kmer::spell_word;
+use super::letters::QUADS;
 use crate::error::{Error, Result};
 
 /// The length of the longest k-mer.
@@ -14,11 +15,11 @@ pub(crate) struct Hash {
     pub inverse: u64,
 }
 
-/// For m up to 16, modulo 2^32.
+/// The hash for m up to 16, modulo 2^32.
 pub(crate) const HASH_32: Hash =
     Hash { xor: 0x2545_F491, multiplier: 0x9E37_79B1, inverse: 0x0E8B_2F51 };
 
-/// For larger m, modulo 2^64.
+/// The hash for m above 16, modulo 2^64.
 pub(crate) const HASH_64: Hash = Hash {
     xor: 0x2545_F491_4F6C_DD1D,
     multiplier: 0x9E37_79B9_7F4A_7C15,
@@ -90,7 +91,7 @@ impl Params {
         Err(Error::Usage(problem))
     }
 
-    /// Ranks m-mers as they are read, instead of in their canonical spelling.
+    /// Ranks m-mers as they are read, instead of in their canonical form.
     #[must_use]
     pub fn forward(self, forward: bool) -> Self {
         Self { forward, ..self }
@@ -126,12 +127,12 @@ impl Params {
         1 << (2 * self.m)
     }
 
-    /// A key that sorts minimizers by their spelling, in which N comes between G and T.
+    /// A key that sorts minimizers by their letters, among which N comes between G and T.
     pub(crate) fn alphabetical(&self, minimizer: u64) -> u64 {
         if minimizer == self.no_signature() { minimizer / 4 * 6 - 1 } else { 2 * minimizer }
     }
 
-    /// Writes a minimizer's m letters to the start of `letters`, and scribbles over the rest.
+    /// Writes a minimizer's m letters to the start of `letters`, and overwrites the rest.
     #[inline(always)]
     pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
         let bases = minimizer << (64 - 2 * self.m);
@@ -140,7 +141,7 @@ impl Params {
         } else if self.m <= 4 {
             letters[..4].copy_from_slice(&QUADS[(bases >> 56) as usize]);
         } else {
-            *letters = super::spell_word(bases);
+            *letters = spell_word(bases);
         }
     }
 

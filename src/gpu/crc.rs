@@ -4,7 +4,13 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
+use super::buffer::{Buffer, Span};
+use super::constant::constant;
+use super::context::Gpu;
+use super::grid::Grid;
+use super::kernel::kernels;
+use super::module::Module;
+use super::stream::Stream;
 use crate::error::Result;
 
 kernels! {
@@ -101,8 +107,8 @@ mod tests {
         let found = crc.of_stretches(stream, buffer.all(), &stretches).unwrap();
         assert_eq!(found, stretches.map(|range| on_the_host(&bytes[range])));
 
-        let halves = [0..999, 999..bytes.len()];
-        let found = crc.of_stretches(stream, buffer.all(), &halves).unwrap();
+        let stretches = [0..999, 999..bytes.len()];
+        let found = crc.of_stretches(stream, buffer.all(), &stretches).unwrap();
         assert_eq!(Crc32::join(found[0], found[1], bytes.len() - 999), on_the_host(&bytes));
     }
 }

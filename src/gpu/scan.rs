@@ -2,7 +2,13 @@
 
 use bytemuck::Pod;
 
-use super::{Buffer, Gpu, Grid, Module, Span, Stream, constant, kernels};
+use super::buffer::{Buffer, Span};
+use super::constant::constant;
+use super::context::Gpu;
+use super::grid::Grid;
+use super::kernel::kernels;
+use super::module::Module;
+use super::stream::Stream;
 use crate::error::Result;
 
 kernels! {
@@ -48,9 +54,9 @@ impl Summand for f64 {
 /// Whether an item's sum includes the item.
 #[derive(Clone, Copy, Debug)]
 pub enum Sums {
-    /// Each sum ends with its own item.
+    /// Sums in which each ends with its own item.
     Inclusive,
-    /// Each sum ends before its item, so the first is 0.
+    /// Sums in which each ends before its item, so the first is 0.
     Exclusive,
 }
 

@@ -6,11 +6,12 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use super::card::CardBatch;
-use super::cut::{Format, Seam};
 use super::dump::DumpPart;
+use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
 use super::gzip::Fault;
-use super::strict::Parser;
-use super::{Parsing, bam, clean};
+use super::parsing::Parsing;
+use super::strict::StrictParser;
+use super::{bam, clean};
 use crate::dna::Batch;
 use crate::error::{Error, InFile, Result};
 use crate::gpu::Stream;
@@ -20,7 +21,7 @@ use crate::kind::Kind;
 const HEADROOM: usize = 1 << 16;
 
 #[derive(Clone, Copy, Default)]
-pub(super) enum Content {
+pub(super) enum ChunkContent {
     #[default]
     Text,
     /// Whole BAM records, after this many earlier ones.
@@ -36,7 +37,7 @@ pub(super) enum Content {
 #[derive(Default)]
 pub(super) struct Chunk {
     pub file: Arc<str>,
-    pub content: Content,
+    pub content: ChunkContent,
     /// Whether the input ends here.
     pub last: bool,
     /// The bytes of the last block, if it is BGZF text that ends here without its end block.
@@ -47,15 +48,15 @@ pub(super) struct Chunk {
     pub warnings: Vec<&'static str>,
     /// What a KFF table says that it was counted from.
     pub recorded_kind: Option<Kind>,
-    pub format: Format,
-    pub begins: Seam,
-    pub ends: Seam,
+    pub format: FastxFormat,
+    pub begins: ChunkSeam,
+    pub ends: ChunkSeam,
     /// How the text ends, if what follows it is parsed already.
-    pub forced_end: Option<Seam>,
+    pub forced_end: Option<ChunkSeam>,
     pub on_card: Option<CardBatch>,
     pub bytes_inflated_on_gpu: u64,
     /// Where parsing ended, if it succeeded on the guess that the chunk `begins` as it seems to.
-    pub guess: Option<Parser>,
+    pub guess: Option<StrictParser>,
     pub weights: Vec<u32>,
     pub buffer: Vec<u8>,
     start: usize,
@@ -67,7 +68,7 @@ pub(super) struct Chunk {
 impl Chunk {
     /// Forgets what only some kinds of input set.
     pub fn reset(&mut self) {
-        self.content = Content::Text;
+        self.content = ChunkContent::Text;
         self.unended_block = None;
         self.warnings.clear();
         self.forced_end = None;
@@ -76,18 +77,24 @@ impl Chunk {
         self.weights.clear();
     }
 
-    /// Makes it the text that a card has parsed, to be parsed again.
+    /// Fills the chunk with the text that a card has parsed, to be parsed again.
     pub fn download_text(&mut self, stream: &mut Stream, batch: &CardBatch) -> Result<()> {
         stream.download(batch.text_on_card(), &mut self.buffer)?;
         self.start = 0;
         self.end = self.buffer.len();
-        self.content = Content::Text;
+        self.content = ChunkContent::Text;
         self.guess = None;
         Ok(())
     }
 
     pub fn text(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
+    }
+
+    /// The text, with what a parser needs to know of it.
+    pub fn to_parse(&self) -> ChunkText<'_> {
+        let Self { format, begins, ends, last, .. } = *self;
+        ChunkText { bytes: self.text(), format, begins, ends, last }
     }
 
     fn make_room(&mut self, size: usize) -> &mut [u8] {
@@ -153,26 +160,27 @@ impl Chunk {
     pub fn parse(&mut self, batch: &mut Batch, parsing: Parsing) -> Result<()> {
         let lowest = parsing.lowest_quality();
         match self.content {
-            Content::Text => {
-                self.guess = clean::parse(self, batch, lowest).or_else(|| {
-                    let mut parser = Parser::at(self.begins)?;
-                    parser.parse(self, batch, lowest).ok().map(|()| parser)
+            ChunkContent::Text => {
+                self.guess = clean::parse(self.to_parse(), batch, lowest).or_else(|| {
+                    let mut parser = StrictParser::at(self.begins)?;
+                    parser.parse(self.to_parse(), batch, lowest).ok().map(|()| parser)
                 });
             }
-            Content::Bam { before } => {
+            ChunkContent::Bam { before } => {
                 let outcome = bam::parse(&self.buffer, before, batch, parsing.lowest_bam_quality());
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
-            Content::Dump(part) => {
+            ChunkContent::Dump(part) => {
                 let outcome = part.pack(&self.buffer, batch, &mut self.weights);
                 outcome.map_err(|cause| Error::input(&self.file, cause))?;
             }
-            Content::Card => {
+            ChunkContent::Card => {
                 let on_card = self.on_card.as_ref();
-                self.guess = on_card
-                    .and_then(|batch| Parser::after(batch.lines, batch.longest_record, self.ends));
+                self.guess = on_card.and_then(|batch| {
+                    StrictParser::after(batch.lines, batch.longest_record, self.ends)
+                });
             }
-            Content::Blocks => _ = batch.seal(false),
+            ChunkContent::Blocks => _ = batch.seal(false),
         }
         Ok(())
     }

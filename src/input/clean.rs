@@ -1,14 +1,13 @@
 //! The fast path: needletail on a chunk of whole, regular records.
 //!
-//! It reports nothing. Whatever is unusual or wrong goes to the strict parser.
+//! This parser reports nothing. Whatever is unusual or wrong goes to the strict parser.
 
 use memchr::memchr_iter;
 use needletail::parser::{FastaReader, FastqReader, FastxReader};
 
-use super::chunk::Chunk;
-use super::cut::{Format, Seam};
-use super::strict::{Parser, all, is_quality};
-use super::{MAX_HEADER, MAX_READ};
+use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
+use super::limits::{MAX_HEADER, MAX_READ};
+use super::strict::{StrictParser, all, is_quality};
 use crate::dna::Batch;
 use crate::simd::Level;
 
@@ -16,21 +15,23 @@ use crate::simd::Level;
 const BUFFER: usize = 1 << 14;
 
 /// Returns where the strict parser would stand after the chunk.
-pub(super) fn parse(chunk: &Chunk, batch: &mut Batch, lowest: u8) -> Option<Parser> {
-    let text = chunk.text();
+pub(super) fn parse(chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Option<StrictParser> {
+    let text = chunk.bytes;
 
-    if (chunk.begins, chunk.ends) != (Seam::Record, Seam::Record) || !text.ends_with(b"\n") {
+    if (chunk.begins, chunk.ends) != (ChunkSeam::Record, ChunkSeam::Record)
+        || !text.ends_with(b"\n")
+    {
         return None;
     }
     batch.clear();
     let (lines, longest_record) = match chunk.format {
-        Format::Fasta => (fasta(text, batch)?, 0),
-        Format::Fastq => Level::best().run(
+        FastxFormat::Fasta => (fasta(text, batch)?, 0),
+        FastxFormat::Fastq => Level::best().run(
             #[inline(always)]
             || fastq(text, batch, lowest),
         )?,
     };
-    Parser::after(lines, longest_record, Seam::Record).filter(|_| batch.seal(false))
+    StrictParser::after(lines, longest_record, ChunkSeam::Record).filter(|_| batch.seal(false))
 }
 
 fn has_stray_cr(text: &[u8]) -> bool {

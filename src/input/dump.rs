@@ -8,8 +8,11 @@ mod tests;
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use super::decode::Stream;
-use super::{Options, Source, bam, foreign, peek, stream};
+use super::bam;
+use super::decode::{ByteStream, peek, stream};
+use super::options::Options;
+use super::sniff::foreign;
+use super::source::Source;
 use crate::dna::{Batch, MAX_K, is_sequence_byte};
 use crate::error::{Error, InFile, Result, Setting};
 use crate::kff;
@@ -30,15 +33,15 @@ enum Form {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Import,
-    /// Its k-mers, which have this length, may have breaks, and its FASTA any headers.
+    /// A list of k-mers of this length to look up. They may have breaks, and FASTA any headers.
     Query(usize),
 }
 
 pub(crate) struct Dump {
-    stream: Stream,
+    stream: ByteStream,
     /// The length of the first k-mer.
     pub k: Option<usize>,
-    /// That of the text that is read next.
+    /// How to parse the text that is read next.
     next: DumpPart,
 }
 
@@ -137,7 +140,8 @@ impl DumpPart {
         Ok(())
     }
 
-    /// Visits each k-mer as it is spelled, with its count. The error gives the line and the cause.
+    /// Visits each k-mer on the strand that is written, with its count. The error gives the line
+    /// and the cause.
     pub fn for_each<'a>(
         self,
         text: &'a [u8],
@@ -219,7 +223,7 @@ impl DumpPart {
 }
 
 /// Appends a line, or enough to show that it is too long. Returns whether there was one.
-fn read_line(stream: &mut Stream, text: &mut Vec<u8>) -> io::Result<bool> {
+fn read_line(stream: &mut ByteStream, text: &mut Vec<u8>) -> io::Result<bool> {
     Ok(stream.by_ref().take(MAX_LINE as u64 + 2).read_until(b'\n', text)? > 0)
 }
 
@@ -297,7 +301,7 @@ fn is_base(letter: u8) -> bool {
     matches!(letter | 0x20, b'a' | b'c' | b'g' | b't' | b'u')
 }
 
-/// Without a branch for each letter.
+/// Whether every letter of a word is allowed. There is no branch for each letter.
 #[inline(always)]
 fn all(word: &[u8], is_allowed: impl Fn(u8) -> bool) -> bool {
     word.iter().fold(true, |all, &letter| all & is_allowed(letter))

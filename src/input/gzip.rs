@@ -2,6 +2,7 @@
 //!
 //! Faster decoders read what is regular, and leave the rest to this one at a `Checkpoint`.
 
+mod fault;
 mod inflate;
 pub(super) mod parallel;
 #[cfg(test)]
@@ -9,7 +10,8 @@ pub(super) mod tests;
 
 use std::io::{self, BufRead, Read};
 
-use inflate::{Inflater, crc32};
+pub(super) use fault::Fault;
+use inflate::{ZlibInflater, crc32};
 
 pub(super) const MAGIC: &[u8] = b"\x1f\x8b";
 const DEFLATE: u8 = 8;
@@ -21,39 +23,6 @@ const HAS_EXTRA: u8 = 4;
 const HAS_NAME: u8 = 8;
 const HAS_COMMENT: u8 = 16;
 const RESERVED_FLAGS: u8 = 0xe0;
-
-/// What is wrong with a gzip file. It travels inside an `io::Error`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Fault {
-    #[error("the gzip data is truncated")]
-    Truncated,
-    #[error("the gzip data is corrupt: a header is invalid")]
-    Header,
-    #[error("the gzip data is corrupt: it cannot be decompressed")]
-    Deflate,
-    #[error("the gzip data is corrupt: it does not match its checksum")]
-    Checksum,
-    #[error("other data follows after the end of the gzip data; was a plain file appended?")]
-    DataAfter,
-    /// Comes after all content. A BGZF file that was cut between blocks shows in no other way.
-    #[error("the BGZF end block is missing, so the file is truncated")]
-    NoEndBlock {
-        /// The bytes of content in the last block.
-        last_size: u64,
-    },
-}
-
-impl Fault {
-    pub fn of(error: &io::Error) -> Option<Self> {
-        error.get_ref()?.downcast_ref().copied()
-    }
-}
-
-impl From<Fault> for io::Error {
-    fn from(fault: Fault) -> Self {
-        Self::other(fault)
-    }
-}
 
 /// The dialect of a member, which decides what may follow the last one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +45,7 @@ impl MemberKind {
     }
 }
 
-/// As much of it as `header` holds.
+/// As much of the extra field as `header` holds.
 fn extra_field(header: &[u8]) -> &[u8] {
     match header.split_at_checked(FIXED_HEADER) {
         Some((fixed, [low, high, rest @ ..])) if fixed[3] & HAS_EXTRA != 0 => {
@@ -104,7 +73,7 @@ pub(super) fn bgzf_block_size(header: &[u8]) -> Option<usize> {
 
 /// Where another decoder stopped.
 pub(super) struct Checkpoint {
-    /// Of the open member, or else of the one that has just ended.
+    /// The kind of the open member, or else of the one that has just ended.
     pub kind: MemberKind,
     /// `None` stands right after a member's trailer.
     pub open: Option<OpenMember>,
@@ -123,7 +92,7 @@ pub(super) struct OpenMember {
     pub length: u64,
 }
 
-enum Place {
+enum DecoderState {
     Start,
     Resuming(OpenMember),
     Content,
@@ -136,8 +105,8 @@ enum Place {
 /// Reads any number of members. All content before a fault is returned first.
 pub(super) struct Decoder<R> {
     stream: R,
-    inflater: Inflater,
-    place: Place,
+    inflater: ZlibInflater,
+    place: DecoderState,
     kind: MemberKind,
     last_size: u64,
     crc: u32,
@@ -148,8 +117,8 @@ impl<R: BufRead> Decoder<R> {
     pub fn new(stream: R) -> Self {
         Self {
             stream,
-            inflater: Inflater::new(),
-            place: Place::Start,
+            inflater: ZlibInflater::new(),
+            place: DecoderState::Start,
             kind: MemberKind::Plain,
             last_size: 0,
             crc: 0,
@@ -160,7 +129,7 @@ impl<R: BufRead> Decoder<R> {
     /// Goes on from a checkpoint, at which `stream` stands.
     pub fn resume(stream: R, checkpoint: Checkpoint) -> Self {
         Self {
-            place: checkpoint.open.map_or(Place::AfterMember, Place::Resuming),
+            place: checkpoint.open.map_or(DecoderState::AfterMember, DecoderState::Resuming),
             kind: checkpoint.kind,
             last_size: checkpoint.last_size,
             ..Self::new(stream)
@@ -170,8 +139,8 @@ impl<R: BufRead> Decoder<R> {
     /// Moves on by one part of the file. Returns the bytes of content that this gave.
     fn step(&mut self, output: &mut [u8]) -> io::Result<usize> {
         match &self.place {
-            Place::Start => self.begin_member(Fault::Header)?,
-            Place::Resuming(open) => {
+            DecoderState::Start => self.begin_member(Fault::Header)?,
+            DecoderState::Resuming(open) => {
                 self.inflater.set_window(&open.window);
                 if open.skipped_bits > 0 {
                     let [byte] = read_array(&mut self.stream)?;
@@ -179,13 +148,13 @@ impl<R: BufRead> Decoder<R> {
                 }
                 self.crc = open.crc;
                 self.length = open.length;
-                self.place = Place::Content;
+                self.place = DecoderState::Content;
             }
-            Place::Content => return self.inflate(output),
-            Place::Trailer => self.end_member()?,
-            Place::AfterMember => self.look_past_member()?,
-            Place::End => {}
-            Place::Failed(fault) => return Err((*fault).into()),
+            DecoderState::Content => return self.inflate(output),
+            DecoderState::Trailer => self.end_member()?,
+            DecoderState::AfterMember => self.look_past_member()?,
+            DecoderState::End => {}
+            DecoderState::Failed(fault) => return Err((*fault).into()),
         }
         Ok(0)
     }
@@ -195,7 +164,7 @@ impl<R: BufRead> Decoder<R> {
         self.inflater.reset();
         self.crc = 0;
         self.length = 0;
-        self.place = Place::Content;
+        self.place = DecoderState::Content;
         Ok(())
     }
 
@@ -205,10 +174,10 @@ impl<R: BufRead> Decoder<R> {
         self.crc = crc32(self.crc, &output[..step.written]);
         self.length += step.written as u64;
         self.place = match step.has_ended {
-            Ok(true) => Place::Trailer,
-            Ok(false) if step.read + step.written == 0 => Place::Failed(Fault::Truncated),
-            Ok(false) => Place::Content,
-            Err(fault) => Place::Failed(fault),
+            Ok(true) => DecoderState::Trailer,
+            Ok(false) if step.read + step.written == 0 => DecoderState::Failed(Fault::Truncated),
+            Ok(false) => DecoderState::Content,
+            Err(fault) => DecoderState::Failed(fault),
         };
         Ok(step.written)
     }
@@ -220,7 +189,7 @@ impl<R: BufRead> Decoder<R> {
             return Err(Fault::Checksum.into());
         }
         self.last_size = self.length;
-        self.place = Place::AfterMember;
+        self.place = DecoderState::AfterMember;
         Ok(())
     }
 
@@ -234,7 +203,7 @@ impl<R: BufRead> Decoder<R> {
             (true, MemberKind::Bgzf) if self.last_size > 0 => {
                 return Err(Fault::NoEndBlock { last_size: self.last_size }.into());
             }
-            (true, _) => self.place = Place::End,
+            (true, _) => self.place = DecoderState::End,
         }
         Ok(())
     }
@@ -309,13 +278,13 @@ fn may_begin_member(bytes: &[u8]) -> bool {
 
 impl<R: BufRead> Read for Decoder<R> {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        while !output.is_empty() && !matches!(self.place, Place::End) {
+        while !output.is_empty() && !matches!(self.place, DecoderState::End) {
             match self.step(output) {
                 Ok(0) => {}
                 Ok(written) => return Ok(written),
                 Err(error) => {
                     if let Some(fault) = Fault::of(&error) {
-                        self.place = Place::Failed(fault);
+                        self.place = DecoderState::Failed(fault);
                     }
                     return Err(error);
                 }

@@ -2,8 +2,11 @@
 
 use std::io::{BufRead, Read};
 
+use super::decode::{peek, stream};
 use super::dump::{SEPARATORS, content, parse_whole, unquoted};
-use super::{Options, Source, foreign, peek, stream};
+use super::options::Options;
+use super::sniff::foreign;
+use super::source::Source;
 use crate::dna::MAX_K;
 use crate::error::{Error, InFile, Result};
 
@@ -18,7 +21,7 @@ const HISTEX_LAST: u32 = 1000;
 /// The histogram of superk, KMC, Jellyfish, KAT, ntCard, meryl or `Histex -G`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct HistogramFile {
-    /// Each count and its number of k-mers, in rising order.
+    /// Pairs of a count and its number of k-mers, in rising order.
     pub rows: Vec<(u32, u64)>,
     /// The length of the k-mers, if the file states it.
     pub k: Option<usize>,
@@ -42,7 +45,7 @@ pub(crate) fn read(source: &Source, options: &Options) -> Result<HistogramFile> 
     if let Some(refusal) = other_form(&start).or_else(|| foreign(&start)) {
         return Err(Error::input(name, refusal));
     }
-    let mut parser = Parser::default();
+    let mut parser = HistogramParser::default();
     let mut line = Vec::new();
     for number in 1_u64.. {
         line.clear();
@@ -80,7 +83,7 @@ fn is_fastk(start: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-struct Parser {
+struct HistogramParser {
     file: HistogramFile,
     distinct: u64,
     has_header: bool,
@@ -90,7 +93,7 @@ struct Parser {
     is_unlike_histex: bool,
 }
 
-impl Parser {
+impl HistogramParser {
     fn take(&mut self, line: &[u8]) -> Result<(), &'static str> {
         let text = content(line)?;
         if let Some(stated) = line.strip_prefix(KAT_K) {
@@ -164,7 +167,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<HistogramFile, &'static str> {
-        let mut parser = Parser::default();
+        let mut parser = HistogramParser::default();
         text.split_inclusive('\n').try_for_each(|line| parser.take(line.as_bytes()))?;
         parser.finish()
     }

@@ -4,11 +4,10 @@ mod table;
 
 use std::io::{self, BufRead, Read, Seek};
 
-pub(crate) use table::Edition;
-use table::{Evidence, WRONG_HEAD};
-
-use super::frame::{MARK, VERSION_NAME};
-use super::{Checksum, ENCODING, MAGIC, PAGE_SUM_SIZE, WRONG_CHECKSUM};
+use super::checksum::{Checksum, WRONG_CHECKSUM};
+use super::edition::{Edition, Evidence, WRONG_HEAD};
+use super::frame::{MARK, PAGE_SUM_SIZE, VERSION_NAME};
+use super::magic::{ENCODING, MAGIC};
 use crate::dna::{LETTERS, MAX_K};
 use crate::kind::Kind;
 
@@ -22,15 +21,15 @@ const PIECE: usize = 1 << 16;
 const MAX_FRAMING: usize = 1 << 12;
 
 #[derive(Default)]
-pub(crate) struct Block {
-    /// From 1.
+pub(crate) struct SequenceBlock {
+    /// The block's number in the file, from 1.
     pub number: u64,
     pub letters: Vec<u8>,
-    /// One for each k-mer, or none.
+    /// The count of each k-mer, or nothing.
     pub counts: Vec<u32>,
 }
 
-/// Those of the latest section of variables, which ends all earlier ones.
+/// The values in the latest section of variables, which ends all earlier ones.
 #[derive(Clone, Copy, Default)]
 struct Variables {
     k: Option<usize>,
@@ -38,7 +37,7 @@ struct Variables {
     max: Option<u64>,
     data_size: Option<u64>,
     ordered: bool,
-    /// Whether they are those of a head of version 3.
+    /// Whether the variables are those of a head of version 3.
     has_version: bool,
     kind: u64,
     page_entries: u64,
@@ -46,12 +45,12 @@ struct Variables {
 
 /// A section of blocks.
 #[derive(Default)]
-pub(crate) struct Section {
+pub(crate) struct BlockSection {
     pub k: usize,
     pub max: u64,
     pub data_size: u64,
     pub ordered: bool,
-    /// Those that are left.
+    /// The blocks that are left to read.
     pub blocks: u64,
     /// The bases that a minimizer section leaves out of each block.
     pub minimizer: Option<Vec<u8>>,
@@ -65,14 +64,14 @@ pub(crate) struct Reader<R> {
     /// The letters of each packed byte.
     quads: [[u8; 4]; 256],
     variables: Variables,
-    /// The latest that was declared.
+    /// The latest k that was declared.
     k: Option<usize>,
-    /// What the footer gives.
+    /// The checksum that the footer gives.
     crc32: Option<u32>,
-    section: Section,
+    section: BlockSection,
     blocks_read: u64,
     ended: bool,
-    /// Of the blocks so far, unless some were skipped.
+    /// The checksum of the blocks so far, unless some were skipped.
     checksum: Option<Checksum>,
     /// The bytes of blocks that have been read and not yet summed.
     unsummed: Vec<u8>,
@@ -143,7 +142,7 @@ impl<R: BufRead> Reader<R> {
             variables: Variables::default(),
             k: None,
             crc32: None,
-            section: Section::default(),
+            section: BlockSection::default(),
             blocks_read: 0,
             ended: false,
             checksum: Some(Checksum::default()),
@@ -161,7 +160,7 @@ impl<R: BufRead> Reader<R> {
         Ok(reader)
     }
 
-    /// The latest that the file has declared.
+    /// The latest k that the file has declared.
     pub fn k(&self) -> Option<usize> {
         self.k
     }
@@ -193,7 +192,7 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// The section that holds the next block, or `None` at the end of the file.
-    pub fn section(&mut self) -> io::Result<Option<&Section>> {
+    pub fn section(&mut self) -> io::Result<Option<&BlockSection>> {
         while self.section.blocks == 0 && !self.ended {
             if let Evidence::Paged { frame, entries } = self.evidence {
                 self.read_paged_tail(frame, entries)?;
@@ -283,12 +282,12 @@ impl<R: BufRead> Reader<R> {
             None
         };
         let blocks = self.number(8)?;
-        self.section = Section { k, max, data_size, ordered, blocks, minimizer };
+        self.section = BlockSection { k, max, data_size, ordered, blocks, minimizer };
         self.note_section()
     }
 
     /// Returns false at the end. With `counts`, each k-mer's data is read as its count.
-    pub fn read_block(&mut self, block: &mut Block, counts: bool) -> io::Result<bool> {
+    pub fn read_block(&mut self, block: &mut SequenceBlock, counts: bool) -> io::Result<bool> {
         if self.section()?.is_none() {
             return Ok(false);
         }
@@ -300,8 +299,8 @@ impl<R: BufRead> Reader<R> {
         Ok(true)
     }
 
-    fn read_fields(&mut self, block: &mut Block, counts: bool) -> io::Result<()> {
-        let Section { k, max, data_size, .. } = self.section;
+    fn read_fields(&mut self, block: &mut SequenceBlock, counts: bool) -> io::Result<()> {
+        let BlockSection { k, max, data_size, .. } = self.section;
         let kmers = if max == 1 { 1 } else { big_endian(self.block_bytes(width(max))?) };
         if !(1..=max.min(MAX_KMERS)).contains(&kmers) {
             return corrupt(format!("it claims {kmers} k-mers"));

@@ -1,6 +1,6 @@
 //! A folder of results, which a failed run leaves as it was found.
 //!
-//! Its files may be too many to stay open, so they have names from the start and outlive SIGKILL.
+//! The files may be too many to stay open, so they have names from the start and outlive SIGKILL.
 //! A journal in the folder therefore lists them, and the run holds a lock on it. Under a journal
 //! that nobody holds, the listed files are leftovers, and the next run removes them.
 
@@ -10,8 +10,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::Unfinished;
 use super::replacement::HIDDEN;
+use super::unfinished::Unfinished;
 use crate::error::{Error, InFile, Result};
 use crate::pipeline::lock;
 

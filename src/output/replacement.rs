@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Unfinished;
+use super::unfinished::Unfinished;
 use crate::system;
 
 /// How the names of files that are not results begin.
@@ -52,7 +52,7 @@ impl Replacement {
         Ok(())
     }
 
-    /// Comes after `link`.
+    /// Gives the file its final name. Call `link` first.
     pub fn complete(self) -> io::Result<()> {
         self.hidden.ok_or(io::ErrorKind::NotFound)?.rename(&self.path)
     }

@@ -7,7 +7,7 @@ use super::reference::{Counts, counts, kff_table, tsv};
 use super::*;
 use crate::dna::with_words;
 use crate::error::{Error, Result};
-use crate::kff::sample::Sample;
+use crate::kff::sample::SampleFile;
 use crate::output::Output;
 use crate::resources::{Resources, Runtime};
 use crate::spill::{SpillFile, SpillPolicy, SpillableChain};
@@ -273,8 +273,8 @@ fn random_damage_gives_an_error_or_the_table_that_the_file_holds() {
         let rng = &mut Rng::with_seed(seed);
         let mut bytes = match seed % 3 {
             0 => own.clone(),
-            1 => Sample::of_table(rng).bytes,
-            _ => Sample::of_sequences(rng).bytes,
+            1 => SampleFile::of_table(rng).bytes,
+            _ => SampleFile::of_sequences(rng).bytes,
         };
         assert_eq!(probe::check_kff(&bytes), seed % 3 < 2, "seed {seed}");
         for _ in 0..rng.usize(1..4) {

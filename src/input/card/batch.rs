@@ -8,12 +8,13 @@ use bytemuck::{Pod, Zeroable};
 use crate::dna::{Batch, LEAD, PADDING, Tail};
 use crate::error::Result;
 use crate::gpu::{Gpu, LazyStream, PooledBuffer, Span, Stream};
-use crate::input::cut::{Format, Seam};
+use crate::input::fastx::{ChunkSeam, FastxFormat};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Row {
-    /// Among the slab's positions, and among its headers.
+pub(crate) struct CardRow {
+    /// Where the row starts among the slab's positions, and where its header ends among the
+    /// headers.
     start: u32,
     header_end: u32,
     /// Where its header's line starts in the text that was parsed.
@@ -21,19 +22,19 @@ pub(crate) struct Row {
 }
 
 /// Where the parts of a packed slab end in its buffer.
-pub(super) struct Layout {
+pub(super) struct SlabLayout {
     bases: usize,
     breaks: usize,
     rows: usize,
     headers: usize,
 }
 
-impl Layout {
+impl SlabLayout {
     /// `positions` is a multiple of 1024, which aligns every part.
     pub fn new(positions: usize, rows: usize, header_bytes: usize) -> Self {
         let bases = positions / 4;
         let breaks = bases + positions / 8;
-        let rows = breaks + rows * size_of::<Row>();
+        let rows = breaks + rows * size_of::<CardRow>();
         Self { bases, breaks, rows, headers: rows + header_bytes }
     }
 
@@ -45,7 +46,7 @@ impl Layout {
 /// All batches of a slab, and the text that they came from.
 pub(super) struct PackedSlab {
     pub bytes: PooledBuffer,
-    pub layout: Layout,
+    pub layout: SlabLayout,
     pub text: Arc<PooledBuffer>,
 }
 
@@ -58,7 +59,7 @@ impl PackedSlab {
         self.bytes.span(self.layout.bases..self.layout.breaks).cast()
     }
 
-    pub fn rows(&self) -> Span<'_, Row> {
+    pub fn rows(&self) -> Span<'_, CardRow> {
         self.bytes.span(self.layout.breaks..self.layout.rows).cast()
     }
 
@@ -70,11 +71,11 @@ impl PackedSlab {
 /// Laid out as a `Batch`. It keeps its slab in use, so drop it as soon as the work on it is done.
 pub(crate) struct CardBatch {
     pub(super) slab: Arc<PackedSlab>,
-    pub(in crate::input) format: Format,
-    /// In the buffer of the slab's text.
+    pub(in crate::input) format: FastxFormat,
+    /// Where the batch's text lies in the buffer of the slab's text.
     pub(in crate::input) text: Range<usize>,
-    pub(in crate::input) begins: Seam,
-    pub(in crate::input) ends: Seam,
+    pub(in crate::input) begins: ChunkSeam,
+    pub(in crate::input) ends: ChunkSeam,
     /// The line ends in its text.
     pub(in crate::input) lines: usize,
     /// The bytes of its longest FASTQ record.
@@ -85,7 +86,7 @@ pub(crate) struct CardBatch {
     pub(super) first_position: u32,
     /// The position after the last row.
     pub end: usize,
-    /// Among the slab's. A resumed row is not one of them.
+    /// The batch's rows among those of the slab. A resumed row is not one of them.
     pub(in crate::input) rows: Range<usize>,
     pub(super) headers: Range<usize>,
     /// How many positions of the rows hold a base.
@@ -93,7 +94,7 @@ pub(crate) struct CardBatch {
 }
 
 impl CardBatch {
-    /// With the lead-in and the padding.
+    /// The number of positions, with the lead-in and the padding.
     pub fn positions(&self) -> usize {
         (self.end + PADDING).next_multiple_of(64)
     }
@@ -111,11 +112,11 @@ impl CardBatch {
     }
 
     pub fn is_open(&self) -> bool {
-        self.ends != Seam::Record
+        self.ends != ChunkSeam::Record
     }
 
     fn is_resumed(&self) -> bool {
-        self.begins != Seam::Record
+        self.begins != ChunkSeam::Record
     }
 
     /// The total length of the rows, breaks included.
@@ -123,8 +124,8 @@ impl CardBatch {
         self.end - LEAD + usize::from(!self.is_resumed()) - self.rows.len()
     }
 
-    /// Without a resumed one. `CardUse::lists_rows` must be set.
-    pub fn rows_on_card(&self) -> Span<'_, Row> {
+    /// The rows that begin in this batch, so not a resumed one. `CardUse::lists_rows` must be set.
+    pub fn rows_on_card(&self) -> Span<'_, CardRow> {
         self.slab.rows().span(self.rows.clone())
     }
 

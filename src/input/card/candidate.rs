@@ -2,11 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::input::cut::Format;
-use crate::input::decode::Codec;
+use crate::input::compression::Compression;
+use crate::input::fastx::FastxFormat;
 use crate::input::gzip;
 use crate::input::rewound::Rewound;
-use crate::input::sniff::{self, Kind, PREFIX};
+use crate::input::sniff::{self, InputFormat, PREFIX};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// A gzip file whose prefix takes more bytes than this is left to the host.
@@ -16,22 +16,22 @@ const MOST_READ: u64 = 1 << 20;
 pub(in crate::input) struct Candidate {
     pub is_gzip: bool,
     /// `None` is BAM.
-    pub format: Option<Format>,
+    pub format: Option<FastxFormat>,
     /// The bytes of a byte-order mark.
     pub mark: usize,
 }
 
 impl Candidate {
-    /// With the first bytes of its content. Whatever is wrong with an input is left for the host's
-    /// reader to find.
+    /// The first bytes of an input's content and the candidate, if a card could read the input.
+    /// Whatever is wrong with an input is left for the host's reader to find.
     pub fn of(input: &mut Rewound) -> io::Result<Option<(Vec<u8>, Self)>> {
         input.look(|input| Self::read(input.take(MOST_READ)))
     }
 
     fn read(input: impl Read) -> Option<(Vec<u8>, Self)> {
         let mut input = BufReader::new(input);
-        let is_gzip = match Codec::of(input.fill_buf().ok()?) {
-            Some(Codec::Gzip) => true,
+        let is_gzip = match Compression::of(input.fill_buf().ok()?) {
+            Some(Compression::Gzip) => true,
             Some(_) => return None,
             None => false,
         };
@@ -43,8 +43,8 @@ impl Candidate {
         prefix.drain(..mark);
         prefix.truncate(PREFIX);
         let format = match (sniff::recognise(&prefix, "").ok()?, prefix.trim_ascii_start()) {
-            (Kind::Text(Some(format)), [b'>' | b'@', ..]) => Some(format),
-            (Kind::Bam, _) if is_gzip => None,
+            (InputFormat::Text(Some(format)), [b'>' | b'@', ..]) => Some(format),
+            (InputFormat::Bam, _) if is_gzip => None,
             _ => return None,
         };
         Some((prefix, Self { is_gzip, format, mark }))

@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use super::candidate::Candidate;
 use super::files::{CardFile, CardFiles, Start};
 use super::reader::Plan;
-use super::upload::{Bytes, Upload};
-use super::{Candidate, CardUse};
+use super::upload::{Upload, UploadSource};
+use super::usage::CardUse;
 use crate::error::{InFile, Result};
 use crate::input::open::{Input, Open, use_up};
-use crate::input::{Options, Source};
+use crate::input::options::Options;
+use crate::input::source::Source;
 
 /// An input as the card takes it.
 struct Handed {
@@ -20,25 +22,25 @@ struct Handed {
 }
 
 impl Input {
-    /// The host finishes an input that it has begun.
+    /// Whether the card may take this input. The host finishes an input that it has begun.
     pub fn suits_card(&self) -> bool {
         self.prefix.is_some() && matches!(self.open, Open::Plain(..) | Open::Undecided(..))
     }
 
-    /// It suits the card.
+    /// Gives an input over to the card. `suits_card` must hold.
     fn hand_over(self, options: &Options, k: Option<usize>) -> Result<Handed> {
         let warning = self.vet_text(options, k)?;
         let (bytes, Candidate { is_gzip, format, mark }) = match self.open {
             Open::Plain(file, left, format) => {
                 let candidate = Candidate { is_gzip: false, format: Some(format), mark: 0 };
-                (Bytes::Open(file, left), candidate)
+                (UploadSource::Open(file, left), candidate)
             }
             Open::Undecided(mut input, candidate) if input.head.is_empty() => {
                 let left = use_up(&mut input.file).in_file(&self.name)?;
-                (Bytes::Open(Arc::new(input.file), left), candidate)
+                (UploadSource::Open(Arc::new(input.file), left), candidate)
             }
             Open::Undecided(input, candidate) => {
-                (Bytes::Pipe(input.file, Cursor::new(input.head)), candidate)
+                (UploadSource::Pipe(input.file, Cursor::new(input.head)), candidate)
             }
             _ => unreachable!("the card reads no other input"),
         };
@@ -79,14 +81,15 @@ pub(in crate::input) fn hand_over(
     CardFiles::start(plan, files)
 }
 
-/// Only a regular file can be looked into before its turn, and what is wrong with one waits for it.
+/// Prepares a later input for the card. Only a regular file can be looked into before its turn, and
+/// what is wrong with one waits until then.
 fn look_ahead(source: &Source, options: &Options, k: Option<usize>) -> Option<Handed> {
     if !source.can_be_read_again() {
         return None;
     }
     let input = Input::open(source, options, true).ok().filter(Input::suits_card)?;
     let mut handed = input.hand_over(options, k).ok()?;
-    let Bytes::Open(_, left) = handed.upload.bytes else { return None };
-    handed.upload.bytes = Bytes::Listed(source.clone(), left);
+    let UploadSource::Open(_, left) = handed.upload.bytes else { return None };
+    handed.upload.bytes = UploadSource::Listed(source.clone(), left);
     Some(handed)
 }

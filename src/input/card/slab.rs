@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::gpu::PooledBuffer;
-use crate::input::cut::Format;
+use crate::input::fastx::FastxFormat;
 
 /// Kernels may read this far past the last byte of a slab.
 pub(super) const PADDING: usize = 64;
@@ -11,16 +11,16 @@ pub(super) const PADDING: usize = 64;
 /// The bytes that one file has in a slab.
 #[derive(Clone)]
 pub(super) struct Extent {
-    /// In the slab's buffer.
+    /// Where the bytes lie in the slab's buffer.
     pub range: Range<usize>,
     /// `None` is left to the host to parse.
-    pub format: Option<Format>,
+    pub format: Option<FastxFormat>,
     pub starts_file: bool,
     pub ends_file: bool,
 }
 
 pub(super) struct Slab {
     pub bytes: PooledBuffer,
-    /// Back to back.
+    /// The files' extents, back to back.
     pub extents: Vec<Extent>,
 }

@@ -25,20 +25,20 @@ const BYTES_A_START: usize = 96;
 /// The places that each list has besides.
 const SPARE: usize = 1024;
 
-pub(super) struct Finder {
+pub(super) struct BlockFinder {
     sieved: Buffer<u32>,
     starts: Buffer<u32>,
     lengths: Buffer<u32>,
 }
 
-/// In no order.
+/// The bits at which deflate blocks seem to start, in no order.
 pub(super) struct Starts<'a> {
     pub bits: Span<'a, u32>,
-    /// How many were found, which may be more than `bits` holds.
+    /// The number of starts found, which may be more than `bits` holds.
     pub length: Span<'a, u32>,
 }
 
-impl Finder {
+impl BlockFinder {
     pub fn new(gpu: &'static Gpu) -> Self {
         Self { sieved: Buffer::empty(gpu), starts: Buffer::empty(gpu), lengths: Buffer::empty(gpu) }
     }

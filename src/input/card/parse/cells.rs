@@ -2,11 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::lines::Lines;
+use super::lines::SlabLines;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Grid, Scan, Span, Stream, Sums, constant, kernels};
-use crate::input::cut::Seam;
-use crate::input::{MAX_HEADER, MAX_READ};
+use crate::input::fastx::ChunkSeam;
+use crate::input::limits::{MAX_HEADER, MAX_READ};
 
 kernels! {
     pub(super) const MODULES = ["parse_cells"];
@@ -66,17 +66,17 @@ pub(super) struct Edge {
 }
 
 impl Edge {
-    pub fn seam(self) -> Seam {
+    pub fn seam(self) -> ChunkSeam {
         const RECORD: usize = constant!("parse_cells.cu", SEAM_RECORD = 0);
         const SEQUENCE_LINE: usize = constant!("parse_cells.cu", SEAM_SEQUENCE_LINE = 1);
         match self.seam as usize {
-            RECORD => Seam::Record,
-            seam => Seam::Sequence { line_start: seam == SEQUENCE_LINE },
+            RECORD => ChunkSeam::Record,
+            seam => ChunkSeam::Sequence { line_start: seam == SEQUENCE_LINE },
         }
     }
 }
 
-/// It is empty for a cell that is not regular.
+/// The text of a cell that the card can parse. It is empty for a cell that is not regular.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct RegularStretch {
@@ -91,11 +91,12 @@ impl RegularStretch {
 }
 
 pub(super) struct Checked<'a> {
-    /// One for each cell.
+    /// The regular stretch of each cell.
     pub stretches: Vec<RegularStretch>,
     /// For each line and for the end, the rows and positions that the regular lines before give.
     pub yields: Span<'a, u64>,
-    /// Likewise the bytes of their headers, if those are wanted.
+    /// For each line and for the end, the bytes of the regular headers before, if headers are
+    /// wanted.
     pub header_sizes: Option<Span<'a, u32>>,
 }
 
@@ -122,7 +123,7 @@ impl CellChecker {
     pub fn check(
         &mut self,
         stream: &mut Stream,
-        lines: Lines,
+        lines: SlabLines,
         cells: &[Cell],
         cell_size: usize,
     ) -> Result<Checked<'_>> {

@@ -3,7 +3,7 @@
 use super::bits::{BitReader, Irregular};
 use super::find;
 use super::huffman::BlockCodes;
-use super::sizes::Sizes;
+use super::sizes::ParallelSizes;
 use super::symbols::Symbols;
 use crate::input::gzip::{Fault, MemberKind, read_header};
 use crate::kff::Checksum;
@@ -15,13 +15,13 @@ const DYNAMIC: usize = 2;
 /// Why decoding has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum StopReason {
-    /// At a block that the finder of a later chunk would take.
+    /// Decoding has reached a block that the finder of a later chunk would take.
     Reached,
-    /// At any block, since there are enough symbols for a part.
+    /// There are enough symbols for a part, so any block is a place to stop.
     Full,
-    /// At a block that the sequential decoder has to read.
+    /// The sequential decoder has to read the next block.
     Irregular,
-    /// After a member that no regular one follows, as at the file's end.
+    /// A member has ended that no regular one follows, as at the file's end.
     LastMember,
 }
 
@@ -36,18 +36,18 @@ pub(super) struct MemberEnd {
     pub next: Option<MemberKind>,
 }
 
-/// One thread's decoder, with the result of its last `decode`.
+/// A thread's decoder, with the result of its last `decode`.
 pub(super) struct BlockDecoder<'a> {
     pub symbols: Symbols,
     pub member_ends: Vec<MemberEnd>,
     pub stop: StopReason,
     bits: BitReader<'a>,
     codes: Box<BlockCodes>,
-    sizes: Sizes,
+    sizes: ParallelSizes,
 }
 
 impl<'a> BlockDecoder<'a> {
-    pub fn new(bits: BitReader<'a>, sizes: Sizes) -> Self {
+    pub fn new(bits: BitReader<'a>, sizes: ParallelSizes) -> Self {
         Self {
             symbols: Symbols::new(sizes.most_symbols),
             member_ends: Vec::new(),

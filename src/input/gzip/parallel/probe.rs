@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use super::{Reader, Sizes};
+use super::{Reader, ParallelSizes};
 
 /// All content of gzip data before any fault, and that fault's text. A thread takes `chunk` bytes at
 /// a time, ends a part once it has `full` symbols, and leaves the rest to zlib past `most_symbols`.
@@ -16,7 +16,7 @@ pub fn inflate_in_parallel(
 ) -> (Vec<u8>, Option<String>) {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(packed).unwrap();
-    let sizes = Sizes { chunk, full, most_symbols };
+    let sizes = ParallelSizes { chunk, full, most_symbols };
     let mut reader = Reader::new(file, threads, sizes, Arc::new(|_| ())).unwrap();
     let mut content = Vec::new();
     let fault = reader.read_to_end(&mut content).err();
