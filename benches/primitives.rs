@@ -3,8 +3,8 @@
 
 use superk::Error;
 use superk::internal::{
-    Buffer, Card, Distribution, Draw, Frame, Gpu, Normal, Random, Reduce, Sample, Scan, Sort,
-    Stream, Sums, densities, draw, median, seconds,
+    Buffer, Distribution, Draw, Frame, Gpu, HeldValues, Normal, Random, Reduce, Scan, Sort, Stream,
+    Sums, ValuesOnCard, densities, draw, median, seconds,
 };
 
 const ITEMS: usize = 1 << 28;
@@ -70,10 +70,12 @@ fn primitives(gpu: &'static Gpu) -> Result<(), Error> {
 }
 
 fn ecdf(gpu: &'static Gpu, count: usize) -> Result<(), Error> {
-    let (mut card, mut values) = (Box::new(Card::new(gpu, count)?), Vec::new());
+    let (mut card, mut values) = (Box::new(ValuesOnCard::new(gpu, count)?), Vec::new());
     draw(&card.stream, Draw { random: NORMAL, first: 0, count }, card.values.all())?;
     card.stream.download(card.values.all(), &mut values)?;
-    for (mut sample, place) in [(Sample::Card(card), ""), (Sample::Host(values), " on the CPU")] {
+    for (mut sample, place) in
+        [(HeldValues::Card(card), ""), (HeldValues::Host(values), " on the CPU")]
+    {
         let time = median(3, || seconds(|| sample.curve(1000)))?;
         println!("ecdf {} Mi{place}\t{:.3}", count >> 20, 1e3 * time);
     }

@@ -1,4 +1,4 @@
-// Finds k-mers among sorted entries on the card. This mirrors `src/table/index/card.rs`.
+// Finds k-mers among sorted entries on the card. This mirrors `src/table/index/kernel.rs`.
 #pragma once
 #include "kmer.cuh"
 

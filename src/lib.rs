@@ -133,7 +133,7 @@ pub mod internal {
     pub use crate::input::{decompressed, time_inflating};
     #[cfg(fuzzing)]
     pub use crate::input::{inflate_in_parallel, inflate_on_card, inflate_on_host};
-    pub use crate::numeric::ecdf::{HeldValues as Sample, ValuesOnCard as Card};
+    pub use crate::numeric::ecdf::{HeldValues, ValuesOnCard};
     pub use crate::numeric::gpu::{densities, draw};
     pub use crate::numeric::{Distribution, Draw, Normal, Random};
     pub use crate::simd::Level;

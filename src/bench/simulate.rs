@@ -2,7 +2,7 @@
 
 use rayon::ThreadPool;
 
-use crate::dna::{LETTERS, complement, mix, spell_word};
+use crate::dna::{LETTERS, complement, decode_word, mix};
 use crate::error::Result;
 use crate::output::{Output, Piece, Text};
 use crate::pipeline::Pipeline;
@@ -118,7 +118,7 @@ impl Simulation {
         let salt = mix(self.seed);
         letters.clear();
         for word in start / 32..(start + length).div_ceil(32) {
-            letters.extend(spell_word(mix(salt.wrapping_add(word))));
+            letters.extend(decode_word(mix(salt.wrapping_add(word))));
         }
         letters.drain(..(start % 32) as usize);
         letters.truncate(length as usize);

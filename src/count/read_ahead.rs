@@ -10,7 +10,7 @@ use rayon::ThreadPool;
 
 use crate::dna::{Batch, Packed, Params, is_sequence_byte};
 use crate::error::{Error, Result};
-use crate::input::{Card, Needs, Reads};
+use crate::input::{CardState, Needs, Reads};
 use crate::pipeline::{Pipeline, ScratchStates, lock};
 use crate::resources::Runtime;
 use crate::spill::{SpillFile, SpillPolicy, SpillableList};
@@ -53,7 +53,7 @@ pub(super) struct ReadAhead {
 }
 
 /// What counting needs of batches, so that every k-mer lies in one.
-pub(super) fn needs(params: Params, card: Card) -> Needs {
+pub(super) fn needs(params: Params, card: CardState) -> Needs {
     let k = params.k;
     Needs { overlap: k - 1, k: Some(k), weights: true, card, ..Needs::default() }
 }
@@ -85,7 +85,7 @@ impl ReadAhead {
         is_ready: impl Fn() -> bool + Sync,
     ) -> Result<()> {
         reads
-            .batches::<()>(needs(params, Card::Starting))
+            .batches::<()>(needs(params, CardState::Starting))
             .until(|| is_ready() || self.is_full())
             .parallel(|item| self.keep(&item.batch, item.weights()))
             .on_at_most(threads)

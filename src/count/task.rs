@@ -10,7 +10,7 @@ use super::memory::Memory;
 use super::read_ahead::{self, ReadAhead};
 use crate::dna::{Packed, Params, Shape};
 use crate::error::Result;
-use crate::input::{Card, CardBatch, CardUse, Reads};
+use crate::input::{CardBatch, CardState, CardUse, Reads};
 use crate::resources::{Monitor, Stage};
 use crate::spill::SpillPolicy;
 use crate::table::{Block, Histogram};
@@ -66,7 +66,7 @@ impl<const W: usize> Task<'_, W> {
         // The host parses plain text as fast as a pipe gives it, and can keep what it has parsed.
         let on_card = on_card.filter(|_| !self.read_ahead.keeps_all() || self.reads.is_at_gzip());
         on_card.inspect(|_| self.read_ahead.miss_batches());
-        let card = on_card.map_or(Card::Absent, |on_card| Card::Ready(on_card.card));
+        let card = on_card.map_or(CardState::Absent, |on_card| CardState::Ready(on_card.card));
         let failure = OnceLock::new();
         self.reads
             .batches::<()>(read_ahead::needs(self.params, card))

@@ -8,7 +8,7 @@ use super::memory::Memory;
 use super::read_ahead::ReadAhead;
 use super::record::salt;
 use super::*;
-use crate::dna::spell_word;
+use crate::dna::decode_word;
 use crate::gpu::Device;
 use crate::input::{Reads, Source};
 use crate::resources::Resources;
@@ -105,7 +105,7 @@ fn skewed(rng: &mut Rng) -> Vec<Vec<u8>> {
         Vec::from_iter((0..500).map(|_| genome[rng.usize(..19_800)..][..200].to_vec()));
     sequences.push(vec![b'G'; 170_000]);
     // This 15-mer has rank 0.
-    let lowest = &spell_word(crate::dna::HASH_32.xor << 34)[..15];
+    let lowest = &decode_word(crate::dna::HASH_32.xor << 34)[..15];
     sequences.extend((0..600).map(|_| {
         [&testing::dna(rng, 30, b"ACGT"), lowest, &testing::dna(rng, 30, b"ACGT")].concat()
     }));
@@ -141,7 +141,7 @@ fn a_very_long_read_counts_between_short_ones(device: Device) {
 }
 
 fn the_kmer_that_marks_a_vacant_slot_is_counted(device: Device) {
-    let sequences = [0, 0, 1, 2].map(|pass| spell_word(salt(pass)).repeat(3));
+    let sequences = [0, 0, 1, 2].map(|pass| decode_word(salt(pass)).repeat(3));
     for k in [32, 64] {
         Case { forward: true, ..Case::new(k, device) }.check(&sequences);
     }

@@ -151,6 +151,6 @@ fn smaller<const W: usize>(first: Kmer<W>, second: Kmer<W>) -> Kmer<W> {
 
 /// The 32 letters of a word.
 #[inline(always)]
-pub(crate) fn spell_word(word: u64) -> [u8; 32] {
+pub(crate) fn decode_word(word: u64) -> [u8; 32] {
     bytemuck::cast(word.to_be_bytes().map(|byte| QUADS[usize::from(byte)]))
 }

@@ -1,6 +1,6 @@
 //! What defines a minimizer: k, m, the order and the strands.
 
-use super::kmer::spell_word;
+use super::kmer::decode_word;
 use super::letters::QUADS;
 use crate::error::{Error, Result};
 
@@ -134,20 +134,20 @@ impl Params {
 
     /// Writes a minimizer's m letters to the start of `letters`, and overwrites the rest.
     #[inline(always)]
-    pub(crate) fn spell_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
+    pub(crate) fn decode_into(&self, minimizer: u64, letters: &mut [u8; 32]) {
         let bases = minimizer << (64 - 2 * self.m);
         if minimizer == self.no_signature() {
             letters.fill(b'N');
         } else if self.m <= 4 {
             letters[..4].copy_from_slice(&QUADS[(bases >> 56) as usize]);
         } else {
-            *letters = spell_word(bases);
+            *letters = decode_word(bases);
         }
     }
 
-    pub(crate) fn spell(&self, minimizer: u64) -> String {
+    pub(crate) fn decode(&self, minimizer: u64) -> String {
         let mut letters = [0; 32];
-        self.spell_into(minimizer, &mut letters);
+        self.decode_into(minimizer, &mut letters);
         String::from_utf8_lossy(&letters[..self.m]).into_owned()
     }
 }

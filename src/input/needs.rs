@@ -5,7 +5,7 @@ use crate::gpu::Device;
 
 /// Whether a card inflates and parses the input.
 #[derive(Clone, Copy, Default)]
-pub(crate) enum Card {
+pub(crate) enum CardState {
     #[default]
     Absent,
     /// A card is being started. Until it is ready, the host reads only what no card could.
@@ -13,7 +13,7 @@ pub(crate) enum Card {
     Ready(CardUse),
 }
 
-impl Card {
+impl CardState {
     /// The state for a consumer on this device that takes its batches on the host.
     pub fn of(device: Device, threads: usize) -> Self {
         match device {
@@ -55,7 +55,7 @@ pub(crate) struct Needs {
     /// verbatim, and only FASTQ stays on a card, which must keep its batches.
     pub verbatim: bool,
     pub sizing: Sizing,
-    pub card: Card,
+    pub card: CardState,
     /// Bounds on the threads of the pipeline and on those that decode gzip, and so on memory.
     pub most_threads: Option<usize>,
     pub most_decoders: Option<usize>,

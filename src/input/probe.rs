@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use super::item::Item;
-use super::needs::{Card, Needs};
+use super::needs::{CardState, Needs};
 use super::options::Options;
 use super::reads::Reads;
 use super::source::Source;
@@ -33,10 +33,10 @@ pub(crate) fn chunks_of(chunk_size: usize) -> Options {
 }
 
 pub(super) fn read(content: &[u8], options: Options) -> ReadOutcome {
-    records(&reads(content, options).map_err(|error| error.to_string())?, Card::Absent)
+    records(&reads(content, options).map_err(|error| error.to_string())?, CardState::Absent)
 }
 
-pub(super) fn records(reads: &Reads, card: Card) -> ReadOutcome {
+pub(super) fn records(reads: &Reads, card: CardState) -> ReadOutcome {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| pool(2).unwrap());
     let mut records: Vec<(Vec<u8>, String)> = Vec::new();
     let needs = Needs { card, ..Needs::default() };

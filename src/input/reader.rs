@@ -9,7 +9,7 @@ use super::container::Container;
 use super::decode::{ByteStream, stream};
 use super::dump::{Dump, Purpose};
 use super::fastx::FastxFormat;
-use super::needs::{Card, Needs};
+use super::needs::{CardState, Needs};
 use super::open::{Input, Open};
 use super::options::Options;
 use super::source::Source;
@@ -191,16 +191,16 @@ impl ChunkReader {
         }
         if self.on_card.is_none() {
             if self.current.is_none() {
-                self.open_next(!matches!(needs.card, Card::Absent))?;
+                self.open_next(!matches!(needs.card, CardState::Absent))?;
             }
             let Some(input) = self.current.take() else { return Ok(false) };
             match needs.card {
-                Card::Ready(card) if input.suits_card() => {
+                CardState::Ready(card) if input.suits_card() => {
                     let files =
                         hand_over(input, &mut self.waiting, &self.options, card, size, needs.k)?;
                     self.on_card = Some(files);
                 }
-                Card::Starting if input.suits_card() => {
+                CardState::Starting if input.suits_card() => {
                     self.current = Some(input);
                     return Ok(false);
                 }

@@ -169,7 +169,7 @@ impl Stats {
     /// The load on each minimizer that occurs, in alphabetical order.
     pub fn loads(&self) -> impl ExactSizeIterator<Item = MinimizerLoad> {
         self.loads.iter().map(|load| MinimizerLoad {
-            minimizer: self.summary.params.spell(load.minimizer),
+            minimizer: self.summary.params.decode(load.minimizer),
             superkmers: load.counts.superkmers,
             kmers: load.counts.kmers,
         })

@@ -8,7 +8,7 @@ use crate::dna::Params;
 use crate::gpu::Device;
 use crate::input::{self, Item, Needs, Reads, numbers};
 use crate::pipeline::Pipeline;
-use crate::split::counters::{Carry, BatchCounters, Wanted};
+use crate::split::counters::{BatchCounters, Carry, Wanted};
 
 /// A block with what its consumer adds. Only reads use the batch and its counters.
 pub(super) type Carrier<T> = Item<(BatchCounters, Staged<T>)>;
@@ -62,7 +62,7 @@ impl<'a> NumericJob<'a> {
         params: Params,
     ) -> Pipeline<'a, Carrier<T>> {
         let split = crate::split::SplitJob { reads, params, device: self.device, pool: self.pool };
-        let card = input::Card::of(self.device, self.pool.current_num_threads());
+        let card = input::CardState::of(self.device, self.pool.current_num_threads());
         let needs = Needs { card, ..Needs::default() };
         let stages: Pipeline<Carrier<T>> = match measure {
             Measure::ReadLength => reads.batches(needs),

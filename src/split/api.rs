@@ -66,7 +66,7 @@ fn collect(
         SuperKmer {
             name: batch.name(row).to_vec(),
             start: batch.coordinate(row, run.start as usize),
-            minimizer: params.spell(run.minimizer),
+            minimizer: params.decode(run.minimizer),
             bases: batch.letters()[run.positions()].to_vec(),
         }
     };

@@ -180,7 +180,7 @@ mod tests {
                     found
                         .loads
                         .iter()
-                        .map(|load| (params.spell(load.minimizer), load.counts))
+                        .map(|load| (params.decode(load.minimizer), load.counts))
                         .eq(loads.clone())
                 );
             }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::gpu::{
     Buffer, BufferPool, Gpu, Grid, PooledBuffer, Scan, Span, Sums, constant, kernels,
 };
-use crate::input::{Card, CardUse, Item, Needs, Sizing};
+use crate::input::{CardState, CardUse, Item, Needs, Sizing};
 use crate::output::{Downloader, Output};
 
 kernels! {
@@ -71,7 +71,7 @@ pub(super) fn write(job: SplitJob, gpu: &'static Gpu, output: &mut Output) -> Re
     // The pipeline holds two batches a thread.
     let text_room = BATCH_TEXT.min(gpu.free_memory()? / (8 * threads));
     let most = fastq_for_text(text_room, job.params);
-    let card = Card::Ready(CardUse { resident: Some(most), ..CardUse::new(gpu, threads) });
+    let card = CardState::Ready(CardUse { resident: Some(most), ..CardUse::new(gpu, threads) });
     let k = job.params.k;
     let sizing = Sizing { times: 4, most };
     let needs = Needs { overlap: k, k: Some(k), sizing, card, ..Needs::default() };

@@ -132,7 +132,7 @@ fn put_numbered_header(serial: u64, minimizer: u64, params: Params, line: &mut L
 
 #[inline(always)]
 fn put_minimizer(minimizer: u64, params: Params, line: &mut Line) {
-    params.spell_into(minimizer, line.advance(params.m % 32));
+    params.decode_into(minimizer, line.advance(params.m % 32));
     line.put(b"\n");
 }
 

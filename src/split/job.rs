@@ -7,7 +7,7 @@ use super::{cpu, gpu};
 use crate::dna::{Batch, Params};
 use crate::error::Result;
 use crate::gpu::Device;
-use crate::input::{Card, Item, Needs, Reads, Sizing};
+use crate::input::{CardState, Item, Needs, Reads, Sizing};
 use crate::pipeline::Pipeline;
 use crate::simd::Level;
 
@@ -63,7 +63,7 @@ impl<'a> SplitJob<'a> {
     pub fn batches<T: Default + Send>(self, times: usize) -> Pipeline<'a, Item<T>> {
         // A short window gives a run for nearly every base, and each is printed with k bases.
         let (k, sizing) = (self.params.k, Sizing { times, most: (self.params.window() + 1) << 16 });
-        let card = Card::of(self.device, self.pool.current_num_threads());
+        let card = CardState::of(self.device, self.pool.current_num_threads());
         self.reads.batches(Needs { overlap: k, k: Some(k), sizing, card, ..Needs::default() })
     }
 

@@ -232,7 +232,7 @@ impl Partition {
             Bins::Even(bins) => {
                 format!("bin-{bin:0width$}.{extension}", width = (bins - 1).to_string().len())
             }
-            Bins::ByMinimizer => format!("{}.{extension}", self.params.spell(bin as u64)),
+            Bins::ByMinimizer => format!("{}.{extension}", self.params.decode(bin as u64)),
         }
     }
 

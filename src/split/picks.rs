@@ -121,7 +121,7 @@ fn render(batch: &Batch, params: Params, picks: &[Pick], text: &mut Text) {
                 line.number(number);
             }
             line.put(b"\t");
-            params.spell_into(pick.minimizer, line.advance(params.m));
+            params.decode_into(pick.minimizer, line.advance(params.m));
             line.put(&[b'\t', b'0', b'\t', pick.strand as u8, b'\n']);
         });
     }

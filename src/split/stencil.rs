@@ -119,7 +119,7 @@ mod tests {
                 SplitFormat::Fasta.render(&batch, params, numbered.iter().copied(), &mut text);
                 let expected = String::from_iter(numbered.iter().map(|(serial, run)| {
                     let bases = str::from_utf8(&batch.letters()[run.positions()]).unwrap();
-                    format!(">{serial} {}\n{bases}\n", params.spell(run.minimizer))
+                    format!(">{serial} {}\n{bases}\n", params.decode(run.minimizer))
                 }));
                 assert!(text.bytes() == expected.as_bytes(), "{params:?}, from {first} by {step}");
             }

@@ -51,7 +51,7 @@ fn engines_match_the_reference(mut engines: Vec<Splitter>) {
         }
         for (index, engine) in engines.iter_mut().enumerate() {
             engine.split(&batch, params, &mut runs).unwrap();
-            let found = runs.iter().map(|run| (run.positions(), params.spell(run.minimizer)));
+            let found = runs.iter().map(|run| (run.positions(), params.decode(run.minimizer)));
             assert!(found.eq(expected.iter().cloned()), "engine {index}, {params:?}");
         }
     }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::reference::{Counts, counts};
 use super::tests::{as_kff, in_blocks, open};
 use super::*;
-use crate::dna::spell_word;
+use crate::dna::decode_word;
 use crate::error::Result;
 use crate::kff::{self, Checksum, PageSums, TableFrame};
 use crate::kind::Kind;
@@ -68,7 +68,7 @@ fn in_rounds(table: &Table, runtime: Runtime) -> (Counts, Result<()>) {
         let mut rounds = Rounds::<1>::new(&set, 0, runtime)?;
         while let Some(windows) = rounds.next(|window| Ok(window.to_vec()))? {
             for TaggedEntry { kmer, count, .. } in windows.concat() {
-                let letters = spell_word(kmer[0])[..table.k].to_vec();
+                let letters = decode_word(kmer[0])[..table.k].to_vec();
                 found.insert(String::from_utf8(letters).unwrap(), count.into());
             }
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Entry;
-use crate::dna::{Kmer, spell_word};
+use crate::dna::{Kmer, decode_word};
 use crate::output::{Line, Text, format_of};
 
 /// How a table is written.
@@ -71,7 +71,7 @@ impl Format {
 #[inline(always)]
 pub(crate) fn put_letters<const W: usize>(kmer: Kmer<W>, k: usize, line: &mut Line) {
     for (index, word) in kmer.into_iter().enumerate() {
-        *line.advance(k.saturating_sub(32 * index).min(32)) = spell_word(word);
+        *line.advance(k.saturating_sub(32 * index).min(32)) = decode_word(word);
     }
 }
 

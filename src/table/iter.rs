@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Entry, Merge, Table, Window};
-use crate::dna::{spell_word, with_words};
+use crate::dna::{decode_word, with_words};
 use crate::error::Result;
 use crate::resources::{Resources, Runtime};
 
@@ -51,7 +51,7 @@ impl Table {
             }
             let Entry { kmer, count } = *window.entries.get(taken)?;
             taken += 1;
-            let letters = kmer.map(spell_word).as_flattened()[..k].to_vec();
+            let letters = kmer.map(decode_word).as_flattened()[..k].to_vec();
             Some(Ok((String::from_utf8(letters).expect("bases are ASCII"), count)))
         })))
     }

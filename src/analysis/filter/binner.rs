@@ -14,7 +14,7 @@ use super::summary::BinTotals;
 use super::worker::Worker;
 use crate::error::{Error, Result, Setting};
 use crate::gpu::Device;
-use crate::input::{Card, CardUse, Item, Needs, Reads};
+use crate::input::{CardState, CardUse, Item, Needs, Reads};
 use crate::output::{Codec, Output, Piece};
 use crate::pipeline::{self, Pipeline, ScratchStates};
 use crate::resources::Runtime;
@@ -123,9 +123,9 @@ impl<'a> ReadBinner<'a> {
     /// The needs of each of so many files that are read side by side.
     fn needs(&self, files: usize) -> Needs {
         let mut needs = Needs { verbatim: true, ..self.index.needs_among(files, self.runtime) };
-        if let Card::Ready(card) = needs.card {
+        if let CardState::Ready(card) = needs.card {
             needs.card =
-                Card::Ready(CardUse { resident: Some(CARD_BATCH), lists_rows: true, ..card });
+                CardState::Ready(CardUse { resident: Some(CARD_BATCH), lists_rows: true, ..card });
         }
         needs
     }

@@ -12,7 +12,7 @@ use super::format::{Label, NO_LINK, UnitigFormat, UnitigHeader};
 use super::graph::{ENDS_UNITIG, Graph, Strand, WALKS};
 use super::neighbours::{self, GraphKmers, Successors};
 use super::rank::{Jump, Ranking, Sublist};
-use crate::dna::{LETTERS, spell_word};
+use crate::dna::{LETTERS, decode_word};
 use crate::error::Result;
 use crate::output::{Output, Piece, Text};
 use crate::pipeline::Pipeline;
@@ -102,7 +102,7 @@ impl Unitigs<'_> {
             for (first, label) in unitig.firsts.into_iter().zip(2 * number as Label..) {
                 self.graph.set_slot(first.flipped(), label);
             }
-            let letters = self.kmers.kmer_of(unitig.firsts[0]).into_iter().flat_map(spell_word);
+            let letters = self.kmers.kmer_of(unitig.firsts[0]).into_iter().flat_map(decode_word);
             let room = &self.letters[self.starts[number]..][..self.k - 1];
             room.iter().zip(letters).for_each(|(place, letter)| place.store(letter, Relaxed));
         });

@@ -51,7 +51,7 @@ fn check(reading: ReadingPlan, counting: ReadingPlan) -> (bool, usize) {
         assert!(entries[first..].is_sorted_by_key(|entry| entry.kmer));
     }
     let decoded = entries.iter().map(|entry| {
-        let letters = crate::dna::spell_word({ entry.kmer }[0]);
+        let letters = crate::dna::decode_word({ entry.kmer }[0]);
         (String::from_utf8(letters[..K].to_vec()).unwrap(), u64::from(entry.count))
     });
     let expected = counts(&sequences, K, false);

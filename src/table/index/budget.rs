@@ -1,7 +1,7 @@
 //! The threads that fit into the bound on memory beside an index.
 
 use super::{Index, IndexPlace};
-use crate::input::{Card, CardUse, Needs, Sizing};
+use crate::input::{CardState, CardUse, Needs, Sizing};
 use crate::resources::Runtime;
 use crate::resources::footprint::DECODER;
 
@@ -27,11 +27,11 @@ impl Index {
         let rest = spare - decoders.unwrap_or(0) * DECODER;
         let threads = runtime.threads().min(rest / (times * LOOKING_UP)).max(1);
         let card = match &self.place {
-            IndexPlace::Host(_) => Card::Absent,
+            IndexPlace::Host(_) => CardState::Absent,
             IndexPlace::Card(index) => {
                 // Mates have a reader of their own, and the look-ups need buffers.
                 let room = CardUse::MOST_ROOM.min(index.spare / 4);
-                Card::Ready(CardUse { room, ..CardUse::new(index.gpu, threads) })
+                CardState::Ready(CardUse { room, ..CardUse::new(index.gpu, threads) })
             }
         };
         Needs {

@@ -188,7 +188,7 @@ fn reading_beside_an_index_keeps_to_the_bound_on_the_card() {
     let table = open(&large_file().1).unwrap();
     let room = resources().gpu_memory(512 << 20).run(|runtime| {
         let index = Index::build(table, &IndexPlan::on(testing::on_gpu()), runtime)?;
-        let crate::input::Card::Ready(card) = index.needs(runtime).card else { panic!() };
+        let crate::input::CardState::Ready(card) = index.needs(runtime).card else { panic!() };
         Ok(card.room)
     });
     assert!((100 << 20..128 << 20).contains(&room.unwrap()));

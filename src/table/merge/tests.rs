@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use fastrand::Rng;
 
 use super::Rounds;
-use crate::dna::{spell_word, with_words};
+use crate::dna::{decode_word, with_words};
 use crate::error::Result;
 use crate::resources::Resources;
 use crate::table::reference::{Counts, counts, kff_table};
@@ -25,7 +25,7 @@ fn merged(tables: Vec<Table>, kept: RangeInclusive<u32>) -> Result<(Vec<MergedRo
         let mut count = 0;
         with_words!(set.k, W => {
             let row = |&TaggedEntry { kmer, table, count }: &TaggedEntry<W>| {
-                let letters = kmer.map(spell_word).as_flattened()[..set.k].to_vec();
+                let letters = kmer.map(decode_word).as_flattened()[..set.k].to_vec();
                 (String::from_utf8(letters).unwrap(), table, u64::from(count))
             };
             let by_kmer = |window: &_| {

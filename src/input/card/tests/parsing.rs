@@ -9,10 +9,10 @@ use crate::input::gzip::tests::bgzf;
 use crate::input::probe::{ReadOutcome, records};
 use crate::input::sample::{DeflateSetting, damage, fastq};
 use crate::input::tests::{layout, unended_bgzf};
-use crate::input::{Card, CardUse, Options, Parsing, ReadTotals, Reads, Source};
+use crate::input::{CardState, CardUse, Options, Parsing, ReadTotals, Reads, Source};
 use crate::testing::{self, chunks_of, gpu};
 
-fn read_paths(paths: &[&Path], options: Options, card: Card) -> (ReadOutcome, ReadTotals) {
+fn read_paths(paths: &[&Path], options: Options, card: CardState) -> (ReadOutcome, ReadTotals) {
     let source = |(number, path): (usize, &&Path)| {
         let mut source = Source::new(path).unwrap();
         source.name = format!("input {number}").into();
@@ -24,8 +24,8 @@ fn read_paths(paths: &[&Path], options: Options, card: Card) -> (ReadOutcome, Re
     }
 }
 
-fn card_with(room: usize) -> Card {
-    Card::Ready(CardUse { room, ..CardUse::new(gpu(), 2) })
+fn card_with(room: usize) -> CardState {
+    CardState::Ready(CardUse { room, ..CardUse::new(gpu(), 2) })
 }
 
 /// Returns the card's totals.
@@ -38,7 +38,7 @@ fn assert_like_host(
 ) -> ReadTotals {
     let files = Vec::from_iter(contents.iter().map(|content| testing::file(content)));
     let paths = Vec::from_iter(files.iter().map(|file| file.path()));
-    let (expected, on_host) = read_paths(&paths, options.clone(), Card::Absent);
+    let (expected, on_host) = read_paths(&paths, options.clone(), CardState::Absent);
     let (found, on_card) = read_paths(&paths, options, card_with(room));
     assert_eq!(found.as_ref().err(), expected.as_ref().err(), "{case:?}");
     assert!(found == expected, "{case:?}");

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use super::{Reader, ParallelSizes};
+use super::{ParallelSizes, Reader};
 
 /// All content of gzip data before any fault, and that fault's text. A thread takes `chunk` bytes at
 /// a time, ends a part once it has `full` symbols, and leaves the rest to zlib past `most_symbols`.
