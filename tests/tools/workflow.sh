@@ -80,6 +80,8 @@ grep -q '^1 ' "$out/histogram.txt" || fail "the count filter reached the histogr
 
 refused "groups must not exceed bins" --config groups=12
 refused "'mincount' was unexpected" --config mincount=2
+ln -s all.fq again.fq
+refused "again.fq is given twice" --config 'inputs=[all.fq,again.fq]' output=twice
 "$superk" count -q all.fq -o table.kff.gz
 refused "table.kff.gz is a table of counts" \
     --config 'inputs=[table.kff.gz]' min_count=2 output=tables

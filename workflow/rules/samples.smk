@@ -57,7 +57,13 @@ rule count:
         parsing=PARSING,
     run:
         command = [config["superk"], "count", *input, "-o", output.table]
-        command += ["--histogram", output.histogram, *params.kmers, *params.most, *params.parsing]
+        command += [
+            "--histogram",
+            output.histogram,
+            *params.kmers,
+            *params.most,
+            *params.parsing,
+        ]
         command += ["--memory", f"{resources.mem_mb*4//5}M"]
         command += ["--device", config["device"], "-t", str(threads)]
         steps.count_sample(command, params.least, log[0])
