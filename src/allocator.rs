@@ -1,11 +1,12 @@
 //! The command's allocator. It ends a run that is refused memory with a message and no leftovers,
-//! where Rust would abort.
+//! where Rust would abort. The allocations of [`crate::memory`] get the refusal as an error instead.
 
 use std::alloc::{GlobalAlloc, Layout};
 
 use libmimalloc_sys::{mi_collect, mi_option_arena_reserve, mi_option_purge_delay, mi_option_set};
 use mimalloc::MiMalloc;
 
+use crate::memory::is_fallible;
 use crate::output::remove_all;
 use crate::system;
 
@@ -58,7 +59,7 @@ impl Allocator {
 }
 
 fn granted(memory: *mut u8) -> *mut u8 {
-    if memory.is_null() {
+    if memory.is_null() && !is_fallible() {
         remove_all();
         // SAFETY: the message is valid for its length. Neither call allocates or unwinds.
         unsafe {

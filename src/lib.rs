@@ -62,6 +62,7 @@ mod input;
 mod jobs;
 mod kff;
 mod kind;
+mod memory;
 #[allow(missing_docs, reason = "only `internal` exports it")]
 mod numeric;
 mod output;
@@ -109,7 +110,7 @@ pub use output::{Destinations, Output, Sink, check_extension, format_of};
 pub use resources::{Account, Event, Monitor, Progress, Resources, Stage};
 pub use sample::{Operands, Sample};
 pub use split::partition::Bins;
-pub use split::{SplitFormat, SuperKmer, SuperKmers, superkmers};
+pub use split::{SplitFormat, SuperKmer, SuperKmers, superkmers, superkmers_into};
 pub use table::{CountRule, Entries, Format, Histogram, Index, Operation, Peak, Table};
 
 /// The `superk` command, and what a program that is to be it needs: the binary, and the Python
@@ -118,6 +119,7 @@ pub use table::{CountRule, Entries, Format, Histogram, Index, Operation, Peak, T
 pub mod command {
     pub use crate::allocator::Allocator;
     pub use crate::cli::run;
+    pub use crate::memory::{address_space_left, reserve};
     pub use crate::output::remove_unfinished_on_signals;
 }
 

@@ -21,7 +21,7 @@ mod stencil;
 mod tests;
 mod write;
 
-pub use api::{SuperKmer, SuperKmers, superkmers};
+pub use api::{SuperKmer, SuperKmers, superkmers, superkmers_into};
 pub use format::SplitFormat;
 pub(crate) use gpu::gpu_saving;
 pub(crate) use job::SplitJob;

@@ -7,6 +7,7 @@ pub use text::MatrixFormat;
 use crate::count::CountOptions;
 use crate::dna::with_words;
 use crate::error::{Error, Result, Setting};
+use crate::memory;
 use crate::output::{Output, Sink, Text};
 use crate::resources::{Resources, Runtime};
 use crate::sample::{Sample, load_set};
@@ -154,12 +155,11 @@ impl Matrix {
         while let Some(windows) = rounds.next(kept)? {
             for row in windows.iter().flat_map(|window| of_each_kmer(window)) {
                 let start = self.counts.len();
-                let fits = self.kmers.len() + size_of::<u32>() * start <= room;
-                if !fits
-                    || self.counts.try_reserve(columns).and(self.kmers.try_reserve(set.k)).is_err()
-                {
+                if self.kmers.len() + size_of::<u32>() * start > room {
                     return Err(too_large(room));
                 }
+                memory::reserve(&mut self.counts, columns)?;
+                memory::reserve(&mut self.kmers, set.k)?;
                 self.counts.resize(start + columns, 0);
                 row.iter()
                     .for_each(|entry| self.counts[start + entry.table as usize] = entry.count);

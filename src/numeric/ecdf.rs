@@ -10,10 +10,12 @@ use super::values::ValueSource;
 use super::{cpu, gpu};
 use crate::error::{Error, Result, Setting};
 use crate::gpu::{Buffer, Device, Frame, Grid, Reduce, Scan, Sort, Stream, Sums};
-use crate::system;
+use crate::{memory, system};
 
 /// The values that a thread takes at a time.
 const SHARE: usize = 1 << 16;
+/// The most bytes for each point while a curve is made: the grid, its counts, their sums, the curve.
+const POINT_BYTES: usize = 48;
 
 /// Values that are held whole, at least one. On the CPU, use it within a thread pool.
 pub enum HeldValues {
@@ -73,7 +75,7 @@ impl NumericJob<'_> {
             (ValueSource::Random(random, count), Device::Cpu) => {
                 fits(count)?;
                 // Fresh zeroed memory is first touched by the threads that fill it.
-                values = vec![0.0; count as usize];
+                values = memory::zeroed(count as usize)?;
                 let fill = |(index, share): (usize, &mut [f64])| {
                     Draw { random, first: (index * SHARE) as u64, count: share.len() }.fill(share)
                 };
@@ -85,7 +87,7 @@ impl NumericJob<'_> {
                     let count = values.len() + floats.len();
                     fits(count as u64)?;
                     if count > values.capacity() {
-                        values.reserve_exact((2 * count).min(limit as usize) - values.len());
+                        memory::grow(&mut values, (2 * count).min(limit as usize))?;
                     }
                     values.extend(floats);
                     Ok(())
@@ -111,6 +113,7 @@ impl HeldValues {
 
     /// Two or more evenly spaced X from the minimum to the maximum, with the share of values ≤ X.
     pub fn curve(&mut self, points: usize) -> Result<Vec<(f64, f64)>> {
+        memory::check_room(points.saturating_mul(POINT_BYTES))?;
         let (min, max) = self.extremes()?;
         let grid = grid(min + 0.0, max + 0.0, points);
         let (scale, mut sums) = ((points - 1) as f64 / (max - min), Vec::new());

@@ -92,7 +92,24 @@ fn collect(
 /// # Errors
 /// [`Error::Input`] if the sequence holds any other byte.
 pub fn superkmers(sequence: &[u8], params: Params) -> Result<Vec<SuperKmer>> {
-    const PIECE: usize = 1 << 20;
+    let mut all = Vec::new();
+    superkmers_into(sequence, params, |found| {
+        all.append(found);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+/// As [`superkmers`], and hands them to `take` some thousands at a time.
+///
+/// # Errors
+/// As for [`superkmers`], and any error of `take`.
+pub fn superkmers_into(
+    sequence: &[u8],
+    params: Params,
+    mut take: impl FnMut(&mut Vec<SuperKmer>) -> Result<()>,
+) -> Result<()> {
+    const PIECE: usize = 1 << 16;
     if let Some(at) = sequence.iter().position(|&byte| !is_sequence_byte(byte)) {
         return Err(Error::input(
             "sequence",
@@ -112,8 +129,10 @@ pub fn superkmers(sequence: &[u8], params: Params) -> Result<Vec<SuperKmer>> {
         batch.link(&mut tail, params.k);
         cpu::split(Level::best(), batch.view(), params, &mut runs);
         collect(&batch, &runs, params, &mut open, &mut found);
+        take(&mut found)?;
+        found.clear();
     }
-    Ok(found)
+    Ok(())
 }
 
 /// The super-k-mers of a file, in its order. All cores work ahead of the iterator, in bounded memory.

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{Finder, Index};
 use crate::dna::Batch;
 use crate::error::{Error, Result};
+use crate::memory;
 use crate::pipeline::ScratchStates;
 use crate::resources::Resources;
 
@@ -33,12 +34,12 @@ impl Index {
     /// sequence shorter than k has none.
     ///
     /// # Errors
-    /// [`Error::Input`] if it holds a byte that is no letter, `.`, `-` or `*`, and [`Error::Device`]
-    /// if the GPU fails.
+    /// [`Error::Input`] if it holds a byte that is no letter, `.`, `-` or `*`, [`Error::Device`]
+    /// if the GPU fails, and [`Error::OutOfMemory`] if there is no room for the counts.
     pub fn counts(&self, sequence: impl AsRef<[u8]>) -> Result<Vec<u32>> {
         let sequence = sequence.as_ref();
         let mut finder = Finder::new(self)?;
-        let mut counts = vec![0; (sequence.len() + 1).saturating_sub(self.k)];
+        let mut counts = memory::zeroed((sequence.len() + 1).saturating_sub(self.k))?;
         if counts.is_empty() {
             self.count_piece(&mut finder, sequence, 0, &mut [])?;
         }
@@ -62,7 +63,7 @@ impl Index {
         if sequence.len() <= PIECE {
             return self.counts(sequence);
         }
-        let mut counts = vec![0; sequence.len() + 1 - self.k];
+        let mut counts = memory::zeroed(sequence.len() + 1 - self.k)?;
         let finders = ScratchStates::new(|| Finder::new(self));
         resources.run(|runtime| {
             let pieces = counts.par_chunks_mut(PIECE).enumerate();
