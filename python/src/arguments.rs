@@ -1,15 +1,15 @@
 //! Python's arguments as the library's values. A value of the right type that makes no sense raises
 //! `superk.Error`.
 
-use std::env;
-use std::path::PathBuf;
+use std::path::Path;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::PyString;
-use superk::Resources;
+use superk::command::reserve;
+use superk::{Output, check_extension, format_of};
 
-use crate::error::Error;
+use crate::error::{Error, raised};
 
 /// The letters of a `str` or of `bytes`, which any thread can read without a copy.
 #[derive(FromPyObject)]
@@ -36,11 +36,13 @@ pub fn one_or_many<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>) ->
         Err(error) if given.is_instance_of::<PyString>() => return Err(error.into()),
         Err(_) => {}
     }
-    let extract = |item: PyResult<Bound<'py, PyAny>>| {
+    let mut items = Vec::new();
+    for item in given.try_iter()? {
         given.py().check_signals()?;
-        item?.extract().map_err(Into::into)
-    };
-    given.try_iter()?.map(extract).collect()
+        reserve(&mut items, 1).map_err(raised)?;
+        items.push(item?.extract().map_err(Into::into)?);
+    }
+    Ok(items)
 }
 
 pub fn number<T: TryFrom<i128>>(name: &str, value: i128) -> PyResult<T> {
@@ -63,28 +65,24 @@ pub fn choice<T: Copy>(name: &str, word: &str, choices: &[(&str, T)]) -> PyResul
     })
 }
 
-pub fn resources(
-    device: Option<String>,
-    threads: Option<i128>,
-    memory: Option<i128>,
-    tmp_dir: Option<PathBuf>,
-) -> PyResult<Resources> {
-    let mut resources = Resources::new();
-    if let Some(word) = device.or_else(|| env::var("SUPERK_DEVICE").ok()) {
-        let refused = |cause| Error::new_err(format!("device {word:?}: {cause}"));
-        resources = resources.device(word.parse().map_err(refused)?);
-    }
-    if let Some(threads) = threads {
-        resources = resources.threads(positive("threads", threads)?);
-    }
-    if let Some(bytes) = memory {
-        resources = resources.memory(positive("memory", bytes)?);
-    }
-    if let Some(folder) = tmp_dir {
-        if !folder.is_dir() {
-            return Err(Error::new_err(format!("tmp_dir {} is no folder", folder.display())));
-        }
-        resources = resources.scratch_folder(folder);
-    }
-    Ok(resources)
+/// The format of an output: the one that is `named`, or else the extension's, or else the first. An
+/// extension that promises another is refused.
+pub fn format<T: Copy>(path: &Path, named: Option<&str>, formats: &[(&str, T)]) -> PyResult<T> {
+    let words = Vec::from_iter(formats.iter().map(|(word, _)| *word));
+    let extension = format_of(path);
+    let by_extension = words.iter().copied().find(|word| *word == extension);
+    let format = choice("format", named.or(by_extension).unwrap_or(words[0]), formats)?;
+    let allowed = if named.is_some() { named.as_slice() } else { &words };
+    check_extension(path, allowed).map_err(raised)?;
+    Ok(format)
+}
+
+/// Writes a file, which appears only if `job` succeeds.
+pub fn write_to<T>(
+    path: &Path,
+    job: impl FnOnce(&mut Output) -> Result<T, superk::Error>,
+) -> Result<T, superk::Error> {
+    let mut output = Output::create(path)?;
+    let found = job(&mut output)?;
+    Output::finish([output]).map(|()| found)
 }

@@ -6,9 +6,10 @@ use std::{panic, thread};
 
 use pyo3::prelude::*;
 use superk::command::Allocator;
-use superk::{Monitor, Resources};
+use superk::{Event, Monitor, Resources};
 
-use crate::error::{Error, raised, warn};
+use crate::address_space;
+use crate::error::{Error, inform, raised, warn};
 
 /// The time between two looks for a signal.
 const POLL: Duration = Duration::from_millis(50);
@@ -33,8 +34,13 @@ pub fn interruptibly<T: Send + 'static>(
     resources: &Resources,
     work: impl FnOnce(&Resources) -> Result<T, superk::Error> + Send + 'static,
 ) -> PyResult<T> {
-    let monitor = Monitor::new();
-    let resources = resources.clone().monitor(&monitor);
+    let (warner, warnings) = mpsc::channel();
+    let monitor = Monitor::with_listener(move |event| {
+        if let Event::Warning(warning) = event {
+            _ = warner.send(warning.clone());
+        }
+    });
+    let resources = address_space::fit(resources.clone()).map_err(raised)?.monitor(&monitor);
     let (sender, mut receiver) = mpsc::channel();
     let worker = thread::Builder::new()
         .spawn(move || {
@@ -44,14 +50,17 @@ pub fn interruptibly<T: Send + 'static>(
         .map_err(|cause| Error::new_err(format!("cannot start a thread: {cause}")))?;
     loop {
         let received = wait(py, &mut receiver, POLL);
-        if let Err(exception) = py.check_signals().and_then(|()| warn(py, monitor.take_warnings()))
-        {
+        let pass_on_warnings = |()| warnings.try_iter().try_for_each(|warning| warn(py, &warning));
+        if let Err(exception) = py.check_signals().and_then(pass_on_warnings) {
             monitor.cancel();
             _ = wait(py, &mut receiver, GRACE);
             return Err(exception);
         }
         match received {
-            Ok(result) => return result.map_err(raised),
+            Ok(result) => {
+                monitor.account().samples.iter().try_for_each(|verdict| inform(py, verdict))?;
+                return result.map_err(raised);
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
                 panic::resume_unwind(worker.join().expect_err("only a panic sends no result"))

@@ -1,106 +1,195 @@
-//! `superk.count` and `superk.count_sequences`.
-
-#![expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
+//! The jobs that make a table, or work through one.
 
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use superk::CountOptions;
+use pyo3::types::PyDict;
+use superk::{CombineOptions, CountOptions, CountRule, Operation, UnitigFormat, check_extension};
 
-use crate::arguments::{Sequence, number, one_or_many, positive, resources};
+use crate::arguments::{self, Sequence, choice, one_or_many, write_to};
 use crate::call::interruptibly;
 use crate::error::Error;
+use crate::keywords::{Keywords, of_length};
+use crate::results::{Array, Record, histogram_arrays, record, totals};
+use crate::sample::{Input, Inputs};
 use crate::table::Table;
+
+const OPERATIONS: [(&str, Operation); 3] = [
+    ("union", Operation::Union),
+    ("intersect", Operation::Intersect),
+    ("subtract", Operation::Subtract),
+];
+const COUNT_RULES: [(&str, CountRule); 4] = [
+    ("sum", CountRule::Sum),
+    ("min", CountRule::Min),
+    ("max", CountRule::Max),
+    ("first", CountRule::First),
+];
+const UNITIG_FORMATS: [(&str, UnitigFormat); 2] =
+    [("fasta", UnitigFormat::Fasta), ("gfa", UnitigFormat::Gfa)];
 
 /// Count the k-mers of a file or of several, exactly, into a `Table`.
 ///
 /// A file may be FASTA, FASTQ, BAM or KFF, compressed or not. `k` is 31 unless a KFF input brings
-/// its own. With `forward`, k-mers are taken as read, and not in their canonical spelling; a
-/// forward table stays so. Only those with a count from `min_count` to `max_count` are kept.
-///
-/// Bases below the Phred quality `min_quality` break a read. `phred` is the offset of FASTQ's
-/// qualities, 33 or 64; without it, what looks like Phred+64 is then an error. `allow_truncated`
-/// reads BGZF text that lacks its end block, although reads may be missing.
-///
-/// `device` is "auto", "cpu", "gpu" or "gpu:N"; the default is $SUPERK_DEVICE, or else "auto".
-/// What does not fit `memory` bytes goes to scratch files in `tmp_dir`. The table's methods keep to
-/// the same device, `threads` and memory.
+/// its own. A forward table stays forward, unless `canonical` adds up its strands. `kind` states
+/// whether the input is "reads" or "assembled". It takes the options of counting, parsing and
+/// resources, and the table's methods keep to those resources.
 #[pyfunction]
-#[pyo3(signature = (
-    paths, k = None, *, min_count = 1, max_count = None, forward = false, min_quality = 0,
-    phred = None, allow_truncated = false,
-    device = None, threads = None, memory = None, tmp_dir = None
-))]
+#[pyo3(signature = (paths, k = None, *, canonical = false, **options))]
 pub fn count(
     paths: &Bound<PyAny>,
     k: Option<i128>,
-    min_count: i128,
-    max_count: Option<i128>,
-    forward: bool,
-    min_quality: i128,
-    phred: Option<i128>,
-    allow_truncated: bool,
-    device: Option<String>,
-    threads: Option<i128>,
-    memory: Option<i128>,
-    tmp_dir: Option<PathBuf>,
+    canonical: bool,
+    options: Option<&Bound<PyDict>>,
 ) -> PyResult<Table> {
-    let py = paths.py();
-    let options = options(k, min_count, max_count, forward)?;
-    let mut options =
-        options.min_quality(number("min_quality", min_quality)?).allow_truncated(allow_truncated);
-    if let Some(phred) = phred {
-        options = options.phred(number("phred", phred)?);
+    let mut keywords = Keywords::new("count", options);
+    let options = keywords.counting(k)?.canonical(canonical);
+    let options = keywords.kind(options)?;
+    let files: Vec<PathBuf> = one_or_many(paths)?;
+    if files.is_empty() {
+        return Err(Error::new_err("the list of files is empty"));
     }
-    let resources = resources(device, threads, memory, tmp_dir)?;
-    let paths: Vec<PathBuf> = one_or_many(paths)?;
-    if paths.is_empty() {
-        return Err(Error::new_err("the list of files to count is empty"));
-    }
-    let count = move |resources: &_| superk::count(paths, &options, resources);
-    Ok(Table::new(interruptibly(py, &resources, count)?, resources))
+    let count = move |resources: &_| superk::count(files, &options, resources);
+    Table::make(paths.py(), keywords.resources()?, count)
 }
 
 /// Count the k-mers of a sequence or of several, given as `str` or `bytes`, into a `Table`.
 ///
-/// No k-mer spans two sequences. The options are those of `count`.
+/// No k-mer spans two sequences. It takes `kind`, and the options of counting and resources.
 #[pyfunction]
-#[pyo3(signature = (
-    sequences, k = 31, *, min_count = 1, max_count = None, forward = false,
-    device = None, threads = None, memory = None, tmp_dir = None
-))]
+#[pyo3(signature = (sequences, k = 31, **options))]
 pub fn count_sequences(
     sequences: &Bound<PyAny>,
     k: i128,
-    min_count: i128,
-    max_count: Option<i128>,
-    forward: bool,
-    device: Option<String>,
-    threads: Option<i128>,
-    memory: Option<i128>,
-    tmp_dir: Option<PathBuf>,
+    options: Option<&Bound<PyDict>>,
 ) -> PyResult<Table> {
     let py = sequences.py();
-    let options = options(Some(k), min_count, max_count, forward)?;
-    let resources = resources(device, threads, memory, tmp_dir)?;
+    let mut keywords = Keywords::new("count_sequences", options);
+    let options = keywords.kmers(Some(k))?;
+    let options = keywords.kind(options)?;
     let sequences: Vec<Sequence> = one_or_many(sequences)?;
     let count = move |resources: &_| superk::count_sequences(&sequences, &options, resources);
-    Ok(Table::new(interruptibly(py, &resources, count)?, resources))
+    Table::make(py, keywords.resources()?, count)
 }
 
-fn options(
+/// The two arrays of `Table.histogram` for files, faster and in less memory than through a table.
+///
+/// `k`, `forward` and `canonical` are as for `count`. It takes the options of parsing and resources.
+#[pyfunction]
+#[pyo3(signature = (paths, k = None, *, forward = false, canonical = false, **options))]
+pub fn histogram<'py>(
+    py: Python<'py>,
+    paths: Input,
     k: Option<i128>,
-    min_count: i128,
-    max_count: Option<i128>,
     forward: bool,
-) -> PyResult<CountOptions> {
-    let mut options =
-        CountOptions::new().forward(forward).min_count(number("min_count", min_count)?);
-    if let Some(k) = k {
-        options = options.k(positive("k", k)?);
+    canonical: bool,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<(Array<'py, i64>, Array<'py, i64>)> {
+    let mut keywords = Keywords::new("histogram", options);
+    let options = of_length(k)?.forward(forward).canonical(canonical).parsing(keywords.parsing()?);
+    let counted = interruptibly(py, &keywords.resources()?, move |resources| {
+        superk::count_spectrum(&paths.sample()?, &options, resources)
+    })?;
+    histogram_arrays(py, &counted.histogram)
+}
+
+/// Make a `Table` from the text that another counter has dumped, as `superk import` does.
+///
+/// A dump has lines of a k-mer and its count, bare k-mers, or FASTA with counts as headers. `k` is
+/// that of the first k-mer. It takes `kind`, and the options of counting and resources.
+#[pyfunction]
+#[pyo3(signature = (paths, k = None, **options))]
+pub fn import_counts(
+    py: Python,
+    paths: Input,
+    k: Option<i128>,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<Table> {
+    let mut keywords = Keywords::new("import_counts", options);
+    let options = keywords.kmers(k)?;
+    let options = keywords.kind(options)?;
+    let import = move |resources: &_| superk::import(&paths.sample()?, &options, resources);
+    Table::make(py, keywords.resources()?, import)
+}
+
+/// The "union" of tables, their "intersect", or the first with the others' k-mers left out by
+/// "subtract", as a `Table`. Each of `tables` is a `Table` or the path of one.
+///
+/// `counts` says which count a k-mer gets: "sum", "min", "max" or "first". The default is "min" for
+/// an intersection, and otherwise "sum". It takes `min_count` and `max_count`, which apply to the
+/// result, and the resources.
+#[pyfunction]
+#[pyo3(signature = (operation, tables, *, counts = None, **options))]
+pub fn combine(
+    py: Python,
+    operation: &str,
+    tables: Inputs,
+    counts: Option<&str>,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<Table> {
+    let mut keywords = Keywords::new("combine", options);
+    let mut options = CombineOptions::new(choice("operation", operation, &OPERATIONS)?)
+        .kept(keywords.kept(CountOptions::new())?);
+    if let Some(word) = counts {
+        options = options.counts(choice("counts", word, &COUNT_RULES)?);
     }
-    if let Some(max_count) = max_count {
-        options = options.max_count(positive("max_count", max_count)?);
+    let combine = move |resources: &_| superk::combine(&tables.samples(true)?, &options, resources);
+    Table::make(py, keywords.resources()?, combine)
+}
+
+/// Writes the counts of the k-mers of reads, or of those that files list.
+#[pyfunction]
+#[pyo3(signature = (table, asked, are_reads, output, **options))]
+pub fn query<'py>(
+    py: Python<'py>,
+    table: Input,
+    asked: Input,
+    are_reads: bool,
+    output: PathBuf,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<Record<'py>> {
+    let mut keywords = Keywords::new("query", options);
+    let parsing = keywords.parsing()?;
+    let found = interruptibly(py, &keywords.resources()?, move |resources| {
+        let (table, asked) = (table.sample()?, asked.sample()?);
+        check_extension(&output, &["tsv"])?;
+        write_to(&output, |output| match are_reads {
+            true => superk::query_reads_into(&table, &asked, parsing, output, resources),
+            false => superk::query_list_into(&table, &asked, output, resources),
+        })
+    })?;
+    match are_reads {
+        true => totals(py, found.k, found.input),
+        false => Ok(record!(py, "k": found.k, "kmers": found.input.reads)),
     }
-    Ok(options)
+}
+
+/// Writes the compacted de Bruijn graph.
+#[pyfunction]
+#[pyo3(signature = (sample, k, output, format, **options))]
+pub fn unitigs<'py>(
+    py: Python<'py>,
+    sample: Input,
+    k: Option<i128>,
+    output: PathBuf,
+    format: Option<&str>,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<Record<'py>> {
+    let mut keywords = Keywords::new("unitigs", options);
+    let options = keywords.counting(k)?;
+    let format = arguments::format(&output, format, &UNITIG_FORMATS)?;
+    let graph = interruptibly(py, &keywords.resources()?, move |resources| {
+        let sample = sample.sample()?;
+        write_to(&output, |output| {
+            superk::unitigs_into(&sample, &options, format, output, resources)
+        })
+    })?;
+    Ok(record!(
+        ..totals(py, graph.k, graph.input)?,
+        "kmers": graph.kmers,
+        "kmers_kept": graph.kmers_kept,
+        "unitigs": graph.unitigs,
+        "unitig_bases": graph.bases,
+        "n50": graph.n50,
+    ))
 }

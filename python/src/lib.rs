@@ -1,13 +1,26 @@
 //! The module `superk._superk`, which `superk/__init__.py` exports. The doc comments of its items
 //! are their docstrings, and `superk/_superk.pyi` has their types.
+//!
+//! Some jobs of the library only read and write files. `superk/_rows.py` and `superk/_statistics.py`
+//! wrap those, to take and to return arrays.
 
 #![warn(clippy::undocumented_unsafe_blocks)]
+#![expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
 
+mod address_space;
 mod arguments;
 mod call;
+mod compare;
 mod count;
 mod error;
+mod keywords;
+mod machine;
+mod picking;
+mod qv;
+mod results;
+mod sample;
 mod split;
+mod statistics;
 mod survey;
 mod table;
 
@@ -38,10 +51,14 @@ fn run_command(arguments: Vec<OsString>) {
 mod _superk {
     #[pymodule_export]
     use super::{
-        count::{count, count_sequences},
-        error::{Error, Warning},
+        compare::{compare, matrix},
+        count::{combine, count, count_sequences, histogram, import_counts, query, unitigs},
+        machine::{devices, simulate},
+        picking::{filter, trio},
+        qv::{qv, qv_details},
         run_command,
-        split::superkmers,
+        split::{minimizers, partition, split, stats, superkmers},
+        statistics::{ecdf, loglik, reduce, scan},
         survey::survey,
         table::Table,
     };

@@ -4,32 +4,33 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use superk::command::Allocator;
-use superk::{Entries, Format, Histogram, Index, Resources};
+use pyo3::types::PyDict;
+use superk::command::{Allocator, reserve};
+use superk::{Entries, Format, Index, Kind, Resources, Sample};
 
-use crate::arguments::{Sequence, choice, resources};
+use crate::arguments::{Sequence, choice};
 use crate::call::{BRIEF_BASES, briefly, interruptibly};
 use crate::error::raised;
+use crate::keywords::Keywords;
+use crate::results::{Array, byte_strings, histogram_arrays};
 
 const FORMATS: [(&str, Format); 3] =
     [("kff", Format::Kff), ("tsv", Format::Tsv), ("fasta", Format::Fasta)];
 /// The entries that an iterator takes at once.
 const ENTRIES_AT_ONCE: usize = 1 << 14;
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
-
 /// Distinct k-mers with their counts. It never changes, and threads can share it.
 ///
 /// `count` makes one, and `Table(path)` opens a KFF table that superk or KMC wrote, to be read in
-/// place. `device`, `threads`, `memory` and `tmp_dir` are as for `count`.
+/// place. The options are the resources, which its methods keep to.
 ///
 /// `len(table)` is the number of distinct k-mers. `table[kmer]` is a count, on either strand unless
 /// the table is forward, and 0 if the k-mer is absent. Iterating gives `(kmer, count)`, sorted.
 #[pyclass(frozen, mapping, module = "superk")]
 pub struct Table {
-    table: superk::Table,
+    pub table: superk::Table,
     resources: Resources,
     index: Arc<LazyIndex>,
     /// The last field, so that the others are dropped before it.
@@ -64,42 +65,48 @@ impl LazyIndex {
 }
 
 impl Table {
-    pub fn new(table: superk::Table, resources: Resources) -> Self {
-        Self { table, resources, index: Arc::default(), _release: ReleaseOnDrop }
+    /// The table that a job makes. Its methods keep to the job's resources.
+    pub fn make(
+        py: Python,
+        resources: Resources,
+        job: impl FnOnce(&Resources) -> Result<superk::Table, superk::Error> + Send + 'static,
+    ) -> PyResult<Self> {
+        let table = interruptibly(py, &resources, job)?;
+        Ok(Self { table, resources, index: Arc::default(), _release: ReleaseOnDrop })
     }
 
-    pub fn spectrum(&self, py: Python) -> PyResult<Histogram> {
+    fn entries(&self, py: Python) -> PyResult<Entries> {
         let table = self.table.clone();
-        interruptibly(py, &self.resources, move |resources| table.histogram(resources))
+        interruptibly(py, &self.resources, move |_| Ok(table.iter()))
     }
 }
 
 #[pymethods]
 impl Table {
     #[new]
-    #[pyo3(signature = (path, *, device = None, threads = None, memory = None, tmp_dir = None))]
-    fn open(
-        py: Python,
-        path: PathBuf,
-        device: Option<String>,
-        threads: Option<i128>,
-        memory: Option<i128>,
-        tmp_dir: Option<PathBuf>,
-    ) -> PyResult<Self> {
-        let resources = resources(device, threads, memory, tmp_dir)?;
-        Ok(Self::new(interruptibly(py, &resources, |_| superk::Table::open(path))?, resources))
+    #[pyo3(signature = (path, **options))]
+    fn open(py: Python, path: PathBuf, options: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let resources = Keywords::new("Table", options).resources()?;
+        let open = |resources: &_| Sample::new([path])?.open_table(resources);
+        Self::make(py, resources, open)
     }
 
     /// The length of its k-mers.
     #[getter]
-    pub fn k(&self) -> usize {
+    fn k(&self) -> usize {
         self.table.k()
     }
 
     /// Whether it holds k-mers as they were read, and not in their canonical spelling.
     #[getter]
-    pub fn forward(&self) -> bool {
+    fn forward(&self) -> bool {
         self.table.is_forward()
+    }
+
+    /// What it was counted from: "reads", "assembled", or None if its file does not record that.
+    #[getter]
+    fn kind(&self) -> Option<&'static str> {
+        self.table.kind().map(Kind::name)
     }
 
     /// The count of the k-mer at each position of a sequence, as a NumPy array of uint32.
@@ -124,10 +131,31 @@ impl Table {
 
     /// Two NumPy arrays of int64: each count that occurs, rising, and how many k-mers have it.
     fn histogram<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py, i64>, Array<'py, i64>)> {
-        // Signed and wide, so that products and differences of the two do not wrap around.
-        let widen = |(count, kmers): (u32, u64)| (i64::from(count), kmers as i64);
-        let (counts, kmers): (Vec<_>, Vec<_>) = self.spectrum(py)?.rows().map(widen).unzip();
-        Ok((counts.into_pyarray(py), kmers.into_pyarray(py)))
+        let table = self.table.clone();
+        let histogram = move |resources: &_| table.histogram(resources);
+        histogram_arrays(py, &interruptibly(py, &self.resources, histogram)?)
+    }
+
+    /// Two NumPy arrays: all k-mers in sorted order, as `bytes` of length k, and their uint32 counts.
+    ///
+    /// They take k + 4 bytes a k-mer. `kmers.astype(str)` gives text, at four bytes a letter.
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Array<'py, u32>)> {
+        let (mut letters, mut counts) = (Vec::new(), Vec::new());
+        reserve(&mut letters, self.__len__() * self.k()).map_err(raised)?;
+        reserve(&mut counts, self.__len__()).map_err(raised)?;
+        let mut entries = self.entries(py)?.peekable();
+        while entries.peek().is_some() {
+            py.check_signals()?;
+            briefly(py, || {
+                entries.by_ref().take(ENTRIES_AT_ONCE).try_for_each(|entry| {
+                    let (kmer, count) = entry?;
+                    letters.extend_from_slice(kmer.as_bytes());
+                    counts.push(count);
+                    Ok(())
+                })
+            })?;
+        }
+        Ok((byte_strings(py, letters, self.k())?, counts.into_pyarray(py)))
     }
 
     /// Write it to a file, which appears only when it is complete.
@@ -160,9 +188,7 @@ impl Table {
     }
 
     fn __iter__(&self, py: Python) -> PyResult<TableIterator> {
-        let table = self.table.clone();
-        let entries = interruptibly(py, &self.resources, move |_| Ok(table.iter()))?;
-        Ok(TableIterator { entries, taken: VecDeque::new() })
+        Ok(TableIterator { entries: self.entries(py)?, taken: VecDeque::new() })
     }
 
     fn __repr__(&self) -> String {

@@ -1,29 +1,65 @@
 from collections.abc import Iterable, Iterator
-from os import PathLike
 from typing import Literal, NoReturn, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Unpack
+
+from ._types import (
+    Binning,
+    Counting,
+    Files,
+    Judging,
+    Keeping,
+    KeptCounts,
+    Measuring,
+    NewTable,
+    NewTableOfFiles,
+    Pairing,
+    Parsing,
+    Path,
+    Resources,
+    Result,
+    Sample,
+    Samples,
+    Splitting,
+)
 
 __all__ = [
-    "Error",
     "Table",
-    "Warning",
     "__version__",
+    "combine",
+    "compare",
     "count",
     "count_sequences",
+    "devices",
+    "ecdf",
+    "filter",
+    "histogram",
+    "import_counts",
+    "loglik",
+    "matrix",
+    "minimizers",
+    "partition",
+    "query",
+    "qv",
+    "qv_details",
+    "reduce",
     "run_command",
+    "scan",
+    "simulate",
+    "split",
+    "stats",
     "superkmers",
     "survey",
+    "trio",
+    "unitigs",
 ]
 
-_Path: TypeAlias = str | PathLike[str]
 _Sequence: TypeAlias = str | bytes
+_Histogram: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 __version__: str
-
-class Error(Exception): ...
-class Warning(UserWarning): ...
 
 @type_check_only
 class Reading(TypedDict):
@@ -49,56 +85,118 @@ class Survey(TypedDict):
     alternative: Reading | None
     warnings: list[str]
 
+@type_check_only
+class Quality(TypedDict):
+    assembly: str
+    missing: int
+    kmers: int
+    qv: float
+    error_rate: float
+    solid_found: int
+    solid: int
+    completeness: float
+
+@type_check_only
+class Device(TypedDict):
+    device: str
+    name: str | None
+    memory: int | None
+    problem: str | None
+
 @final
 class Table:
-    def __new__(
-        cls,
-        path: _Path,
-        *,
-        device: str | None = None,
-        threads: int | None = None,
-        memory: int | None = None,
-        tmp_dir: _Path | None = None,
-    ) -> Table: ...
+    def __new__(cls, path: Path, **options: Unpack[Resources]) -> Table: ...
     @property
     def k(self) -> int: ...
     @property
     def forward(self) -> bool: ...
+    @property
+    def kind(self) -> Literal["reads", "assembled"] | None: ...
     def lookup(self, sequence: _Sequence) -> NDArray[np.uint32]: ...
-    def histogram(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
-    def save(self, path: _Path, format: Literal["kff", "tsv", "fasta"] | None = None) -> None: ...
+    def histogram(self) -> _Histogram: ...
+    def arrays(self) -> tuple[NDArray[np.bytes_], NDArray[np.uint32]]: ...
+    def save(self, path: Path, format: Literal["kff", "tsv", "fasta"] | None = None) -> None: ...
     def __len__(self) -> int: ...
     def __getitem__(self, kmer: _Sequence, /) -> int: ...
     def __contains__(self, kmer: _Sequence, /) -> bool: ...
     def __iter__(self) -> Iterator[tuple[str, int]]: ...
 
 def count(
-    paths: _Path | Iterable[_Path],
+    paths: Files,
     k: int | None = None,
     *,
-    min_count: int = 1,
-    max_count: int | None = None,
-    forward: bool = False,
-    min_quality: int = 0,
-    phred: Literal[33, 64] | None = None,
-    allow_truncated: bool = False,
-    device: str | None = None,
-    threads: int | None = None,
-    memory: int | None = None,
-    tmp_dir: _Path | None = None,
+    canonical: bool = False,
+    **options: Unpack[NewTableOfFiles],
 ) -> Table: ...
 def count_sequences(
-    sequences: _Sequence | Iterable[_Sequence],
-    k: int = 31,
-    *,
-    min_count: int = 1,
-    max_count: int | None = None,
-    forward: bool = False,
-    device: str | None = None,
-    threads: int | None = None,
-    memory: int | None = None,
-    tmp_dir: _Path | None = None,
+    sequences: _Sequence | Iterable[_Sequence], k: int = 31, **options: Unpack[NewTable]
 ) -> Table: ...
+def histogram(
+    paths: Files,
+    k: int | None = None,
+    *,
+    forward: bool = False,
+    canonical: bool = False,
+    **options: Unpack[Parsing],
+) -> _Histogram: ...
+def import_counts(paths: Files, k: int | None = None, **options: Unpack[NewTable]) -> Table: ...
+def combine(
+    operation: Literal["union", "intersect", "subtract"],
+    tables: Samples,
+    *,
+    counts: Literal["sum", "min", "max", "first"] | None = None,
+    **options: Unpack[KeptCounts],
+) -> Table: ...
+def survey(
+    table: Sample | None = None,
+    k: int | None = None,
+    *,
+    from_histogram: Path | None = None,
+    ploidy: int = 2,
+    max_count: int | None = None,
+    coverage: float | None = None,
+    **options: Unpack[Parsing],
+) -> Survey: ...
+def qv(
+    reads: Sample, assemblies: Samples, k: int | None = None, **options: Unpack[Judging]
+) -> list[Quality]: ...
+def qv_details(
+    reads: Sample, assemblies: Samples, k: int | None = None, **options: Unpack[Judging]
+) -> Result: ...
+def filter(
+    table: Sample,
+    reads: Files,
+    output: Path,
+    k: int | None = None,
+    *,
+    min_hits: int = 1,
+    min_share: float = 0.0,
+    invert: bool = False,
+    keep_simple: bool = False,
+    mates_output: Path | None = None,
+    singles_output: Path | None = None,
+    **options: Unpack[Pairing],
+) -> dict[str, int]: ...
+def trio(
+    mother: Sample,
+    father: Sample,
+    reads: Files,
+    output: Path,
+    k: int | None = None,
+    **options: Unpack[Binning],
+) -> dict[str, int]: ...
+def compare(
+    samples: Samples, k: int | None = None, *, unpaired: bool = False, **options: Unpack[Counting]
+) -> Result: ...
+def matrix(
+    samples: Samples,
+    k: int | None = None,
+    *,
+    min_samples: int = 1,
+    output: Path | None = None,
+    unpaired: bool = False,
+    **options: Unpack[Counting],
+) -> Result: ...
 def superkmers(
     sequence: _Sequence,
     k: int = 31,
@@ -107,11 +205,76 @@ def superkmers(
     order: Literal["lex", "hash", "signature"] = "lex",
     forward: bool = False,
 ) -> list[tuple[int, int, str]]: ...
-def survey(
-    table: Table,
+def partition(
+    reads: Files,
+    output: Path,
+    k: int | None = None,
+    m: int | None = None,
     *,
-    ploidy: int = 2,
-    max_count: int | None = None,
-    coverage: float | None = None,
-) -> Survey: ...
+    bins: int | None = None,
+    by_minimizer: bool = False,
+    format: Literal["kff", "fasta"] = "kff",
+    drop_counts: bool = False,
+    **options: Unpack[Splitting],
+) -> dict[str, int]: ...
+def simulate(
+    output: Path,
+    set: Literal["short", "long", "genome", "assembly", "poly-g", "amplicon"] = "short",
+    *,
+    bases: int = 30_000_000,
+    seed: int = 42,
+    **options: Unpack[Resources],
+) -> None: ...
+def devices() -> list[Device]: ...
+
+# The package's own modules wrap these.
+def split(
+    reads: Files,
+    k: int | None,
+    m: int | None,
+    output: Path,
+    format: str | None,
+    names: bool,
+    **options: Unpack[Keeping],
+) -> Result: ...
+def minimizers(
+    reads: Files,
+    k: int | None,
+    m: int | None,
+    w: int | None,
+    output: Path,
+    **options: Unpack[Splitting],
+) -> Result: ...
+def stats(
+    reads: Files,
+    k: int | None,
+    m: int | None,
+    per_read: Path | None,
+    per_minimizer: bool,
+    **options: Unpack[Splitting],
+) -> Result: ...
+def query(
+    table: Sample, asked: Files, are_reads: bool, output: Path, **options: Unpack[Parsing]
+) -> Result: ...
+def unitigs(
+    sample: Sample, k: int | None, output: Path, format: str | None, **options: Unpack[Counting]
+) -> Result: ...
+def scan(
+    files: Files | None,
+    exclusive: bool,
+    as_floats: bool,
+    output: Path,
+    **options: Unpack[Measuring],
+) -> None: ...
+def reduce(files: Files | None, **options: Unpack[Measuring]) -> Result: ...
+def loglik(
+    files: Files | None,
+    mu: float | None,
+    sigma: float | None,
+    densities: Path | None,
+    **options: Unpack[Measuring],
+) -> Result: ...
+def ecdf(
+    files: Files | None, points: int, quantiles: list[float], **options: Unpack[Measuring]
+) -> Result: ...
 def run_command(arguments: list[str]) -> NoReturn: ...

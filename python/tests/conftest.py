@@ -26,7 +26,13 @@ def script():
 @pytest.fixture(scope="session")
 def command(script):
     """Runs the command, and returns what it printed."""
-    return lambda *words: subprocess.check_output([script, *map(str, words), "-q"], text=True)
+
+    def run(*words):
+        result = subprocess.run([script, *map(str, words)], capture_output=True, check=False)
+        assert result.returncode == 0, result.stderr
+        return result.stdout.decode()
+
+    return run
 
 
 @pytest.fixture(scope="session")

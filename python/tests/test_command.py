@@ -34,6 +34,23 @@ def test_exit_status(arguments, status, message, script):
     assert message in result.stderr
 
 
+def test_it_starts_without_numpy_and_its_threads():
+    code = "import sys, superk.__main__; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_running_out_of_memory_ends_it_with_a_message(script):
+    """The second runs out in a buffer, whose allocation has no way to fail."""
+    for line in [
+        'seq 3 | "$0" ecdf --points 100000000',
+        '"$0" simulate genome --bases 40M | "$0" stats -k 31 -m 31',
+    ]:
+        words = ["sh", "-c", f"ulimit -v 300000; {line} -t 1 --device cpu -o x", script]
+        result = subprocess.run(words, capture_output=True, text=True, check=False)
+        assert (result.returncode, os.listdir()) == (1, [])
+        assert "superk: error: out of memory" in result.stderr
+
+
 def test_a_path_that_is_not_utf_8(command):
     name = os.fsdecode(b"caf\xe9.fa")
     Path(name).write_text(">r\nAAAA\n")

@@ -26,6 +26,7 @@ def table():
         ({"min_count": -1}, "min_count cannot be -1"),
         ({"min_count": 2**32}, "min_count cannot be"),
         ({"min_count": 3, "max_count": 2}, "must not be above"),
+        ({"min_count": "some"}, 'a count or "auto"'),
         ({"min_quality": 94}, "93"),
         ({"threads": 0}, "threads must be"),
         ({"memory": -1}, "memory must be"),
@@ -62,6 +63,17 @@ def test_bad_options(options, message, sample):
         (superk.survey, "coverage is too low"),
         (lambda table: superk.survey(table, ploidy=3), "1 or 2"),
         (lambda _: superk.survey(superk.count_sequences("AC", 1, forward=True)), "canonical"),
+        (lambda table: superk.survey(table, 21), "4-mers, but k is set to 21"),
+        (lambda table: superk.qv(table, []), "no sample"),
+        (lambda table: superk.qv(table, table), "is a table, but sequences are needed"),
+        (lambda table: superk.filter(table, [], "kept.fq"), "empty"),
+        (lambda table: superk.filter(table, "r", "k", mates="m", unpaired=True), "exclude"),
+        (lambda table: superk.filter(table, "r", "k", singles_output="s"), "needs mates_output"),
+        (lambda _: superk.count([__file__, __file__]), "given twice"),
+        (lambda table: superk.matrix({"kmer": table}), "name of the column"),
+        (lambda table: superk.combine("xor", [table]), "union, intersect, subtract"),
+        (lambda table: superk.unitigs(table, output="g.kff"), "g.kff would not hold KFF"),
+        (superk.query, "either reads or kmers"),
     ],
 )
 def test_bad_input(call, message, table):
@@ -73,6 +85,26 @@ def test_the_wrong_type_is_a_type_error(table):
     for call in [superk.count, superk.count_sequences, table.lookup, superk.survey]:
         with pytest.raises(TypeError):
             call(5)
+
+
+def test_an_unknown_keyword_is_a_type_error(sample):
+    for call in [superk.count, superk.split, superk.reduce, superk.Table]:
+        with pytest.raises(TypeError, match=rf"{call.__name__}\(\) got an unexpected .* 'thread'"):
+            call(sample, thread=2)
+    with pytest.raises(TypeError, match="'threads'"):
+        superk.count(sample, threads="2")
+
+
+def test_a_message_names_the_keyword_that_helps(sample):
+    with pytest.raises(superk.Error, match=r"no coverage peak.*\(see solid=\)$"):
+        superk.qv(sample, sample.with_name("vdv1dwv5.fasta.gz"))
+
+
+def test_an_output_does_not_replace_an_input(table):
+    Path("r.fa").write_text(">r\nGATTACA\n")
+    with pytest.raises(superk.Error, match="both an input and an output"):
+        superk.filter(table, "r.fa", "r.fa")
+    assert os.listdir() == ["r.fa"]
 
 
 def test_the_default_device_is_that_of_the_command(monkeypatch):

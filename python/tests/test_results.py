@@ -37,6 +37,9 @@ def test_a_table_agrees_with_plain_python(k, forward):
     table = superk.count_sequences(iter(sequences), k, forward=forward)
     assert (table.k, table.forward, len(table)) == (k, forward, len(counts))
     assert list(table) == sorted(counts.items())
+    letters, numbers = table.arrays()
+    assert (letters.dtype, numbers.dtype) == (f"S{k}", np.uint32)
+    assert list(zip(letters.astype(str), numbers, strict=True)) == list(table)
     assert list(zip(*table.histogram(), strict=True)) == sorted(Counter(counts.values()).items())
 
     expected = [counts[kmer] for kmer in plain_kmers(whole, k, forward)]
@@ -62,8 +65,9 @@ def test_threads_share_a_table_for_long_sequences(genome):
 @pytest.mark.parametrize("name", ["t.kff", "t.tsv", "t.fa"])
 def test_a_saved_table_has_the_bytes_of_the_command(name, sample, command):
     options = ["--min-count", 2, "--max-count", 50, "--min-quality", 10]
-    command("count", sample, sample, "-k", 21, *options, "-o", f"expected.{name}")
-    table = superk.count([sample, str(sample)], k=21, min_count=2, max_count=50, min_quality=10)
+    Path("copy.fq.gz").write_bytes(sample.read_bytes())
+    command("count", sample, "copy.fq.gz", "-k", 21, *options, "-o", f"expected.{name}")
+    table = superk.count([sample, "copy.fq.gz"], k=21, min_count=2, max_count=50, min_quality=10)
     table.save(name)
     assert Path(name).read_bytes() == Path(f"expected.{name}").read_bytes()
 
@@ -77,6 +81,12 @@ def test_a_table_is_opened_again_and_outlived_by_its_iterator(sample):
     entries = iter(superk.Table(Path("table")))
     assert list(entries) == list(table)
     assert next(entries, None) is None
+
+
+def test_a_table_knows_its_kind(sample, genome):
+    superk.count(sample).save("t.kff")
+    assert superk.Table("t.kff").kind == "reads"
+    assert superk.count_sequences(genome).kind == "assembled"
 
 
 def test_a_kff_input_brings_its_k(genome):
@@ -112,5 +122,12 @@ def test_a_survey_is_that_of_the_command(reads, command):
 
 def test_the_example_in_the_docstring():
     results = doctest.testmod(superk)
+    assert results.attempted > 0
+    assert results.failed == 0
+
+
+def test_the_example_in_the_docs(sample):
+    Path("data").symlink_to(sample.parent)
+    results = doctest.testfile(str(sample.parents[1] / "docs/python.md"), module_relative=False)
     assert results.attempted > 0
     assert results.failed == 0

@@ -1,0 +1,69 @@
+//! The devices of a machine, and data to try them on.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use superk::{Devices, GpuDescription, SimulatedSet, Simulation};
+
+use crate::arguments::{choice, number, positive, write_to};
+use crate::call::interruptibly;
+use crate::keywords::Keywords;
+use crate::results::{Record, record};
+
+const SETS: [(&str, SimulatedSet); 6] = [
+    ("short", SimulatedSet::Short),
+    ("long", SimulatedSet::Long),
+    ("genome", SimulatedSet::Genome),
+    ("assembly", SimulatedSet::Assembly),
+    ("poly-g", SimulatedSet::PolyG),
+    ("amplicon", SimulatedSet::Amplicon),
+];
+
+/// A dict for the processor and for each GPU.
+///
+/// "device" is what the option `device` calls it, "name" its model or its vector level, "memory" a
+/// GPU's bytes, and "problem" the reason that it cannot be used, or None. Without any GPU there is a
+/// row "gpu" that says why.
+#[pyfunction]
+pub fn devices(py: Python<'_>) -> PyResult<Vec<Record<'_>>> {
+    let row = |device: &str, name: Option<String>, memory: Option<usize>, problem: Option<_>| {
+        let problem = problem.as_ref().map(superk::Error::to_string);
+        Ok(record!(py, "device": device, "name": name, "memory": memory, "problem": problem))
+    };
+    let card = |GpuDescription { number, name, memory, usable, .. }| {
+        row(&format!("gpu:{number}"), Some(name), Some(memory), usable.err())
+    };
+    let Devices { vector_level, gpus, .. } = py.detach(superk::devices);
+    let mut rows = vec![row("cpu", Some(vector_level), None, None)];
+    match gpus {
+        Ok(gpus) => rows.extend(gpus.into_iter().map(card)),
+        Err(reason) => rows.push(row("gpu", None, None, Some(reason))),
+    }
+    rows.into_iter().collect()
+}
+
+/// Write seeded reads or a genome to `output`. They are the same on every machine.
+///
+/// `set` is "short" or "long" for FASTQ reads that cover a random genome 30 times, "genome" for one
+/// FASTA record, "assembly" for that with an error in each 10,000 bases, "poly-g" or "amplicon".
+/// `bases` are the bases in all. It takes the resources.
+#[pyfunction]
+#[pyo3(signature = (output, set = "short", *, bases = 30_000_000, seed = 42, **options))]
+pub fn simulate(
+    py: Python,
+    output: PathBuf,
+    set: &str,
+    bases: i128,
+    seed: i128,
+    options: Option<&Bound<PyDict>>,
+) -> PyResult<()> {
+    let simulation = Simulation {
+        set: choice("set", set, &SETS)?,
+        bases: positive("bases", bases)?,
+        seed: number("seed", seed)?,
+    };
+    interruptibly(py, &Keywords::new("simulate", options).resources()?, move |resources| {
+        write_to(&output, |output| simulation.write(output, resources))
+    })
+}
