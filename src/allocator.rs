@@ -37,17 +37,22 @@ impl Allocator {
         }
     }
 
-    /// Under a tight bound on memory, gives each freed block back to the system at once. mimalloc
-    /// otherwise keeps it for a second, which saves page faults but can double the peak.
+    /// Under a tight bound on memory, gives each freed block back to the system at once, and takes no
+    /// huge pages. Keeping blocks for a second and rounding them up saves page faults, but can double
+    /// the peak.
     ///
     /// # Safety
     ///
     /// No other thread may be using this allocator.
     pub unsafe fn fit_bound(bytes: usize) {
-        const TIGHT: usize = 1 << 30;
+        const TIGHT: usize = 512 << 20;
         if bytes < TIGHT {
-            // SAFETY: the call takes only numbers, and no other thread reads mimalloc's settings.
-            unsafe { mi_option_set(mi_option_purge_delay, 0) }
+            // SAFETY: the calls take only numbers, and no other thread reads mimalloc's settings.
+            unsafe {
+                mi_option_set(mi_option_purge_delay, 0);
+                #[cfg(target_os = "linux")]
+                libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64);
+            }
         }
     }
 

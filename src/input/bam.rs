@@ -10,6 +10,8 @@ use crate::dna::{Batch, PairFlag};
 pub(super) const MAGIC: &[u8] = b"BAM\x01";
 /// The bytes of a record before its name.
 const FIXED: usize = 32;
+/// The copies of a read of more bases weigh on the memory.
+const LONG_READ: usize = 1 << 20;
 
 fn read_length(stream: &mut impl Read) -> io::Result<u64> {
     let mut bytes = [0; 4];
@@ -137,6 +139,10 @@ pub(super) fn parse(
             (false, true) => PairFlag::Second,
             _ => PairFlag::Unpaired,
         });
+        if letters.len() > LONG_READ {
+            // The batch is about to copy the read once more.
+            record = noodles_bam::Record::default();
+        }
         batch.push(&letters);
         batch.mask(&qualities, own_lowest);
     }

@@ -137,7 +137,7 @@ pub fn filter(
         let counting = CountOptions { presence_only, ..options.counting.clone() };
         let mut loaded = Loader::new(slice::from_ref(table), &counting, runtime)?.next(floor)?;
         runtime.monitor.note_sample(loaded.verdict());
-        let saving = options.rule.gpu_saving(&loaded.table, &reads.first().sources[0], runtime);
+        let saving = options.rule.gpu_saving(&loaded.table, &reads.first().sources[0]);
         let device = runtime.device_for(reads.first(), saving)?;
         let plan = IndexPlan { device, kept: loaded.kept.clone(), extra_bytes: 0 };
         let index = Index::build(loaded.take_table(), &plan, runtime)?;

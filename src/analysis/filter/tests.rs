@@ -345,7 +345,7 @@ fn a_gpu_is_expected_to_save_most_on_reads_that_do_not_match() {
     let saving = |rule: Threshold, content: &[u8]| {
         let file = testing::file(content);
         let source = Source::new(file.path()).unwrap();
-        resources.run(|runtime| Ok(rule.gpu_saving(&table, &source, runtime))).unwrap()
+        rule.gpu_saving(&table, &source)
     };
     let own = genome()[100..200].to_vec();
     let other = testing::dna(&mut Rng::with_seed(2), 100, b"ACGT");
