@@ -107,6 +107,13 @@ impl HistogramParser {
         let cells = Vec::from_iter(all_cells.clone().filter(|cell| !cell.is_empty()));
         let Some(first) = cells.first() else { return Ok(()) };
         let is_before_rows = self.file.rows.is_empty();
+        // R's `write.table` gives the row names no heading. A blank may be a thousands separator.
+        let has_plain_cells =
+            text.starts_with(b"\"") || !text.iter().any(|byte| b" ,;".contains(byte));
+        if is_before_rows && self.has_header && has_plain_cells && matches!(cells[..], [b"1", _, _])
+        {
+            self.has_row_names = true;
+        }
         let row = match (&cells[..], self.has_row_names) {
             (&[name, value], _) | (&[_, name, value], true) => {
                 parse_whole(value).map(|value| (name, value))
@@ -114,6 +121,8 @@ impl HistogramParser {
             _ => None,
         };
         match row {
+            // pandas numbers the columns that have no name.
+            _ if is_before_rows && text == b",0,1" => self.has_row_names = true,
             Some((b"F0", _)) if is_before_rows => {}
             Some((b"F1", total)) if is_before_rows => self.file.ending = Ending::Total(total),
             None if is_before_rows && !self.has_header && is_word(first) => {
@@ -182,6 +191,9 @@ mod tests {
             "\"\",\"V1\",\"V2\"\n\"1\",1,5e+09\n\"2\",2,1e+05\n",
             ",count,kmers\n0,1,5000000000\n1,2,100000\n",
             ",count,kmers\n,1,5000000000\n,2,100000\n",
+            ",0,1\n0,1,5000000000\n1,2,100000\n",
+            "\"V1\" \"V2\"\n\"1\" 1 5e+09\n\"2\" 2 1e+05\n",
+            "V1\tV2\n1\t1\t5000000000\n2\t2\t100000\n",
             "      1   5000000000\n      2       100000\n",
         ] {
             let rows = vec![(1, 5_000_000_000), (2, 100_000)];
@@ -210,6 +222,7 @@ mod tests {
         {
             assert_eq!(parse(text), Err(NOT_A_ROW), "{text}");
         }
+        assert_eq!(parse("count kmers\n1 1 234\n"), Err(NOT_A_ROW));
         assert!(parse("1,9\n#N/A,5\n3,2\n").unwrap_err().contains("spreadsheet"));
     }
 }

@@ -60,7 +60,12 @@ impl Spectrum {
 
     /// Whether the rarest k-mers were left out, as KMC does by default.
     pub fn lacks_start(&self) -> bool {
-        matches!(self.rows[..], [(2.., CLIFF..), ..])
+        match self.rows[..] {
+            [(2.., CLIFF..), ..] => true,
+            // A cut at the valley leaves a low first row. The slope says what the row before had.
+            [(2.., first), (_, second), ..] => first * first.min(second) > second,
+            _ => false,
+        }
     }
 
     /// The lowest count of which the spectrum has the true number of k-mers.

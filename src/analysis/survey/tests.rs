@@ -191,7 +191,7 @@ fn a_second_organism_is_pointed_out() {
     assert_warns(&diploid(&with(SIZE / 3.0, 40.0)), "the fit is poor");
 
     let organelle = with(1e5, 800.0);
-    assert_warns(&diploid(&organelle), "--max-count");
+    assert_warns(&diploid(&organelle), "a highest count of");
     USUAL.assert_found(&survey(&organelle, &SurveyOptions::new(K).max_count(500)).unwrap());
 }
 
@@ -199,7 +199,7 @@ fn a_second_organism_is_pointed_out() {
 fn a_low_coverage_gives_a_warning_or_no_estimate() {
     assert_warns(&diploid(&SequencingRun { coverage: 4.5, ..USUAL }.histogram()), "rough");
     let inbred = SequencingRun { coverage: 3.0, heterozygosity: 0.0, ..USUAL };
-    assert!(refusal(&inbred.histogram(), SurveyOptions::new(K)).contains("--ploidy 1"));
+    assert!(refusal(&inbred.histogram(), SurveyOptions::new(K)).contains("at a ploidy of 1"));
     let haploid = survey(&inbred.histogram(), &SurveyOptions::new(K).ploidy(1)).unwrap();
     SequencingRun { coverage: 6.0, ..inbred }.assert_found(&haploid);
 
@@ -243,7 +243,9 @@ fn a_cap_that_hides_many_repeats_is_refused_unless_it_is_asked_for() {
     let many = SequencingRun { repeats: &[(400.0, 0.3)], ..USUAL }.histogram();
     for cap in [1000, 10_001] {
         let capped = bounded(&many, 1, cap);
-        assert!(refusal(&capped, SurveyOptions::new(K)).contains(&format!("--max-count {cap}")));
+        assert!(
+            refusal(&capped, SurveyOptions::new(K)).contains(&format!("a highest count of {cap}"))
+        );
         let chosen = survey(&capped, &SurveyOptions::new(K).max_count(cap)).unwrap();
         SequencingRun { size: 0.7 * SIZE, ..USUAL }.assert_found(&chosen);
     }
