@@ -3,6 +3,7 @@
 
 mod assessment;
 mod missing;
+mod opener;
 mod result;
 #[cfg(test)]
 mod tests;
@@ -13,12 +14,12 @@ pub use result::{AssemblyQuality, Occurrences, Qv, QvDetails};
 
 use crate::count::CountOptions;
 use crate::error::{Error, Result, Setting, Warning};
-use crate::input::{Container, InputCounts, Options, Reads, Source};
 use crate::kind::Kind;
 use crate::resources::{Resources, Runtime};
 use crate::sample::{Loader, Sample};
-use crate::table::{Copies, Floor, Index, IndexPlan};
+use crate::table::{Copies, Floor, Histogram, Index, IndexPlan};
 use assessment::Assessment;
+use opener::Opener;
 
 const DEFAULT_K: usize = 21;
 
@@ -126,13 +127,16 @@ fn assess(
     runtime.monitor.note_sample(loaded.verdict());
 
     let mut assessment = Assessment::new(&index, solid, options.wants_spectrum, runtime)?;
-    let later = (1..assemblies.len()).map(|number| opener.open(number, input.clone()));
+    let mut first = Some(first);
     let mut rows = Vec::new();
-    for (assembly, sample) in [Ok(first)].into_iter().chain(later).zip(assemblies) {
-        let assembly = assembly?;
+    for (number, sample) in assemblies.iter().enumerate() {
+        let assembly = first.take().map_or_else(|| opener.open(number, input.clone()), Ok)?;
         let row = assessment.add(&assembly, sample.paths().join(","), details)?;
         runtime.monitor.note_read(&assembly.totals());
         runtime.monitor.expect_kmers(&assembly.totals(), row.occurrences.kmers);
+        if loaded.table.kind == Some(Kind::Reads) {
+            opener.review(number, &assembly)?;
+        }
         rows.push(row);
     }
     let total = assessment.total();
@@ -141,6 +145,11 @@ fn assess(
         let message =
             format!("no k-mer of {name} has a count of {solid} or more, so completeness is NA");
         runtime.monitor.warn(Warning::new(message, &[Setting::Solid]));
+    }
+    if loaded.table.kind == Some(Kind::Reads)
+        && let Some(doubt) = doubt_coverage(&index.histogram, total.occurrences)
+    {
+        runtime.monitor.warn(doubt);
     }
     if loaded.table.kind == Some(Kind::Assembled) && opener.has_reads() {
         runtime
@@ -155,57 +164,14 @@ fn assess(
     Ok(Qv { k, forward, input: loaded.input, solid, assemblies: rows, total, histogram, spectrum })
 }
 
-/// Opens the assemblies, and refuses a mixture of reads and FASTA. Reads beside an assembly were
-/// nearly always meant as further reads to judge it by.
-struct Opener<'a> {
-    reads: &'a Sample,
-    assemblies: &'a [Sample],
-    /// A pipe's is unknown until it is opened.
-    containers: Vec<Option<Container>>,
-}
-
-impl<'a> Opener<'a> {
-    fn new(reads: &'a Sample, assemblies: &'a [Sample]) -> Result<Self> {
-        let container = |sample: &Sample| Container::of(sample.files().first()?);
-        let opener =
-            Self { reads, assemblies, containers: assemblies.iter().map(container).collect() };
-        opener.check().map(|()| opener)
-    }
-
-    fn open(&mut self, number: usize, input: Options) -> Result<Reads> {
-        let files = self.assemblies[number].sequences()?;
-        Source::check_distinct(&files)?;
-        let opened = Reads::open(files, Options { counts: InputCounts::Needed, ..input })?;
-        if opened.k().is_some() {
-            let cause =
-                format!("{} holds k-mers, but an assembly has to be sequences", opened.name);
-            return Err(Error::Usage(cause));
-        }
-        self.containers[number] = opened.container();
-        self.check().map(|()| opened)
-    }
-
-    fn has_reads(&self) -> bool {
-        self.containers.iter().flatten().any(|container| container.holds_reads())
-    }
-
-    fn check(&self) -> Result<()> {
-        if !self.has_reads() || !self.containers.contains(&Some(Container::Fasta)) {
-            return Ok(());
-        }
-        let paths = |of_reads: bool| {
-            let samples = self.assemblies.iter().zip(&self.containers);
-            let chosen =
-                samples.filter(|(_, own)| own.is_some_and(Container::holds_reads) == of_reads);
-            Vec::from_iter(chosen.map(|(sample, _)| sample.paths().join(",")))
-        };
-        Err(Error::Usage(format!(
-            "{} holds reads, but stands among the assemblies. A comma joins files of reads: \
-             superk qv {},{} {}",
-            paths(true)[0],
-            self.reads.paths().join(","),
-            paths(true).join(","),
-            paths(false).join(" "),
-        )))
-    }
+/// A warning if chance alone leaves much of what is missing uncovered by the reads.
+fn doubt_coverage(reads: &Histogram, found: Occurrences) -> Option<String> {
+    let coverage = reads.peak()?.count;
+    let uncovered = found.kmers as f64 * (-f64::from(coverage)).exp();
+    (found.missing > 0 && uncovered > found.missing as f64 / 4.0).then(|| {
+        format!(
+            "the QV is only a lower bound: at a k-mer coverage of {coverage}, the reads lack about \
+             {uncovered:.0} right k-mers by chance"
+        )
+    })
 }

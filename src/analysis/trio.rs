@@ -6,13 +6,14 @@ mod rule;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::filter::{PairSummary, Pairing, ReadBinner, ReadSet};
 use crate::count::CountOptions;
-use crate::error::{InFile, Result};
+use crate::error::{Error, InFile, Result, Setting};
 use crate::output::{Folder, Output};
 use crate::resources::{Resources, Runtime};
-use crate::sample::{Loader, Sample};
+use crate::sample::{Loader, Sample, mates};
 use crate::table::{Floor, Index, IndexPlan};
 use markers::Markers;
 use rule::BINS;
@@ -75,8 +76,9 @@ pub struct TrioSummary {
 /// appears only when it is complete.
 ///
 /// # Errors
-/// [`Input`](crate::Error::Input) for a parent without a coverage peak or without markers,
-/// [`Usage`](crate::Error::Usage) for a folder that is not empty, and otherwise as for
+/// [`Error::Input`] for a parent without a coverage peak or without markers, and for
+/// parents that differ only by errors, [`Error::Usage`] for two lanes as parents and
+/// for a folder that is not empty, and otherwise as for
 /// [`filter`](crate::filter()).
 pub fn trio(
     mother: &Sample,
@@ -86,6 +88,15 @@ pub fn trio(
     folder: &Path,
     resources: &Resources,
 ) -> Result<TrioSummary> {
+    if let ([one, ..], [other, ..]) = (mother.files(), father.files())
+        && mates::are_lanes(one, other)
+    {
+        return Err(Error::Usage(format!(
+            "{} and {} are lanes of one sample, and not a mother and a father; join all files of \
+             each parent with commas",
+            one.name, other.name
+        )));
+    }
     let parents = [mother.clone(), father.clone()];
     let reads = child.files().iter().chain(options.pairing.files());
     resources.run_job(
@@ -123,7 +134,11 @@ fn sort(
     })?;
     parents.iter().for_each(|parent| runtime.monitor.note_sample(parent.verdict()));
     let solid = [solid[0], solid[1]];
+    let names = [0, 1].map(|parent| parents[parent].table.name.clone());
     let (markers, table) = Markers::find(parents, solid, runtime)?;
+    if options.solid.is_none() && markers.seem_errors {
+        return Err(of_one_individual(names));
+    }
 
     let plan = IndexPlan::on(runtime.device_for(reads.first(), Index::GPU_SAVING)?);
     let index = Index::build(table, &plan, runtime)?;
@@ -136,6 +151,14 @@ fn sort(
         reads: PairSummary::new(reads, &totals, runtime),
         binned: std::array::from_fn(|bin| totals.reads[bin]),
     })
+}
+
+fn of_one_individual([mother, father]: [Arc<str>; 2]) -> Error {
+    let cause = format!(
+        "it differs from {mother} hardly but by errors, so the two seem to be of one individual; \
+         join all files of each parent with commas, or choose the lowest count of a marker"
+    );
+    Error::refusal(father, cause, &[Setting::Solid])
 }
 
 /// A folder that does not exist is filled under a hidden name, which the next run clears if this

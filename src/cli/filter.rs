@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use superk::FilterOptions;
+use superk::{FilterOptions, Sample};
 
 use super::content::Content;
 use super::context::{Context, Summary};
@@ -16,7 +16,8 @@ use super::terminal::Result;
 #[derive(Args)]
 #[command(mut_arg("k", tables::with_default_k(31)))]
 pub(super) struct Arguments {
-    /// Sequences, counted on the spot (A,B or @FILE for several files), or a KFF table
+    /// Sequences, counted on the spot, or a KFF table. Mates go together, and A,B or @FILE joins
+    /// further files
     table: PathBuf,
     /// FASTA, FASTQ or BAM, plain or compressed; `-` or nothing for standard input; @FILE for a list
     /// of paths
@@ -53,10 +54,21 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
+    /// The table and the reads. The table takes its mate along, if reads are left after that.
+    fn samples(&self, context: &mut Context) -> Result<(Sample, Sample)> {
+        if self.reads.len() < 2 {
+            let reads = context.sample(&self.reads)?;
+            return Ok((context.sample([&self.table])?, reads));
+        }
+        let operands = context.operands([&self.table].into_iter().chain(&self.reads))?;
+        let mut operands = operands.unpaired(self.tables.unpaired);
+        let table = operands.take_sample().expect("the argument is required");
+        Ok((table, operands.into_sample().expect("the table takes two arguments at most")))
+    }
+
     pub fn run(self) -> Result<()> {
         let mut context = Context::new(&self.common, &self.tables.bounds)?;
-        let reads = context.sample(&self.reads)?;
-        let table = context.sample([&self.table])?;
+        let (table, reads) = self.samples(&mut context)?;
         let pairing = self.pairs.pairing(self.tables.unpaired, &mut context)?;
         let mut outputs = vec![context.output(self.output.as_deref(), Content::Records)?];
         for path in [&self.mates_output, &self.singles_output] {

@@ -14,7 +14,7 @@ use super::terminal::Result;
 #[group(id = "pairing", conflicts_with = "unpaired")]
 pub(super) struct PairFlags {
     /// The second reads of the pairs, in the same order; a pair is judged as one [default: pairs are
-    /// noticed in adjacent files of mates, in interleaved reads and in BAM]
+    /// noticed in files of mates, in interleaved reads and in BAM]
     #[arg(long, value_name = "FILE")]
     mates: Option<PathBuf>,
     /// Each read is followed by its mate, and one that is not is an error

@@ -1,52 +1,123 @@
 //! Tells the two files of a paired-end run from files that only lie side by side.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::input::{Container, Head, Source};
 
 /// The records of each file that are compared.
 const RECORDS: usize = 8;
 
-/// Groups files in their order. A group is one file, or two adjacent mates.
-pub(crate) fn group(sources: Vec<Source>) -> Vec<Vec<Source>> {
-    let mut groups: Vec<Vec<Source>> = Vec::new();
+/// Files of reads, with their mates found.
+#[derive(Default)]
+pub(crate) struct Grouping {
+    /// Each is one file or two mates, in the order of their first files.
+    pub groups: Vec<Vec<Source>>,
+    /// Two FASTQ files whose reads have equal names, though nothing else shows them to be mates.
+    pub namesakes: Option<[Arc<str>; 2]>,
+}
+
+/// Finds the mates among files, wherever they stand: a shell lists all first reads before the second
+/// for `*_R1* *_R2*`.
+pub(crate) fn group(sources: Vec<Source>) -> Grouping {
+    let has_several = sources.len() > 1;
+    let mut found = Grouping::default();
+    // The files that have no mate yet, with their groups, by the name of their first read.
+    let mut single = HashMap::<Vec<u8>, Vec<(usize, FileStart)>>::new();
     for source in sources {
-        match groups.last_mut() {
-            Some(last) if matches!(&last[..], [first] if are_mates(first, &source)) => {
-                last.push(source);
+        let Some(start) = has_several.then(|| FileStart::of(&source)).flatten() else {
+            found.groups.push(vec![source]);
+            continue;
+        };
+        let earlier = single.entry(start.first_name().to_vec()).or_default();
+        let mates = earlier.iter().enumerate().filter(|(_, (_, other))| other.is_mate_of(&start));
+        // Simulated lanes may all have the same names of reads.
+        let best = mates.max_by_key(|(_, (_, other))| are_named_as_mates(&other.path, &start.path));
+        match best.map(|(place, _)| place) {
+            Some(place) => found.groups[earlier.remove(place).0].push(source),
+            None => {
+                earlier.push((found.groups.len(), start));
+                found.groups.push(vec![source]);
             }
-            _ => groups.push(vec![source]),
         }
     }
-    groups
+    let neighbours = single.values().flat_map(|starts| starts.windows(2));
+    let namesakes = neighbours.filter(|two| two[0].1.is_namesake_of(&two[1].1));
+    let first = namesakes.min_by_key(|two| two[0].0);
+    found.namesakes = first.map(|two| [0, 1].map(|side| two[side].1.path.clone()));
+    found
 }
 
 /// Whether two regular files hold the first and the second reads of the same pairs, in either order.
 pub(crate) fn are_mates(one: &Source, other: &Source) -> bool {
-    let may_be_mate = |container, header: &[u8]| {
-        container == Container::Fastq || mark_of(header).is_some_and(MateMark::suits_fasta)
-    };
-    let head = |source| {
+    other.can_be_read_again()
+        && FileStart::of(one).is_some_and(|first| {
+            FileStart::of(other).is_some_and(|second| first.is_mate_of(&second))
+        })
+}
+
+/// Whether two files are named alike but for Illumina's number of a lane, as in `_L001`.
+pub(crate) fn are_lanes(one: &Source, other: &Source) -> bool {
+    let [one, other] = [one, other].map(|file| file.name.rsplit_once("_L00"));
+    one.zip(other).is_some_and(|((sample, rest), (other_sample, other_rest))| {
+        sample == other_sample && rest != other_rest && rest.get(1..) == other_rest.get(1..)
+    })
+}
+
+/// The first records of a regular file that may be a mate. There is at least one.
+struct FileStart {
+    path: Arc<str>,
+    head: Head,
+}
+
+impl FileStart {
+    fn of(source: &Source) -> Option<Self> {
+        let may_be_mate =
+            |container, header: &[u8]| container == Container::Fastq || has_certain_mark(header);
         let head = Head::of(source, RECORDS, may_be_mate)?;
-        head.headers.iter().all(|header| may_be_mate(head.container, header)).then_some(head)
-    };
-    if !other.can_be_read_again() {
-        return false;
+        let suits = head.headers.iter().all(|header| may_be_mate(head.container, header));
+        (suits && !head.headers.is_empty()).then(|| Self { path: source.name.clone(), head })
     }
-    let Some((first, second)) = head(one).and_then(|first| Some((first, head(other)?))) else {
-        return false;
-    };
-    let pairs = || first.headers.iter().zip(&second.headers);
-    if first.container != second.container || pairs().next().is_none() {
-        return false;
+
+    /// The part of the first read's name that its mate has too.
+    fn first_name(&self) -> &[u8] {
+        match name_of(&self.head.headers[0]) {
+            [stem @ .., b'/' | b'.', b'1'..=b'3'] => stem,
+            name => name,
+        }
     }
-    let have_marks = pairs().all(|(one, other)| have_mate_marks(one, other))
-        || pairs().all(|(one, other)| have_mate_marks(other, one));
-    let have_equal_names = pairs().all(|(one, other)| name_of(one) == name_of(other));
-    have_marks
-        || first.container == Container::Fastq
-            && have_equal_names
-            && are_named_as_mates(file_name(one), file_name(other))
+
+    fn all_pairs(&self, other: &Self, agree: impl Fn(&[u8], &[u8]) -> bool) -> bool {
+        let mut pairs = self.head.headers.iter().zip(&other.head.headers);
+        self.head.container == other.head.container && pairs.all(|(one, other)| agree(one, other))
+    }
+
+    fn has_equal_names(&self, other: &Self) -> bool {
+        self.head.container == Container::Fastq
+            && self.all_pairs(other, |one, other| name_of(one) == name_of(other))
+    }
+
+    /// Whether the reads have equal names, and no mark to say that they are the same reads.
+    fn is_namesake_of(&self, other: &Self) -> bool {
+        self.has_equal_names(other) && !has_certain_mark(&self.head.headers[0])
+    }
+
+    fn is_mate_of(&self, other: &Self) -> bool {
+        let [stem, other_stem] = [&self.path, &other.path].map(|path| super::name::stem(path));
+        let are_numbered_namesakes = self.is_namesake_of(other)
+            && is_illumina_name(self.first_name())
+            && digits_that_differ(stem, other_stem).is_some();
+        self.all_pairs(other, have_mate_marks)
+            || other.all_pairs(self, have_mate_marks)
+            || self.has_equal_names(other) && are_named_as_mates(&self.path, &other.path)
+            || are_numbered_namesakes
+    }
+}
+
+/// Whether a name gives a cluster's place on a flow cell, which only mates share.
+fn is_illumina_name(name: &[u8]) -> bool {
+    let is_number = |field: &&[u8]| !field.is_empty() && field.iter().all(u8::is_ascii_digit);
+    name.rsplit(|&byte| byte == b':').take_while(is_number).count() >= 4
 }
 
 /// What a header says of its read's place in a pair.
@@ -60,11 +131,9 @@ pub(crate) struct MateMark<'a> {
     pub digit: u8,
 }
 
-impl MateMark<'_> {
-    /// Versions of accessions end in `.1` and `.2` too.
-    fn suits_fasta(self) -> bool {
-        self.separator != b'.'
-    }
+/// Whether a header has a mark that only a mate has. Versions of accessions end in `.1` and `.2` too.
+pub(crate) fn has_certain_mark(header: &[u8]) -> bool {
+    mark_of(header).is_some_and(|mark| mark.separator != b'.')
 }
 
 /// The mate mark of a header: `NAME/1`, `NAME 1:N:…`, ENA's `NAME COMMENT/1`, or `NAME.1`.
@@ -81,7 +150,8 @@ pub(crate) fn mark_of(header: &[u8]) -> Option<MateMark<'_>> {
     Some(MateMark { stem, separator, digit: digit - b'0' })
 }
 
-fn have_mate_marks(first: &[u8], second: &[u8]) -> bool {
+/// Whether two headers are marked as those of a first read and of its mate.
+pub(crate) fn have_mate_marks(first: &[u8], second: &[u8]) -> bool {
     let Some((one, other)) = mark_of(first).zip(mark_of(second)) else { return false };
     let stems_agree = one.stem == other.stem
         // SRA's tools write `RUN.7.1 COMMENT/1`, with a mark in both places.
@@ -96,10 +166,6 @@ fn words(header: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn name_of(header: &[u8]) -> &[u8] {
     words(header).next().unwrap_or_default()
-}
-
-fn file_name(source: &Source) -> &str {
-    Path::new(&*source.name).file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// Whether two files are named alike but for `_1` and `_2`, or `R1` and `R2` after a separator. Their
@@ -159,7 +225,7 @@ mod tests {
             Source::new(&path).unwrap()
         });
         assert_eq!(are_mates(&one, &other), are_mates(&other, &one));
-        group(vec![one, other]).len() == 1
+        group(vec![one, other]).groups.len() == 1
     }
 
     #[test]
@@ -197,6 +263,15 @@ mod tests {
             assert_eq!(pairs_up(files, ["SRR1.#"; 2]), expected, "{files:?}");
         }
         assert!(!pairs_up(["s_1.fq", "s_2.fq"], ["SRR1.#", "SRR2.#"]));
+    }
+
+    #[test]
+    fn equal_places_on_a_flow_cell_make_mates_of_numbered_files() {
+        let name = "A001:7:HXY:1:1101:15:#";
+        assert!(pairs_up(["s1.fq", "s2.fq"], [name; 2]));
+        assert!(pairs_up(["s.1.fq", "s.2.fq"], [name; 2]));
+        assert!(!pairs_up(["raw.fq", "trimmed.fq"], [name; 2]));
+        assert!(!pairs_up(["trim1.fq", "trim2.fq"], [&format!("{name} 1:N:0:1"); 2]));
     }
 
     #[test]

@@ -42,7 +42,7 @@ pub(super) fn tell_apart(samples: &[(&str, &str)]) -> Result<Vec<String>> {
             {
                 let [(name, one), (_, other)] = [samples[first], samples[second]];
                 return Err(Error::Usage(format!(
-                    "two samples have the name '{name}': {one} and {other}; rename or link one"
+                    "two samples have the name '{name}': {one} and {other}; give one another name"
                 )));
             }
             for at in alike {

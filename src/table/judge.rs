@@ -38,6 +38,11 @@ impl FastaRecords {
         self.bases / self.records.max(1)
     }
 
+    /// Whether the records are many, short and of one length.
+    pub fn are_like_untrimmed_reads(self) -> bool {
+        self.are_short() && self.have_one_length()
+    }
+
     fn are_short(self) -> bool {
         SHORT_READ.contains(&self.mean_length())
     }
@@ -87,7 +92,7 @@ fn is_coverage(peak: Peak, rows: Rows, records: Option<FastaRecords>) -> bool {
 /// Contigs and probes hardly overlap. Variants of one gene share k-mers of much higher counts.
 fn are_thin_reads(rows: Rows, records: FastaRecords) -> bool {
     let is_thin = rows.within(..=THIN_COUNTS).occurrences() > rows.occurrences() * 2.0 / 3.0;
-    records.are_short() && records.have_one_length() && is_thin && !has_cliff(rows)
+    records.are_like_untrimmed_reads() && is_thin && !has_cliff(rows)
 }
 
 /// Whether a row that has a tenth of the k-mers is over ten times as high as the next. From a mean

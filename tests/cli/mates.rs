@@ -141,3 +141,31 @@ fn a_table_brings_its_k_from_a_pipe_in_any_place() {
     let in_turn = "mkfifo a b; (cat mother_R?.fq > a; cat father.fa > b) & timeout 60 superk compare a b -k 21";
     assert_eq!(column(&folder.out(in_turn), "shared"), expected);
 }
+
+#[test]
+fn the_table_of_a_filter_takes_its_mate_along() {
+    let folder = family();
+    let joined = folder.out("superk filter mother_R1.fq,mother_R2.fq child.fq");
+    assert!(!joined.is_empty());
+    assert_eq!(folder.out("superk filter mother_R1.fq mother_R2.fq child.fq"), joined);
+}
+
+#[test]
+fn two_files_of_one_parent_are_no_mother_and_father() {
+    let folder = family();
+    folder.out("cp mother_R1.fq m_L001.fq; cp mother_R2.fq m_L002.fq");
+    let lanes = "superk trio m_L001.fq m_L002.fq father.kff child.fq -o bins --unpaired";
+    folder.says(lanes, 2, &["lanes of one sample", "commas"]);
+    folder.out("superk simulate --bases 6M | split -l 80000 -d - half");
+    folder.says("superk trio half00 half01 child.fq -o bins", 1, &["one individual"]);
+    assert!(!folder.path("bins").exists());
+}
+
+#[test]
+fn reads_in_fasta_are_refused_among_the_assemblies() {
+    let folder = family();
+    for mate in [1, 2] {
+        folder.write(&format!("r_{mate}.fa"), fasta(&reads(mate, &genome(0, 6000), 20)));
+    }
+    folder.says("superk qv r_1.fa r_2.fa mother.fa", 2, &["superk qv r_1.fa,r_2.fa mother.fa"]);
+}

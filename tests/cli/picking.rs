@@ -86,6 +86,16 @@ fn files_of_mates_are_noticed_among_others() {
     );
     assert_eq!(folder.out(&format!("{filter} --unpaired")).lines().count(), 4 * 9);
 
+    let globs = "superk filter host.fa ?_R1.fq ?_R2.fq --invert";
+    assert_eq!(folder.out(globs), format!("{a1}{a2}{b1}{b2}"));
+    folder.says("superk filter host.fa <(cat a_R1.fq) <(cat a_R2.fq)", 2, &["mate of", "--mates"]);
+    folder.out("cp single.fq other.fq");
+    folder.says(
+        "superk filter host.fa single.fq other.fq",
+        0,
+        &["warning", "equal names", "--mates"],
+    );
+
     let apart = format!("{filter} -o 1.fq --mates-output 2.fq");
     folder.says(&apart, 2, &["single.fq", "--singles-output"]);
     assert!(!folder.path("1.fq").exists());
@@ -206,16 +216,16 @@ fn looking_up_keeps_to_its_memory_on_any_number_of_threads() {
     folder.write("long.fa", format!(">r\n{long}\n").repeat(12));
     folder.write("long.fq", String::from_iter((0..12).map(|read| fastq(&read.to_string(), &long))));
     folder.write("long.bam", bam(&[("r", 4, &long[..]); 12]));
-    for (command, mebibytes) in [
-        ("filter --invert host.kff r.fq.gz", 120),
-        ("filter --invert host.kff r.fq.gz --mates r.fq.gz", 120),
-        ("query host.kff --reads r.fq.gz", 120),
-        ("filter --invert host.kff long.fa", 120),
-        ("filter --invert host.kff long.fq", 120),
-        ("filter --invert host.kff long.bam", 120),
+    for command in [
+        "filter --invert host.kff r.fq.gz",
+        "filter --invert host.kff r.fq.gz --mates r.fq.gz",
+        "query host.kff --reads r.fq.gz",
+        "filter --invert host.kff long.fa",
+        "filter --invert host.kff long.fq",
+        "filter --invert host.kff long.bam",
     ] {
-        let peak = folder
-            .peak_memory(&format!("superk {command} --device cpu --memory {mebibytes}M -t 32"));
-        assert!(peak < mebibytes << 20, "{command}: {} MiB", peak >> 20);
+        let peak =
+            folder.peak_memory(&format!("superk {command} --device cpu --memory 120M -t 32"));
+        assert!(peak < 120 << 20, "{command}: {} MiB", peak >> 20);
     }
 }

@@ -142,3 +142,19 @@ fn the_spectrum_of_a_wrong_assembly_keeps_the_bound_on_memory() {
     assert!(folder.peak_memory_in_all(qv) <= 100 << 20);
     assert!(folder.read("cn.tsv").contains("\n1\t0\t399"));
 }
+
+#[test]
+fn a_qv_that_the_coverage_limits_is_called_a_lower_bound() {
+    let folder = Folder::new();
+    let own = genome(1, 50_000);
+    folder.write("thin.fq", fastq(&reads(1, &own, 7), "")).write("genome.fa", fasta(&[own]));
+    folder.says("superk qv thin.fq genome.fa", 0, &["warning", "lower bound"]);
+}
+
+#[test]
+fn a_table_that_is_cut_at_its_valley_gives_no_error_rate() {
+    let folder = Folder::new();
+    folder.out("superk simulate --bases 6M | superk count -k 21 --min-count auto -o t.kff");
+    folder.out("superk survey t.kff -o survey.json");
+    assert!(folder.json("survey.json")["error_rate"].is_null());
+}

@@ -7,7 +7,8 @@ use super::names::{are_alike, may_have_mate, pair_up};
 use super::queue::Queue;
 use super::read_set::{Lane, PairLayout};
 use super::records::{RecordRef, Records};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Setting};
+use crate::sample::mates::{has_certain_mark, have_mate_marks};
 
 /// The ordered stage of a lane without a file of mates.
 pub(super) struct Pairer<'a> {
@@ -17,12 +18,14 @@ pub(super) struct Pairer<'a> {
     pairs: u64,
     /// The header of the last record that has been handed on, where pairs are noticed.
     last: Option<Records>,
+    /// The header of the current file's first record, where pairs are noticed.
+    first_of_file: Option<Records>,
 }
 
 impl<'a> Pairer<'a> {
     /// `has_qualities` is that of the lanes before, if they had records.
     pub fn new(lane: &'a Lane, has_qualities: Option<bool>) -> Self {
-        Self { lane, queue: Queue::new(has_qualities), pairs: 0, last: None }
+        Self { lane, queue: Queue::new(has_qualities), pairs: 0, last: None, first_of_file: None }
     }
 
     pub fn has_qualities(&self) -> Option<bool> {
@@ -31,6 +34,9 @@ impl<'a> Pairer<'a> {
 
     /// Returns the fragments that the next batch completes.
     pub fn add(&mut self, records: Records) -> Result<Fragments> {
+        if matches!(self.lane.layout, PairLayout::Noticed) && !records.rows.is_empty() {
+            self.note_file(records.row(0))?;
+        }
         self.queue.push(records)?;
         let mut count = self.queue.len();
         let pairs_before = self.pairs;
@@ -43,6 +49,31 @@ impl<'a> Pairer<'a> {
             _ => {}
         }
         Ok(Fragments { slices: self.queue.take(count), pairs_before, ..Fragments::default() })
+    }
+
+    /// Refuses a file that begins with the mate of the first read of the file before. Pipes cannot
+    /// be seen to be mates before they are read, and their pairs would be parted.
+    fn note_file(&mut self, first_of_batch: RecordRef) -> Result<()> {
+        let (file, header) = (&first_of_batch.records.file, first_of_batch.header());
+        if self.first_of_file.as_ref().is_some_and(|first| first.file == *file) {
+            return Ok(());
+        }
+        match self.first_of_file.replace(first_of_batch.header_alone()) {
+            Some(before)
+                if have_mate_marks(before.row(0).header(), header)
+                    && (before.has_qualities || has_certain_mark(header)) =>
+            {
+                Err(Error::NeedsChoice {
+                    cause: format!(
+                        "{file} begins with the mate of the first read of {}, but only regular \
+                         files whose reads are in step pair up by themselves",
+                        before.file
+                    ),
+                    settings: &[Setting::Mates, Setting::Unpaired],
+                })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The number of waiting records whose pairs no later record can change.

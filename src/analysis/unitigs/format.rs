@@ -8,7 +8,6 @@ const LONGEST: usize = 320;
 const SIGNS: [&[u8]; 2] = [b"+", b"-"];
 
 /// How unitigs are written.
-/// How unitigs are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
