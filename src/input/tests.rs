@@ -214,7 +214,10 @@ fn bgzf_without_its_end_block_needs_room_for_its_longest_record() {
                 reads.batches::<()>(Needs::default()).run(&pool).map(|()| reads.totals().warnings)
             };
             assert_eq!(warnings(0, false).unwrap(), [format!("input: {SEEMS_WHOLE}")]);
-            assert!(warnings(1, false).unwrap_err().to_string().contains("--allow-truncated"));
+            assert_eq!(
+                warnings(1, false).unwrap_err().settings(),
+                [crate::Setting::AllowTruncated]
+            );
             assert_eq!(warnings(1, true).unwrap(), [format!("input: {MAY_BE_CUT}")]);
         }
     }

@@ -54,7 +54,7 @@ fn scans_are_exact_or_fail(device: Device) {
     assert!(
         scan(&array[..array.len() - 1], Sums::Inclusive, false).unwrap_err().contains("truncated")
     );
-    assert!(scan(b"1\n0.5\n", Sums::Inclusive, true).unwrap_err().contains("--float"));
+    assert!(scan(b"1\n0.5\n", Sums::Inclusive, true).unwrap_err().contains("no integer"));
     assert_eq!(scan(b"2\n0.5\n3\n", Sums::Exclusive, false).unwrap(), b"0\n2\n2.5\n");
 
     // An overflow counts even if later values undo it, and ends at the first float.
@@ -213,7 +213,7 @@ fn text_is_read_as_people_save_it_or_refused_with_its_line() {
         ("a\nb\n", "line 2: \"b\""),
         ("depth\r1\r2\r", "CR line ends"),
         ("99999999999999999999\n", "line 1: overflow"),
-        (">r\nACGT\n", "--of"),
+        (">r\nACGT\n", "what to measure"),
         ("depth\n\n", "no values"),
         (&late, "line 9001: "),
     ];

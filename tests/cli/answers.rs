@@ -39,7 +39,8 @@ fn qv_counts_an_error_but_no_gap() {
     );
     assert!(folder.read("cn.svg").contains("2 copies"));
 
-    folder.out("superk count reads.fq -k 21 -o t.kff; superk qv t.kff a.fa b.fa -o q.json");
+    folder
+        .out("superk count reads.fq -k 21 -o t.kff; superk qv t.kff a.fa b.fa --solid 1 -o q.json");
     let rows = folder.json("q.json");
     assert!((rows[0]["qv"].as_f64().unwrap() - 29.867).abs() < 1e-3, "{rows}");
     assert!(rows[1]["qv"].is_null());
@@ -61,8 +62,8 @@ fn a_table_is_a_kff_file_or_anything_that_can_be_counted() {
     folder.says("superk filter t.kff reads.fq --min-count 2", 1, &["t.kff", "no 25-mer"]);
     folder.says("superk filter t.kff reads.fq -k 31", 2, &["t.kff holds 25-mers"]);
     folder.says("superk filter t.kff reads.fq --forward", 2, &["canonical"]);
-    folder.says("superk filter t.kff reads.fq --memory 1M", 2, &["needs 49 MiB"]);
-    folder.says("superk filter t.kff reads.fq -o t.kff", 2, &["both an input and an output"]);
+    folder.says("superk filter t.kff reads.fq --memory 1M", 1, &["needs 49 MiB"]);
+    folder.says("superk filter t.kff reads.fq -o reads.fq", 2, &["both an input and an output"]);
     folder.says("superk filter - < a.fa", 2, &["only once"]);
     folder.says("superk filter t.kff reads.fq a.fa", 1, &["a.fa", "FASTA and FASTQ"]);
 }

@@ -51,7 +51,7 @@ fn what_cannot_be_counted_right_is_refused() {
         ("count 3.kff -k 4", 2, "3-mers"),
         ("count 3.kff 4.kff", 2, "4.kff"),
         ("count 3.kff --forward", 2, "canonical"),
-        ("count a.fa --min-count 3 --max-count 2", 2, "--max-count"),
+        ("count a.fa --min-count 3 --max-count 2", 2, "above the highest"),
         ("count a.fa -k 65 --device gpu", 2, "k=64"),
         ("count a.fa --gpu-memory 100M", 2, "at least"),
         ("count a.fa --tmp-dir none", 1, "none"),
@@ -60,7 +60,7 @@ fn what_cannot_be_counted_right_is_refused() {
         ("combine union 3.kff runs.kff", 1, "runs.kff: not a table"),
         ("query a.fa AAA", 1, "a.fa: not a table"),
         ("query 3.kff AAAA", 2, "3-mers"),
-        ("query 3.kff AAA -o 3.kff", 2, "both an input and an output"),
+        ("count 3.kff -o 3.kff", 2, "both an input and an output"),
         ("partition a.fa -o .", 2, "not empty"),
         ("partition a.fa -o bins --by-minimizer", 2, "-m 8"),
     ] {

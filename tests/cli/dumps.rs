@@ -19,7 +19,7 @@ fn import_writes_the_table_that_count_would() {
     for k in [1, 31, 70] {
         with_table(&format!("-k {k}")).out(&format!(
             r#"superk count reads.fq -k {k} --forward | tac > strands.tsv
-            superk import strands.tsv -o a.kff --chunk-size 999; cmp a.kff t.kff
+            superk import strands.tsv -o a.kff --kind reads --chunk-size 999; cmp a.kff t.kff
             superk import --forward strands.tsv | tac | cmp - strands.tsv
             awk '{{ print ">" $2; print tolower($1) }}' strands.tsv | gzip | superk import | cmp - t.tsv
             awk '{{ while ($2--) print $1 }}' strands.tsv > bare.txt
@@ -41,7 +41,7 @@ fn import_adds_up_repeats_and_names_what_it_cannot_read() {
     );
     folder.says("superk import a --device gpu", 0, &["saturate", "on the CPU"]);
     folder.says("superk import a b -o t.kff", 1, &["b: line 2", "4 bases", "k is 3"]);
-    folder.says("superk import a -k 4", 2, &["3-mers", "-k is 4"]);
+    folder.says("superk import a -k 4", 2, &["3-mers", "k is set to 4"]);
     folder.says("superk import $SAMPLE", 1, &["`superk count`"]);
     folder.says("superk import /dev/null", 0, &["no records"]);
     for command in ["count a", "compare a b", "info a"] {
@@ -55,9 +55,12 @@ fn info_sums_a_table_up() {
     let folder = Folder::new();
     folder.write("a.fa", ">r\nAAAAACGT\n");
     let text = folder.out("superk count a.fa -k 3 --format kff | superk info -");
-    assert_eq!(text, "k\t3\nforward\tfalse\ndistinct_kmers\t3\nkmers\t6\nmax_count\t3\nkind\tNA\n");
+    assert_eq!(
+        text,
+        "k\t3\nforward\tfalse\ndistinct_kmers\t3\nkmers\t6\nmax_count\t3\nkind\tassembled\n"
+    );
     folder.out("superk count a.fa -k 9 --forward -o none.kff; superk info none.kff -o info.json");
-    let empty = json!({"k": 9, "forward": true, "distinct_kmers": 0, "kmers": 0, "max_count": 0, "kind": null});
+    let empty = json!({"k": 9, "forward": true, "distinct_kmers": 0, "kmers": 0, "max_count": 0, "kind": "assembled"});
     assert_eq!(folder.json("info.json"), empty);
 }
 
@@ -102,5 +105,9 @@ fn combine_picks_counts_and_filters_the_result() {
         let found = folder.out(&format!("superk combine {arguments} a.kff b.kff c.kff"));
         assert_eq!(found.replace(['\t', '\n'], " "), expected, "{arguments}");
     }
-    folder.says("superk combine union a.kff --min-count 3 --max-count 2", 2, &["--max-count"]);
+    folder.says(
+        "superk combine union a.kff --min-count 3 --max-count 2",
+        2,
+        &["above the highest"],
+    );
 }

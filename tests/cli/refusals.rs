@@ -78,12 +78,17 @@ fn a_forward_table_stays_forward_wherever_it_stands() {
 fn the_strands_of_a_forward_table_are_added_up_only_on_purpose() {
     let folder = with_tables();
     for inputs in ["f.kff t.kff", "t.kff f.kff", "<(cat f.kff) <(cat t.kff)"] {
-        folder.says(&format!("superk count {inputs}"), 2, &["canonical", "forward", "--canonical"]);
+        folder.says(
+            &format!("superk count {inputs}"),
+            2,
+            &["canonical", "forward", "adds up its strands"],
+        );
     }
     assert_eq!(folder.out("superk count f.kff t.kff --canonical"), "AAA\t4\nAAT\t4\n");
     let graph = |table| folder.out(&format!("superk unitigs {table} --min-count 1 -q 2>&1"));
     assert_eq!(graph("f.kff"), graph("t.kff"));
-    folder.says("superk compare a.fa <(cat f.kff) -k 3", 2, &["forward"]);
+    let compared = |table| folder.out(&format!("superk compare a.fa {table} | cut -f 3-"));
+    assert_eq!(compared("<(cat f.kff)"), compared("f.kff"));
 }
 
 #[test]

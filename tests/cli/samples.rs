@@ -52,13 +52,15 @@ fn matrix_has_a_column_for_each_sample() {
     let header = "kmer 001 1e5 a<b&\"c\n";
     assert_eq!(rows(""), format!("{header}AAA 2 0 0\nAAC 1 1 2\nACC 1 1 0\nTAA 0 1 0\n"));
     assert_eq!(rows("--min-samples 3"), format!("{header}AAC 1 1 2\n"));
-    assert_eq!(rows("--min-count 2"), format!("{header}AAA 2 0 0\nAAC 0 0 2\n"));
+    // Only the reads are thinned.
+    assert_eq!(rows("--min-count 2"), format!("{header}AAA 2 0 0\nAAC 1 0 2\nACC 1 0 0\n"));
     assert_eq!(rows("--min-samples 2 -o m.tsv.gz; gzip -dc m.tsv.gz").lines().count(), 3);
 
     folder.out("superk matrix @list --min-count 2 -o m.json; superk matrix none.fa -o 0.json");
     let expected = json!([
         {"kmer": "AAA", "001": 2, "1e5": 0, "a<b&\"c": 0},
-        {"kmer": "AAC", "001": 0, "1e5": 0, "a<b&\"c": 2},
+        {"kmer": "AAC", "001": 1, "1e5": 0, "a<b&\"c": 2},
+        {"kmer": "ACC", "001": 1, "1e5": 0, "a<b&\"c": 0},
     ]);
     assert_eq!(folder.json("m.json"), expected);
     assert_eq!(folder.json("0.json"), json!([]));
@@ -75,7 +77,7 @@ fn samples_that_cannot_be_told_apart_or_compared_are_refused() {
     folder.says("superk compare @list -o 001.fa", 2, &["001.fa"]);
     folder.says("superk compare @list none.fa", 0, &["sample none.fa has no k-mer"]);
     let many = "for name in $(seq 20); do ln c.kff $name.kff; done";
-    folder.says(&format!("{many}; superk compare *.kff --memory 2K"), 2, &["needs", "--memory"]);
+    folder.says(&format!("{many}; superk compare *.kff --memory 2K"), 1, &["needs", "--memory"]);
 }
 
 #[test]

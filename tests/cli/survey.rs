@@ -116,7 +116,7 @@ fn what_supports_no_estimate_is_refused() {
         ("--from-histogram empty", 1, "no rows"),
         ("--from-histogram /dev/zero", 1, "64 KiB"),
         ("--from-histogram fastk.hist", 1, "Histex -G"),
-        ("--from-histogram plain", 2, "give it with -k"),
+        ("--from-histogram plain", 2, "(see -k)"),
         ("--from-histogram kat -k 21", 2, "of 27-mers"),
         ("--from-histogram twice r.fa", 2, "cannot be used with"),
         ("r.fa --ploidy 4", 2, "--ploidy"),

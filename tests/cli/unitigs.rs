@@ -39,18 +39,9 @@ fn reads_and_their_tables_give_unitigs_with_just_their_kmers() {
     folder.out(
         "superk count $SAMPLE --forward -o table.kff
          superk unitigs table.kff -t 1 | cmp - reads.fa
-         superk count table.kff --min-count 2 | sed 's/\t.*/\t1/' > once.tsv
+         superk count table.kff --canonical --min-count 2 | sed 's/\t.*/\t1/' > once.tsv
          superk count reads.fa | cmp - once.tsv",
     );
-}
-
-#[test]
-fn a_genome_needs_a_lower_count() {
-    let folder = Folder::new();
-    folder.out("superk simulate genome --bases 5000 -o genome.fa");
-    folder.says("superk unitigs -q genome.fa", 0, &["warning", "use --min-count 1"]);
-    folder.out("superk unitigs genome.fa --min-count 1 --report run.json");
-    assert_eq!(folder.json("run.json")["n50"], 5000);
 }
 
 #[test]
@@ -61,6 +52,6 @@ fn an_even_k_and_too_little_memory_are_refused() {
         folder.says(&format!("superk unitigs {input} -o out.fa"), 2, &["odd k of 3 or more"]);
     }
     let tight = "superk unitigs read.fa -k 5 --min-count 1 --memory 1M -o out.fa";
-    folder.says(tight, 2, &["MiB of memory", "--memory allows 1 MiB"]);
+    folder.says(tight, 1, &["MiB of memory", "1 MiB are allowed", "--memory"]);
     assert_eq!(folder.names(), ["even.kff", "read.fa"]);
 }
