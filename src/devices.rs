@@ -27,7 +27,7 @@ pub struct GpuDescription {
     pub name: String,
     /// The bytes of its memory.
     pub memory: usize,
-    /// Its compute capability.
+    /// The card's compute capability.
     pub capability: (i32, i32),
     /// The reason, if the kernels cannot run on it.
     pub usable: Result<()>,

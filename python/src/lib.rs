@@ -29,7 +29,7 @@ use std::ffi::OsString;
 use pyo3::prelude::*;
 use superk::command::{self, Allocator};
 
-/// It serves this module alone: Python keeps its own allocator.
+/// The allocator of this module alone: Python keeps its own allocator.
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;
 

@@ -65,7 +65,7 @@ pub fn byte_strings(py: Python<'_>, letters: Vec<u8>, length: usize) -> PyResult
     letters.into_pyarray(py).call_method1("view", (format!("S{length}"),))
 }
 
-/// The same words as an array of `str`.
+/// Words of one length that lie back to back, as an array of `str`.
 pub fn strings(py: Python<'_>, letters: Vec<u8>, length: usize) -> PyResult<Bound<'_, PyAny>> {
     byte_strings(py, letters, length)?.call_method1("astype", (format!("U{length}"),))
 }

@@ -97,7 +97,7 @@ impl Table {
         self.table.k()
     }
 
-    /// Whether it holds k-mers as they were read, and not in their canonical spelling.
+    /// Whether it holds k-mers as they were read, and not in their canonical form.
     #[getter]
     fn forward(&self) -> bool {
         self.table.is_forward()

@@ -17,7 +17,7 @@ The functions share these groups of options, with the defaults of the `superk` c
 counting
     Only the k-mers with a count from `min_count` to `max_count` are kept; `min_count="auto"` drops
     the errors of reads with a coverage peak. With `forward`, k-mers are taken as they are read, and
-    not in their canonical spelling.
+    not in their canonical form.
 parsing
     Bases below the Phred quality `min_quality` break a read. `phred` is the offset of FASTQ's
     qualities, 33 or 64; without it, what looks like Phred+64 is then an error. `allow_truncated`

@@ -26,11 +26,11 @@ const QUALITIES: &[u8; 16] = b"FFFFFFFFFFFFFF:,";
 pub enum SimulatedSet {
     /// FASTQ reads of 150 bases: both strands of a random genome 30 times, 0.5% substituted
     Short,
-    /// The same with reads of 10,000 bases
+    /// As `short`, with reads of 10,000 bases
     Long,
     /// One random FASTA record
     Genome,
-    /// The same record with one substitution in each 10,000 bases
+    /// The record of `genome` with one substitution in each 10,000 bases
     Assembly,
     /// Short reads, every other one all G
     PolyG,

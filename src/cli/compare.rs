@@ -57,7 +57,7 @@ impl Arguments {
 /// The rows of the result. There may be millions, so JSON is a list with an object on each line.
 struct Pairs<'a> {
     comparison: &'a Comparison,
-    /// As the format spells them.
+    /// The samples' names, as the format writes them.
     names: Vec<String>,
     /// What comes before each column's value.
     prefixes: [String; COLUMNS.len()],
@@ -69,14 +69,19 @@ impl<'a> Pairs<'a> {
     const THREADS: usize = 8;
 
     fn new(comparison: &'a Comparison, is_json: bool) -> Self {
-        let spell = |name: &String| if is_json { json!(name).to_string() } else { name.clone() };
+        let written = |name: &String| if is_json { json!(name).to_string() } else { name.clone() };
         let prefixes = std::array::from_fn(|column| match (is_json, column) {
             (false, 0) => String::new(),
             (false, _) => "\t".into(),
             (true, 0) => format!("\n{{\"{}\":", COLUMNS[column]),
             (true, _) => format!(",\"{}\":", COLUMNS[column]),
         });
-        Self { comparison, names: comparison.names.iter().map(spell).collect(), prefixes, is_json }
+        Self {
+            comparison,
+            names: comparison.names.iter().map(written).collect(),
+            prefixes,
+            is_json,
+        }
     }
 
     fn write(&self, output: &mut Output, resources: &Resources) -> Result<()> {

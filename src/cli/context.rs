@@ -81,7 +81,7 @@ impl Context {
         Ok(operands)
     }
 
-    /// The same for inputs that are read as one.
+    /// Looks up inputs as `operands` does, to be read as one.
     pub fn sample<'a>(
         &mut self,
         arguments: impl IntoIterator<Item = &'a PathBuf>,

@@ -61,7 +61,7 @@ pub(super) struct Kmers {
     /// Length of a k-mer, up to 256 [default: 31, or that of a KFF input]
     #[arg(short, value_parser = between(1, MAX_K))]
     pub k: Option<usize>,
-    /// Take words as they are read, not in their canonical spelling
+    /// Take words as they are read, not in their canonical form
     #[arg(long)]
     pub forward: bool,
 }

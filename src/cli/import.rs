@@ -20,7 +20,7 @@ pub(super) struct Arguments {
     /// The length that the k-mers must have [default: that of the first]
     #[arg(short, value_parser = between(1, MAX_K))]
     k: Option<usize>,
-    /// Keep the k-mers as they are spelled, and do not add up their two strands
+    /// Keep the k-mers as they are written, and do not add up their two strands
     #[arg(long)]
     forward: bool,
     #[command(flatten)]

@@ -122,7 +122,7 @@ pub(crate) fn write_page(
     write_sized((PANEL.0, height), output, draw)
 }
 
-/// The same for any width and height.
+/// Writes a plot of any width and height.
 pub(crate) fn write_sized(
     size: (u32, u32),
     output: &mut Output,

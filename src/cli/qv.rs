@@ -137,15 +137,15 @@ impl QvDetails for Details {
     fn sequence(&mut self, name: &[u8], occurrences: Occurrences, k: usize) -> Result<()> {
         let Some(output) = &mut self.per_sequence else { return Ok(()) };
         let Occurrences { missing, kmers, .. } = occurrences;
-        let qv = spell(occurrences.qv(k));
-        let error_rate = spell(occurrences.error_rate(k));
+        let qv = as_text(occurrences.qv(k));
+        let error_rate = as_text(occurrences.error_rate(k));
         output.write(name)?;
         output.write(format!("\t{missing}\t{kmers}\t{qv}\t{error_rate}\n").as_bytes())
     }
 }
 
 /// A number as a column has it.
-fn spell(number: f64) -> String {
+fn as_text(number: f64) -> String {
     if number.is_nan() { "NA".into() } else { number.to_string() }
 }
 
@@ -161,7 +161,7 @@ fn escape(name: &str) -> String {
 fn render(found: &Qv, is_json: bool) -> String {
     // Each cell as text, and as JSON, in which a float that is not finite becomes null.
     let whole = |number: u64| (number.to_string(), json!(number));
-    let float = |number: f64| (spell(number), json!(number));
+    let float = |number: f64| (as_text(number), json!(number));
     let total = Some(&found.total).filter(|_| found.assemblies.len() > 1);
     let rows = found.assemblies.iter().chain(total).map(|row| {
         [

@@ -21,7 +21,7 @@ pub(super) fn with_default_k(k: usize) -> impl FnOnce(Arg) -> Arg {
 pub(super) struct TableFlags {
     #[arg(short, value_parser = between(1, MAX_K))]
     k: Option<usize>,
-    /// Count words as they are read, not in their canonical spelling
+    /// Count words as they are read, not in their canonical form
     #[arg(long)]
     forward: bool,
     #[command(flatten)]

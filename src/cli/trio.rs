@@ -18,7 +18,7 @@ pub(super) struct Arguments {
     /// The mother's reads, counted on the spot, or a KFF table of them. Mates go together, and
     /// A,B or @FILE joins further files
     mother: PathBuf,
-    /// The same of the father
+    /// The father's reads or table, likewise
     father: PathBuf,
     /// The child's reads: FASTA, FASTQ or BAM, plain or compressed
     #[arg(required = true)]

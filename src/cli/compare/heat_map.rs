@@ -172,7 +172,7 @@ fn scale(indices: impl Iterator<Item = f64>) -> Range<f64> {
     (low * steps).floor() / steps..(high * steps).ceil() / steps
 }
 
-/// That of a place on the scale, from 0 to 1.
+/// The colour of a place on the scale, from 0 to 1.
 fn colour(depth: f64) -> RGBColor {
     if depth.is_nan() {
         return NO_VALUE;
