@@ -135,7 +135,7 @@ fn assess(
         runtime.monitor.note_read(&assembly.totals());
         runtime.monitor.expect_kmers(&assembly.totals(), row.occurrences.kmers);
         if loaded.table.kind == Some(Kind::Reads) {
-            opener.review(number, &assembly)?;
+            opener.review(number, &assembly, &row)?;
         }
         rows.push(row);
     }
@@ -170,8 +170,8 @@ fn doubt_coverage(reads: &Histogram, found: Occurrences) -> Option<String> {
     let uncovered = found.kmers as f64 * (-f64::from(coverage)).exp();
     (found.missing > 0 && uncovered > found.missing as f64 / 4.0).then(|| {
         format!(
-            "the QV is only a lower bound: at a k-mer coverage of {coverage}, the reads lack about \
-             {uncovered:.0} right k-mers by chance"
+            "the QV is only a lower bound: at a k-mer coverage of {coverage}, the reads lack many \
+             right k-mers by chance"
         )
     })
 }

@@ -144,6 +144,9 @@ impl Context {
             }
             many => self.inform(tally(many)),
         }
+        if summary.parameters["forward"] == true {
+            self.inform("k-mers are forward: their two strands are kept apart");
+        }
         let read = summary.input.map(read_in_words);
         let totals = summary
             .totals

@@ -85,7 +85,14 @@ impl Sample {
         let own = Vec::from_iter(samples.iter().map(Self::name));
         let paths = samples.iter().map(Self::first_path);
         let named = Vec::from_iter(own.iter().map(String::as_str).zip(paths));
-        let names = name::tell_apart(&named)?;
+        // Mates keep their mark if that tells them from an assembly beside them.
+        let names = name::tell_apart(&named).or_else(|_| {
+            let with_marks = samples.iter().map(|sample| {
+                let path = sample.first_path();
+                (sample.name.as_deref().unwrap_or(name::stem(path)), path)
+            });
+            name::tell_apart(&Vec::from_iter(with_marks))
+        })?;
         match names.iter().zip(&named).find(|(name, _)| name.contains(char::is_control)) {
             Some((_, (_, file))) => Err(Error::Usage(format!(
                 "{file:?}: a sample's name cannot hold a tab or another control character"

@@ -8,25 +8,16 @@ use crate::input::{Container, Head, Source};
 /// The records of each file that are compared.
 const RECORDS: usize = 8;
 
-/// Files of reads, with their mates found.
-#[derive(Default)]
-pub(crate) struct Grouping {
-    /// Each is one file or two mates, in the order of their first files.
-    pub groups: Vec<Vec<Source>>,
-    /// Two FASTQ files whose reads have equal names, though nothing else shows them to be mates.
-    pub namesakes: Option<[Arc<str>; 2]>,
-}
-
-/// Finds the mates among files, wherever they stand: a shell lists all first reads before the second
-/// for `*_R1* *_R2*`.
-pub(crate) fn group(sources: Vec<Source>) -> Grouping {
+/// Groups files in the order of their first. A group is one file, or two mates wherever they stand:
+/// for `*_R1* *_R2*`, a shell lists all first reads before the second.
+pub(crate) fn group(sources: Vec<Source>) -> Vec<Vec<Source>> {
     let has_several = sources.len() > 1;
-    let mut found = Grouping::default();
+    let mut groups = Vec::new();
     // The files that have no mate yet, with their groups, by the name of their first read.
     let mut single = HashMap::<Vec<u8>, Vec<(usize, FileStart)>>::new();
     for source in sources {
         let Some(start) = has_several.then(|| FileStart::of(&source)).flatten() else {
-            found.groups.push(vec![source]);
+            groups.push(vec![source]);
             continue;
         };
         let earlier = single.entry(start.first_name().to_vec()).or_default();
@@ -34,18 +25,14 @@ pub(crate) fn group(sources: Vec<Source>) -> Grouping {
         // Simulated lanes may all have the same names of reads.
         let best = mates.max_by_key(|(_, (_, other))| are_named_as_mates(&other.path, &start.path));
         match best.map(|(place, _)| place) {
-            Some(place) => found.groups[earlier.remove(place).0].push(source),
+            Some(place) => groups[earlier.remove(place).0].push(source),
             None => {
-                earlier.push((found.groups.len(), start));
-                found.groups.push(vec![source]);
+                earlier.push((groups.len(), start));
+                groups.push(vec![source]);
             }
         }
     }
-    let neighbours = single.values().flat_map(|starts| starts.windows(2));
-    let namesakes = neighbours.filter(|two| two[0].1.is_namesake_of(&two[1].1));
-    let first = namesakes.min_by_key(|two| two[0].0);
-    found.namesakes = first.map(|two| [0, 1].map(|side| two[side].1.path.clone()));
-    found
+    groups
 }
 
 /// Whether two regular files hold the first and the second reads of the same pairs, in either order.
@@ -97,14 +84,10 @@ impl FileStart {
             && self.all_pairs(other, |one, other| name_of(one) == name_of(other))
     }
 
-    /// Whether the reads have equal names, and no mark to say that they are the same reads.
-    fn is_namesake_of(&self, other: &Self) -> bool {
-        self.has_equal_names(other) && !has_certain_mark(&self.head.headers[0])
-    }
-
     fn is_mate_of(&self, other: &Self) -> bool {
         let [stem, other_stem] = [&self.path, &other.path].map(|path| super::name::stem(path));
-        let are_numbered_namesakes = self.is_namesake_of(other)
+        let are_numbered_namesakes = self.has_equal_names(other)
+            && !has_certain_mark(&self.head.headers[0])
             && is_illumina_name(self.first_name())
             && digits_that_differ(stem, other_stem).is_some();
         self.all_pairs(other, have_mate_marks)
@@ -225,7 +208,7 @@ mod tests {
             Source::new(&path).unwrap()
         });
         assert_eq!(are_mates(&one, &other), are_mates(&other, &one));
-        group(vec![one, other]).groups.len() == 1
+        group(vec![one, other]).len() == 1
     }
 
     #[test]

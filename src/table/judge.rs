@@ -43,7 +43,8 @@ impl FastaRecords {
         self.are_short() && self.have_one_length()
     }
 
-    fn are_short(self) -> bool {
+    /// Whether the records have the mean length of short reads.
+    pub fn are_short(self) -> bool {
         SHORT_READ.contains(&self.mean_length())
     }
 

@@ -62,7 +62,7 @@ fn what_cannot_be_counted_right_is_refused() {
         ("query 3.kff AAAA", 2, "3-mers"),
         ("count 3.kff -o 3.kff", 2, "both an input and an output"),
         ("partition a.fa -o .", 2, "not empty"),
-        ("partition a.fa -o bins --by-minimizer", 2, "-m 8"),
+        ("partition a.fa -o bins --by-minimizer", 2, "an m of 8 or less"),
     ] {
         folder.says(&format!("superk {arguments}"), status, &[cause]);
     }

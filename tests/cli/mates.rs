@@ -169,3 +169,14 @@ fn reads_in_fasta_are_refused_among_the_assemblies() {
     }
     folder.says("superk qv r_1.fa r_2.fa mother.fa", 2, &["superk qv r_1.fa,r_2.fa mother.fa"]);
 }
+
+#[test]
+fn mates_keep_their_mark_beside_an_assembly_of_their_name() {
+    let rows = family().out("superk compare mother_R1.fq mother_R2.fq mother.fa");
+    assert_eq!([column(&rows, "a"), column(&rows, "b")], [["mother_R1"], ["mother"]]);
+}
+
+#[test]
+fn a_second_genome_among_the_reads_of_a_filter_is_refused_with_its_comma() {
+    family().says("superk filter mother.fa father.fa child.fq", 1, &["mother.fa,father.fa"]);
+}

@@ -92,7 +92,7 @@ impl<'a> ReadBinner<'a> {
         let render =
             |work: &mut BatchWork| workers.lend(|worker| self.render(lane, worker, work, &codecs));
         let PairLayout::Mates { mates, .. } = &lane.layout else {
-            let mut pairer = Pairer::new(lane, writer.has_qualities);
+            let mut pairer = Pairer::new(lane, writer.has_qualities, self.runtime.monitor);
             let paired =
                 judged(&lane.reads, self.needs(1), workers).ordered(|Item { work, .. }| {
                     let records = work.records.take().expect("they have been judged");

@@ -7,6 +7,7 @@ use super::threshold::Threshold;
 use super::{PairSummary, ReadBinner};
 use crate::count::CountOptions;
 use crate::error::{Error, Result};
+use crate::input::Container;
 use crate::output::Output;
 use crate::resources::Resources;
 use crate::sample::{Loader, Sample};
@@ -123,6 +124,7 @@ pub fn filter(
             "a filter needs one to three outputs, and a share from 0 to 1".into(),
         ));
     }
+    check_formats(table, reads)?;
     let inputs = reads.files().iter().chain(options.pairing.files()).chain(table.files());
     resources.run_job(inputs, outputs, |outputs, runtime| {
         let input = runtime.input(options.counting.parsing);
@@ -151,4 +153,21 @@ pub fn filter(
             reads_kept: totals.reads[0],
         })
     })
+}
+
+/// Refuses FASTA before reads of another format. That FASTA was nearly always meant for the table.
+fn check_formats(table: &Sample, reads: &Sample) -> Result<()> {
+    let [first, .., last] = reads.files() else { return Ok(()) };
+    if Container::of(first) != Some(Container::Fasta)
+        || !Container::of(last).is_some_and(Container::holds_reads)
+    {
+        return Ok(());
+    }
+    let cause = format!(
+        "FASTA and FASTQ cannot go to one output, and {} before it is FASTA; if that belongs to the \
+         table, write {},{0}",
+        first.name,
+        table.paths().join(",")
+    );
+    Err(Error::input(&last.name, cause))
 }

@@ -7,12 +7,14 @@ use super::names::{are_alike, may_have_mate, pair_up};
 use super::queue::Queue;
 use super::read_set::{Lane, PairLayout};
 use super::records::{RecordRef, Records};
-use crate::error::{Error, Result, Setting};
+use crate::error::{Error, Result, Setting, Warning};
+use crate::resources::Monitor;
 use crate::sample::mates::{has_certain_mark, have_mate_marks};
 
 /// The ordered stage of a lane without a file of mates.
 pub(super) struct Pairer<'a> {
     lane: &'a Lane,
+    monitor: &'a Monitor,
     queue: Queue,
     /// The declared pairs that have been handed on.
     pairs: u64,
@@ -24,8 +26,15 @@ pub(super) struct Pairer<'a> {
 
 impl<'a> Pairer<'a> {
     /// `has_qualities` is that of the lanes before, if they had records.
-    pub fn new(lane: &'a Lane, has_qualities: Option<bool>) -> Self {
-        Self { lane, queue: Queue::new(has_qualities), pairs: 0, last: None, first_of_file: None }
+    pub fn new(lane: &'a Lane, has_qualities: Option<bool>, monitor: &'a Monitor) -> Self {
+        Self {
+            lane,
+            monitor,
+            queue: Queue::new(has_qualities),
+            pairs: 0,
+            last: None,
+            first_of_file: None,
+        }
     }
 
     pub fn has_qualities(&self) -> Option<bool> {
@@ -51,29 +60,34 @@ impl<'a> Pairer<'a> {
         Ok(Fragments { slices: self.queue.take(count), pairs_before, ..Fragments::default() })
     }
 
-    /// Refuses a file that begins with the mate of the first read of the file before. Pipes cannot
-    /// be seen to be mates before they are read, and their pairs would be parted.
+    /// Refuses a file that begins with the mate of the first read of the file before, and warns of one
+    /// that may. Pipes cannot be seen to be mates before they are read, so their pairs would be parted.
     fn note_file(&mut self, first_of_batch: RecordRef) -> Result<()> {
+        const WAYS_ON: &[Setting] = &[Setting::Mates, Setting::Unpaired];
         let (file, header) = (&first_of_batch.records.file, first_of_batch.header());
         if self.first_of_file.as_ref().is_some_and(|first| first.file == *file) {
             return Ok(());
         }
-        match self.first_of_file.replace(first_of_batch.header_alone()) {
-            Some(before)
-                if have_mate_marks(before.row(0).header(), header)
-                    && (before.has_qualities || has_certain_mark(header)) =>
-            {
-                Err(Error::NeedsChoice {
-                    cause: format!(
-                        "{file} begins with the mate of the first read of {}, but only regular \
-                         files whose reads are in step pair up by themselves",
-                        before.file
-                    ),
-                    settings: &[Setting::Mates, Setting::Unpaired],
-                })
-            }
-            _ => Ok(()),
+        let Some(before) = self.first_of_file.replace(first_of_batch.header_alone()) else {
+            return Ok(());
+        };
+        let (earlier_file, earlier) = (&before.file, before.row(0));
+        let is_marked = has_certain_mark(header);
+        if have_mate_marks(earlier.header(), header) && (before.has_qualities || is_marked) {
+            let cause = format!(
+                "{file} begins with the mate of the first read of {earlier_file}, but only regular \
+                 files whose reads are in step pair up by themselves"
+            );
+            return Err(Error::NeedsChoice { cause, settings: WAYS_ON });
         }
+        if earlier.name() == first_of_batch.name() && before.has_qualities && !is_marked {
+            let message = format!(
+                "{earlier_file} and {file} begin with equal names of reads, but are not named as \
+                 mates, and so are not paired"
+            );
+            self.monitor.warn(Warning::new(message, WAYS_ON));
+        }
+        Ok(())
     }
 
     /// The number of waiting records whose pairs no later record can change.

@@ -1,7 +1,6 @@
 //! The reads to be binned, as files that pair up in one way or another.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::relay::Relays;
 use crate::error::{Error, Result, Setting};
@@ -92,8 +91,6 @@ pub(crate) struct ReadSet {
     waiting: std::vec::IntoIter<LaneFiles>,
     options: Options,
     relays: Relays,
-    /// Two files that may be mates, but are read as single reads.
-    pub(super) namesakes: Option<[Arc<str>; 2]>,
 }
 
 impl ReadSet {
@@ -105,13 +102,8 @@ impl ReadSet {
         folder: &Path,
     ) -> Result<Self> {
         let mut relays = Relays::default();
-        let mut namesakes = None;
         let lanes = match pairing {
-            Pairing::Noticed => {
-                let found = mates::group(sources);
-                namesakes = found.namesakes;
-                lanes_of(found.groups)
-            }
+            Pairing::Noticed => notice_lanes(sources),
             Pairing::Unpaired => vec![(sources, PairLayout::Single)],
             Pairing::Interleaved => vec![(sources, PairLayout::Interleaved)],
             Pairing::Mates(mates) => {
@@ -122,7 +114,7 @@ impl ReadSet {
         };
         let mut waiting = lanes.into_iter();
         let first = Lane::open(waiting.next().expect("there is a source"), &options);
-        Ok(Self { opened: vec![relays.check(first)?], waiting, options, relays, namesakes })
+        Ok(Self { opened: vec![relays.check(first)?], waiting, options, relays })
     }
 
     #[cfg(test)]
@@ -132,7 +124,6 @@ impl ReadSet {
             waiting: Default::default(),
             options: Options::default(),
             relays: Relays::default(),
-            namesakes: None,
         }
     }
 
@@ -188,9 +179,9 @@ impl ReadSet {
 
 /// Two files of mates are a lane, and so are the other files between them, which a card then reads
 /// together.
-fn lanes_of(groups: Vec<Vec<Source>>) -> Vec<LaneFiles> {
+fn notice_lanes(sources: Vec<Source>) -> Vec<LaneFiles> {
     let mut lanes = Vec::<LaneFiles>::new();
-    for mut group in groups {
+    for mut group in mates::group(sources) {
         let mates = group.split_off(1);
         match lanes.last_mut() {
             _ if !mates.is_empty() => {

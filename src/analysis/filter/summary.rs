@@ -1,7 +1,6 @@
 //! The numbers of reads and pairs that were judged and binned.
 
 use super::read_set::ReadSet;
-use crate::error::{Setting, Warning};
 use crate::input::{InputTotals, Reads};
 use crate::resources::Runtime;
 
@@ -59,13 +58,6 @@ impl PairSummary {
             input += file.totals().input();
         }
         runtime.monitor.expect_kmers(&reads.first().totals(), totals.kmers);
-        if let Some([one, other]) = &reads.namesakes {
-            let message = format!(
-                "{one} and {other} have equal names of reads, but are not named as mates, and so \
-                 are not paired"
-            );
-            runtime.monitor.warn(Warning::new(message, &[Setting::Mates, Setting::Unpaired]));
-        }
         let names = |(first, second): (&Reads, Option<&Reads>)| {
             Some([first, second?].map(|file| file.name.to_string()))
         };

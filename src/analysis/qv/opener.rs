@@ -1,10 +1,14 @@
 //! Opens the assemblies, and refuses a mixture of them and reads. Reads beside an assembly were nearly
 //! always meant as further reads to judge it by.
 
+use super::AssemblyQuality;
 use crate::error::{Error, Result};
 use crate::input::{Container, InputCounts, Options, Reads, Source};
 use crate::sample::Sample;
 use crate::table::FastaRecords;
+
+/// Short records with so many occurrences for each solid k-mer are no contigs.
+const LEAST_DEPTH_OF_READS: u64 = 3;
 
 pub(super) struct Opener<'a> {
     reads: &'a Sample,
@@ -34,14 +38,16 @@ impl<'a> Opener<'a> {
         self.check().map(|()| opened)
     }
 
-    /// Judges an assembly that has been read by its records. Only where the reads are FASTA may it
-    /// be more of them.
-    pub fn review(&mut self, number: usize, assembly: &Reads) -> Result<()> {
+    /// Judges an assembly that has been read, by its records and by how many times they cover the
+    /// genome. Only where the reads are FASTA may it be more of them.
+    pub fn review(&mut self, number: usize, assembly: &Reads, row: &AssemblyQuality) -> Result<()> {
         let fasta = assembly.totals().makeup.fasta();
         let records = fasta.map(|(records, bases)| FastaRecords { records, bases });
-        if records.is_some_and(FastaRecords::are_like_untrimmed_reads)
-            && container_of(self.reads) == Some(Container::Fasta)
-        {
+        let is_deep = row.occurrences.kmers / LEAST_DEPTH_OF_READS > row.solid_kmers;
+        let are_reads = |records: FastaRecords| {
+            records.are_like_untrimmed_reads() || records.are_short() && is_deep
+        };
+        if records.is_some_and(are_reads) && container_of(self.reads) == Some(Container::Fasta) {
             self.hold_reads[number] = Some(true);
         }
         self.check()
@@ -60,14 +66,18 @@ impl<'a> Opener<'a> {
             let chosen = samples.filter(|(_, own)| own.unwrap_or(false) == of_reads);
             Vec::from_iter(chosen.map(|(sample, _)| sample.paths().join(",")))
         };
-        Err(Error::Usage(format!(
+        let (first, reads, assemblies) = (self.reads.paths().join(","), paths(true), paths(false));
+        let mut cause = format!(
             "{} holds reads, but stands among the assemblies. A comma joins files of reads: \
-             superk qv {},{} {}",
-            paths(true)[0],
-            self.reads.paths().join(","),
-            paths(true).join(","),
-            paths(false).join(" "),
-        )))
+             superk qv {first},{} {}",
+            reads[0],
+            reads.join(","),
+            assemblies.join(" "),
+        );
+        if container_of(self.reads) == Some(Container::Fasta) {
+            cause += &format!(". If {first} is an assembly, give it after the reads");
+        }
+        Err(Error::Usage(cause))
     }
 }
 
