@@ -7,9 +7,10 @@ need jellyfish kmc kmc_tools
 
 gzip -dc "$sample" | sed -n 1,8000p >reads.fq
 
-# check WHAT [OPTION...]: the dump on standard input gives counted.kff.
+# check WHAT [OPTION...]: the dump on standard input gives counted.kff. The reads are too thin for
+# their spectrum to show their kind.
 check() {
-    "$superk" import -q "${@:2}" -o imported.kff
+    "$superk" import -q --kind reads "${@:2}" -o imported.kff
     same "import of $1" counted.kff imported.kff
 }
 

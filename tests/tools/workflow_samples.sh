@@ -97,9 +97,9 @@ printf '"#1"\tall.fq\ngenome\tgenome.fa\n' >sheet.tsv
 quietly workflow samples=sheet.tsv
 [[ $(tail -n 1 mixed/compare.tsv | cut -f 1,5) == $'#1\t19980' ]] || fail "the assembly was thinned"
 quietly timeout 600 snakemake -s "$root/workflow/Snakefile" --cores 2 \
-    --config "superk=$superk" output=default samples=sheet.tsv
+    --config "superk=$superk" output=unset samples=sheet.tsv
 "$superk" compare -q all.fq genome.fa | cut -f 3- >expected.tsv
-cut -f 3- default/compare.tsv >found.tsv
+cut -f 3- unset/compare.tsv >found.tsv
 same "comparison by default" expected.tsv found.tsv
 
 ln thin.fq link.fq
