@@ -19,6 +19,11 @@ pub fn size(on_a_card: usize, on_the_stand_in: usize) -> usize {
     if std::env::var_os("STAND_IN").is_some() { on_the_stand_in } else { on_a_card }
 }
 
+/// The cases of a sweep: all in an optimized build, and otherwise every eleventh.
+pub fn swept<I: Iterator>(cases: I) -> impl Iterator<Item = I::Item> {
+    cases.step_by(if cfg!(debug_assertions) { 11 } else { 1 })
+}
+
 pub fn on_gpu() -> Device {
     Device::Gpu(gpu())
 }
@@ -106,11 +111,12 @@ pub fn compensated_sum(values: impl Iterator<Item = f64>) -> f64 {
     sum + lost
 }
 
-/// Makes two tests of each function that takes a device.
+/// Makes two tests of each function that takes a device. An attribute goes to that of the CPU.
 macro_rules! on_both_devices {
-    ($($test:ident),*) => {$(
+    ($($(#[$attribute:meta])? $test:ident),*) => {$(
         mod $test {
             #[test]
+            $(#[$attribute])?
             fn on_the_cpu() {
                 super::$test($crate::gpu::Device::Cpu);
             }

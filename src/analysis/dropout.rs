@@ -194,6 +194,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     fn the_lacking_share_is_that_of_the_peaks_behind_a_spectrum() {
         // A haplotype's coverage, the dispersion, and the shares of k-mers in 1, 2, ... haplotypes.
         let genomes: [(f64, f64, &[f64]); 7] = [

@@ -248,11 +248,15 @@ fn tally(verdicts: &[Verdict]) -> String {
 
 /// The entries of a table are not called reads.
 fn read_in_words(InputTotals { reads, bases, kff_blocks, .. }: InputTotals) -> String {
+    let in_words = |count, noun| match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{} {noun}s", HumanCount(count)),
+    };
     let records = match (reads - kff_blocks, kff_blocks) {
-        (reads, 0) => format!("{} reads", HumanCount(reads)),
-        (0, blocks) => format!("{} KFF blocks", HumanCount(blocks)),
+        (reads, 0) => in_words(reads, "read"),
+        (0, blocks) => in_words(blocks, "KFF block"),
         (reads, blocks) => {
-            format!("{} reads, {} KFF blocks", HumanCount(reads), HumanCount(blocks))
+            format!("{}, {}", in_words(reads, "read"), in_words(blocks, "KFF block"))
         }
     };
     format!("{records}, {} bases", HumanCount(bases))

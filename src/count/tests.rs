@@ -380,12 +380,18 @@ fn the_parts_of_memory_stay_within_the_whole() {
 testing::on_both_devices!(
     counts_match_the_reference,
     columns_are_counted_side_by_side,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     any_number_of_passes_gives_the_same,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     a_table_that_leaves_little_room_is_sorted_in_parts,
     a_spectrum_may_have_a_row_for_each_kmer,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     counts_at_each_bound_fall_on_the_right_side,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     skew_and_scant_memory_change_nothing,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     more_kmers_than_one_table_holds_are_merged,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     a_very_long_read_counts_between_short_ones,
     the_kmer_that_marks_a_vacant_slot_is_counted,
     tables_are_weights_and_counts_saturate

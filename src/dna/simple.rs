@@ -95,6 +95,7 @@ mod tests {
     use crate::testing;
 
     #[test]
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     fn simple_kmers_match_the_definition_at_any_k() {
         let rng = &mut Rng::with_seed(1);
         let mut letters = Vec::new();

@@ -91,6 +91,7 @@ fn check_batches_on_host(card: CardState, seeds: u64, sizes: &[usize]) {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn kmers_and_coordinates_do_not_depend_on_where_chunks_end() {
     check_batches_on_host(CardState::Absent, 8, &[7, 200, 1 << 16]);
 }

@@ -62,7 +62,7 @@ fn compress(codec: usize, bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_layout_codec_and_chunk_size_gives_the_same_records() {
-    for seed in 0..300 {
+    for seed in testing::swept(0..300) {
         let rng = &mut Rng::with_seed(seed);
         let (text, expected) = layout(rng);
         let (first, second) = text.split_at(rng.usize(..=text.len()));
@@ -97,7 +97,7 @@ fn fasta_comes_in_small_batches_however_it_begins() {
 
 #[test]
 fn damaged_text_gives_the_same_result_or_error_wherever_chunks_end() {
-    for seed in 0..1000 {
+    for seed in testing::swept(0..1000) {
         let rng = &mut Rng::with_seed(seed);
         let mut text = layout(rng).0;
         let at = rng.usize(..text.len());
@@ -134,6 +134,7 @@ fn a_compressed_file_cut_at_any_byte_is_an_error() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn gzip_decoded_in_parallel_matches_one_thread() {
     let rng = &mut Rng::with_seed(5);
     let text =
@@ -174,6 +175,7 @@ fn errors_give_the_line_and_the_cause() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn bgzf_without_its_end_block_is_read_only_as_whole_fastq_records() {
     let pool = crate::pipeline::pool(2).unwrap();
     let warnings = |text: &[u8], threads| {
@@ -202,6 +204,7 @@ pub(super) fn unended_bgzf(excess: usize, end: &str) -> Vec<u8> {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn bgzf_without_its_end_block_needs_room_for_its_longest_record() {
     let pool = crate::pipeline::pool(2).unwrap();
     for end in ["\n", "\r\n", " \n"] {

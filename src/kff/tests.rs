@@ -56,6 +56,7 @@ fn variables_end_with_their_section() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn every_cut_of_a_file_is_an_error() {
     for seed in 0..20 {
         let bytes = SampleFile::of_sequences(&mut Rng::with_seed(seed)).bytes;

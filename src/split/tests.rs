@@ -40,7 +40,7 @@ fn engines_match_the_reference(mut engines: Vec<Splitter>) {
     let sequences = testing::awkward(1);
     let batch = Batch::of(sequences.iter().map(Vec::as_slice)).unwrap();
     let mut runs = Vec::new();
-    for params in sweep() {
+    for params in testing::swept(sweep()) {
         let mut expected = Vec::new();
         for (row, sequence) in sequences.iter().enumerate() {
             let origin = batch.row(row).start;
@@ -123,6 +123,7 @@ fn the_reverse_complement_gives_the_mirrored_result() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_library_joins_a_run_that_is_longer_than_a_batch() {
     let sequence = [vec![b'C'; 100], vec![b'A'; 2_500_000]].concat();
     let params = Params::new(31, 4, Order::Lex).unwrap();
@@ -211,4 +212,8 @@ fn minimizers_match_the_reference(device: Device) {
     }
 }
 
-testing::on_both_devices!(output_does_not_depend_on_cuts, minimizers_match_the_reference);
+testing::on_both_devices!(
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
+    output_does_not_depend_on_cuts,
+    minimizers_match_the_reference
+);

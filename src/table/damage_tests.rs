@@ -84,6 +84,7 @@ fn in_shards(table: &Table, runtime: Runtime) -> Result<Vec<Counts>> {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn every_whole_read_refuses_every_flipped_bit() {
     for (k, entries, forward) in [(7, 14, false), (28, 9, true), (5, 0, false)] {
         let expected = if entries > 0 { some_counts(k, entries, forward) } else { Counts::new() };
@@ -117,6 +118,7 @@ fn every_whole_read_refuses_every_flipped_bit() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_search_gives_the_right_count_or_an_error_for_every_flipped_bit() {
     let expected = some_counts(6, 700, true);
     let frame = TableFrame { page_entries: 50, ..TableFrame::new(6, false, None) };
@@ -143,6 +145,7 @@ fn a_search_gives_the_right_count_or_an_error_for_every_flipped_bit() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn entries_are_checked_before_they_are_handed_out() {
     let expected = some_counts(31, 150_000, false);
     let frame = TableFrame::new(31, true, None);
@@ -166,6 +169,7 @@ fn entries_are_checked_before_they_are_handed_out() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn older_versions_are_checked_as_far_as_they_can_be() {
     for (k, version) in [(7, 1), (7, 2), (30, 2), (54, 2)] {
         let expected = some_counts(k, 24, false);

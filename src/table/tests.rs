@@ -143,6 +143,7 @@ fn the_header_and_the_footer_agree_with_what_was_written() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn set_operations_match_the_reference() {
     let genome = testing::dna(&mut Rng::with_seed(10), 60_000, b"ACGT");
     let sets = [0..40_000, 20_000..60_000, 30_000..35_000]
@@ -209,6 +210,7 @@ fn no_cut_and_no_flipped_bit_in_the_entries_goes_unnoticed() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn random_damage_gives_an_error_or_the_table_that_the_file_holds() {
     let own = as_kff(&in_blocks(&counts(&[b"GATTACAGGCAT".into()], 5, false), 5, false));
     let mut passed = 0;
@@ -257,4 +259,20 @@ fn a_search_of_an_unchecked_file_tries_both_strands_and_checks_the_order_on_its_
     assert_eq!(["AAAA", "TTTT", "GTTT", "CCCC"].map(|kmer| table.get(kmer).unwrap()), [7, 7, 3, 0]);
     let twice_over = Vec::from_iter((0..1000).map(|index| (index as u8, 1)));
     assert!(message(unchecked(&twice_over).get("ACGT")).contains("do not rise"));
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
+fn a_file_that_many_threads_fill_is_the_one_that_a_single_writer_gives() {
+    let genome = testing::dna(&mut Rng::with_seed(9), 1_500_000, b"ACGT");
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["table.kff", "table.tsv"] {
+        let [written, filled] = [1, 8].map(|threads| {
+            let resources = crate::Resources::new().threads(threads).memory(4 << 30);
+            let table = crate::count_sequences([&genome], &crate::CountOptions::new(), &resources);
+            table.unwrap().save(folder.path().join(name), &resources).unwrap();
+            std::fs::read(folder.path().join(name)).unwrap()
+        });
+        assert!(written.len() > 16 << 20 && written == filled, "{name}");
+    }
 }

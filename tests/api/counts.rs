@@ -24,6 +24,7 @@ fn every_type_can_be_owned_and_shared_by_any_thread() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn sequences_in_memory_count_as_their_file_does() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random = |length| Vec::from_iter((0..length).map(|_| b"ACGTacgu"[rng.usize(..8)]));

@@ -10,6 +10,7 @@ fn folder() -> Folder {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn every_job_reads_them_as_bam() {
     let folder = folder();
     for job in [

@@ -52,6 +52,7 @@ fn check(folder: &Folder, command: &str, outputs: &[&str], device: &str) -> u64 
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn gz_is_bgzf_and_about_as_small_as_gzip_makes_it() {
     let folder = folder_of_reads();
     for (command, outputs) in COMMANDS {
@@ -60,6 +61,7 @@ fn gz_is_bgzf_and_about_as_small_as_gzip_makes_it() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn reads_that_are_kept_far_apart_are_compressed_together() {
     let command = "filter table.fa all.fq --min-share 1 --chunk-size 4096 -o a.fq.gz";
     check(&folder_of_reads(), command, &["a.fq.gz"], "cpu");

@@ -12,6 +12,7 @@ fn with_table() -> Folder {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_sorted_table_gives_what_counting_it_gives() {
     let folder = with_table();
     for (flags, format) in
@@ -44,6 +45,7 @@ fn a_file_is_converted_without_scratch_at_any_memory() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn nothing_is_shown_of_a_table_that_is_damaged_or_cut_near_its_end() {
     let folder = with_table();
     let table = std::fs::read(folder.path("t.kff")).unwrap();

@@ -3,6 +3,7 @@
 use crate::support::Folder;
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_sample_counts_the_same_by_every_route() {
     let folder = Folder::new();
     let table = folder.out("superk count $SAMPLE --histogram h.txt --plot h.svg --report r.json");
@@ -69,6 +70,7 @@ fn what_cannot_be_counted_right_is_refused() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_bound_on_memory_is_kept() {
     let folder = Folder::new();
     folder.out("superk simulate --bases 30M -o reads.fq");
@@ -81,6 +83,7 @@ fn the_bound_on_memory_is_kept() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn more_tables_combine_than_files_may_be_open() {
     let folder = Folder::new();
     folder.write("a.fa", ">a\nAAAAACG\n");
@@ -145,9 +148,9 @@ fn count_converts_the_tables_that_cannot_be_read_in_place() {
 fn the_summary_tells_a_tables_entries_from_reads() {
     let folder = Folder::new();
     folder.write("a.fa", ">a\nAAAAACG\n");
-    folder.says("superk count a.fa -k 3 -o t.kff", 0, &["superk: 1 reads, 7 bases"]);
+    folder.says("superk count a.fa -k 3 -o t.kff", 0, &["superk: 1 read, 7 bases"]);
     folder.says("superk count t.kff", 0, &["superk: 3 KFF blocks, 9 bases"]);
-    folder.says("superk count t.kff a.fa", 0, &["superk: 1 reads, 3 KFF blocks, 16 bases"]);
+    folder.says("superk count t.kff a.fa", 0, &["superk: 1 read, 3 KFF blocks, 16 bases"]);
 }
 
 #[test]

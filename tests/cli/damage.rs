@@ -41,6 +41,7 @@ fn a_changed_bit_in_any_part_of_a_table_is_refused_however_it_is_read() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_table_has_the_same_bytes_however_it_is_written() {
     Folder::new().out(
         "superk count $SAMPLE -t 1 -o t.kff

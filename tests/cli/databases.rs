@@ -13,6 +13,7 @@ fn folder() -> Folder {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_database_gives_what_its_kff_table_does() {
     let folder = folder();
     for command in [

@@ -34,6 +34,7 @@ fn every_command_gives_the_same_on_the_gpu() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn bench_writes_a_table_json_and_a_chart() {
     let folder = Folder::new();
     let table = folder.out(
@@ -52,6 +53,7 @@ fn bench_writes_a_table_json_and_a_chart() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn simulated_reads_have_their_coverage_and_error_rate() {
     let folder = Folder::new();
     folder.out("superk simulate --bases 3M -o a.fq; superk simulate --bases 3M | cmp - a.fq");

@@ -65,6 +65,7 @@ fn info_sums_a_table_up() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn query_takes_kmers_from_a_file() {
     let folder = with_table("-k 21");
     folder.out(

@@ -65,6 +65,7 @@ fn stalled(folder: &Folder, command: &str) -> Child {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_signal_leaves_nothing() {
     for (command, signal) in [
         ("split -o out.fa", libc::SIGTERM),
@@ -84,6 +85,7 @@ fn a_signal_leaves_nothing() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn only_the_leftovers_of_a_killed_partition_give_way_to_the_next() {
     let folder = Folder::new();
     let again = "superk partition $SAMPLE -o bins --bins 2";
@@ -99,6 +101,7 @@ fn only_the_leftovers_of_a_killed_partition_give_way_to_the_next() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_failed_partition_removes_only_the_folders_that_it_made() {
     let folder = Folder::new();
     folder.write("bad.fa", ">a\nA?\n").out("mkdir a");
@@ -145,6 +148,7 @@ fn running_out_of_memory_is_an_error_and_leaves_nothing() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_report_may_share_its_place_with_other_results() {
     let folder = Folder::new();
     folder.out("superk $SAMPLE -o /dev/null --report /dev/stderr 2> log");

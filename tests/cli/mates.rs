@@ -24,6 +24,7 @@ fn family() -> Folder {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn mates_are_one_table_with_or_without_a_comma() {
     let folder = family();
     folder.write("list", "# the mother\nmother_R1.fq,mother_R2.fq\n");
@@ -125,6 +126,7 @@ fn names_tell_samples_apart_and_stay_in_their_cells() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_table_brings_its_k_from_a_pipe_in_any_place() {
     let folder = family();
     let shared =
@@ -151,6 +153,7 @@ fn the_table_of_a_filter_takes_its_mate_along() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn two_files_of_one_parent_are_no_mother_and_father() {
     let folder = family();
     folder.out("cp mother_R1.fq m_L001.fq; cp mother_R2.fq m_L002.fq");

@@ -38,6 +38,7 @@ fn csv_has_the_cells_of_tsv() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn compressed_text_is_the_same_text() {
     let folder = Folder::new();
     folder.out("gzip -dc $SAMPLE | sed -n 1,16000p > r.fq; superk count r.fq -o t.kff");

@@ -99,6 +99,7 @@ fn reads_give_the_markers_that_the_child_has_inherited() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_thin_parent_and_a_stranger_as_the_child_get_warnings() {
     let folder = Folder::new();
     let shared = genome(0, 20_000);

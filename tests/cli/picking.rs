@@ -193,6 +193,7 @@ fn bam_pairs_up_by_its_flags() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn one_program_may_write_both_pipes_of_mates() {
     const PAIRS: usize = 30_000;
     let (folder, _) = folder_with_a_host();
@@ -232,6 +233,7 @@ fn one_program_may_write_both_pipes_of_mates() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn looking_up_keeps_to_its_memory_on_any_number_of_threads() {
     let (folder, _) = folder_with_a_host();
     folder.out("superk count host.fa -o host.kff; superk simulate short --bases 20M -o r.fq.gz");

@@ -37,6 +37,7 @@ fn the_qualities_of_bam_have_no_offset() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_dump_is_refused_where_its_counts_would_be_lost() {
     let folder = Folder::new();
     folder.out("superk count $SAMPLE -o all.fa; head -n 9000 all.fa > dump.fa");
@@ -153,6 +154,7 @@ fn a_name_that_promises_another_format_is_refused_before_any_work() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn an_output_is_what_its_name_promises() {
     let folder = with_tables();
     folder.out("superk simulate genome --bases 9000 | superk count -o all.kff");
@@ -176,6 +178,7 @@ fn an_output_is_what_its_name_promises() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn bgzf_that_may_be_cut_is_read_only_on_request() {
     let folder = Folder::new();
     folder.out("superk $SAMPLE -o runs.fa.bgz; head -c -28 runs.fa.bgz > cut.gz");

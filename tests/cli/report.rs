@@ -30,6 +30,7 @@ fn a_diploid_has_false_duplications_and_a_panel_for_each_spectrum() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_ceiling_is_the_quality_of_a_faultless_assembly() {
     let folder = Folder::new();
     let own = genome(1, 100_000);

@@ -140,6 +140,7 @@ fn samples_that_cannot_be_told_apart_or_compared_are_refused() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn there_may_be_more_samples_than_open_files() {
     const K: usize = 9;
     const SAMPLES: usize = 120;
@@ -182,6 +183,7 @@ fn there_may_be_more_samples_than_open_files() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn samples_that_are_counted_keep_the_bound_on_memory_together() {
     let folder = Folder::new();
     folder.out(

@@ -16,6 +16,7 @@ fn the_benchmark_sets_keep_their_bytes() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn diploid_reads_are_the_same_on_any_threads_and_in_gzip() {
     let folder = Folder::new();
     for set in ["short", "long"] {
@@ -31,6 +32,7 @@ fn diploid_reads_are_the_same_on_any_threads_and_in_gzip() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn diploid_sets_have_the_errors_and_variants_that_they_state() {
     let folder = Folder::new();
     let error_rate = |truth: &str, set: &str| {

@@ -43,6 +43,7 @@ fn each_format_is_chosen_by_flag_or_extension() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn threads_change_nothing() {
     let folder = Folder::new();
     let on_one = folder.out("superk $SAMPLE -t 1");
@@ -64,6 +65,7 @@ fn bad_usage_is_refused() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn kff_input_is_refused_for_the_tools_that_need_a_longer_k() {
     let folder = Folder::new();
     folder.out("superk $SAMPLE -o runs.kff; superk runs.kff --for bcalm");

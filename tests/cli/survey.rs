@@ -36,6 +36,7 @@ fn reads() -> String {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn reads_tables_and_histograms_give_the_same_estimates() {
     let folder = Folder::new();
     folder.write("r.fa", reads());
@@ -79,6 +80,7 @@ fn reads_tables_and_histograms_give_the_same_estimates() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_triploid_is_found_alike_from_reads_a_pipe_and_a_table() {
     let folder = Folder::new();
     folder.write("r.fa", reads_of(3, 22));
@@ -126,6 +128,7 @@ fn too_few_pairs_have_no_shares() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_survey_of_compressed_kmers_says_so_in_its_result_and_its_plot() {
     let folder = Folder::new();
     folder.write("r.fa", reads());

@@ -23,6 +23,7 @@ fn numbers(rows: &str, name: &str) -> Vec<f64> {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_table_records_its_kind_and_hands_it_on() {
     let folder = samples();
     for (command, kind) in [
@@ -41,6 +42,7 @@ fn a_table_records_its_kind_and_hands_it_on() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn compare_ranks_by_genome_and_not_by_depth() {
     let folder = samples();
     let rows = folder.out("superk compare deep.fq shallow.fq reads.fa genome.fa --report r.json");
@@ -76,6 +78,7 @@ fn a_lowest_count_spares_assemblies_only_among_reads() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn completeness_is_right_for_reads_and_for_a_genome_or_is_refused() {
     let folder = samples();
     folder.write("half.fa", fasta(&[&genome(1, LENGTH)[..LENGTH / 2]]));
@@ -95,6 +98,7 @@ fn completeness_is_right_for_reads_and_for_a_genome_or_is_refused() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn auto_is_one_count_wherever_a_lowest_count_is_given() {
     let folder = samples();
     let expected = folder.out("superk count deep.fq --min-count auto --report r.json");
@@ -135,6 +139,7 @@ fn unitigs_keep_all_of_a_genome_and_drop_what_reads_have_once() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_spectrum_of_a_wrong_assembly_keeps_the_bound_on_memory() {
     let folder = samples();
     folder.out("superk simulate genome --bases 40M -o other.fa");
@@ -152,6 +157,7 @@ fn a_qv_that_the_coverage_limits_is_called_a_lower_bound() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_table_that_is_cut_at_its_valley_gives_no_error_rate() {
     let folder = Folder::new();
     folder.out("superk simulate --bases 6M | superk count -k 21 --min-count auto -o t.kff");

@@ -147,6 +147,7 @@ fn check_compression(device: &str) {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn commands_that_count_compress_homopolymers() {
     check_compression("cpu");
 }

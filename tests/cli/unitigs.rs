@@ -25,6 +25,7 @@ fn a_fork_is_written_in_both_formats() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn reads_and_their_tables_give_unitigs_with_just_their_kmers() {
     let folder = Folder::new();
     folder.says(
@@ -45,6 +46,7 @@ fn reads_and_their_tables_give_unitigs_with_just_their_kmers() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_canonical_table_is_read_in_place_and_within_the_memory() {
     let folder = Folder::new();
     folder.out(

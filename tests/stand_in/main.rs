@@ -1,6 +1,7 @@
 //! The real binary on the stand-in driver, which plays the machines and faults that no card can.
+//! Each test runs it many times, so only optimized builds have them.
 
-#![cfg(all(feature = "cli", target_os = "linux", target_arch = "x86_64"))]
+#![cfg(all(feature = "cli", not(debug_assertions), target_os = "linux", target_arch = "x86_64"))]
 
 mod failures;
 mod itself;

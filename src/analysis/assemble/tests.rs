@@ -45,6 +45,7 @@ fn text_of(assembly: &Assembly) -> [Vec<u8>; 2] {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn repeats_shorter_than_a_read_are_crossed_at_any_depth() {
     for depth in [40, 300] {
         let rng = &mut Rng::with_seed(depth as u64);
@@ -57,6 +58,7 @@ fn repeats_shorter_than_a_read_are_crossed_at_any_depth() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn no_contig_crosses_a_long_repeat_although_the_last_k_is_thin() {
     for seed in 0..8 {
         let rng = &mut Rng::with_seed(seed);

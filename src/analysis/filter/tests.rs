@@ -19,9 +19,12 @@ use crate::testing::{self, on_both_devices};
 
 on_both_devices!(
     single_reads_match_the_reference_in_any_layout,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     pairs_stay_in_step_wherever_batches_are_cut,
     reads_without_their_mates_are_errors,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     hits_add_up_over_the_parts_of_an_index,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     simple_kmers_are_set_aside_at_any_k,
     simple_kmers_count_if_over_half_of_the_index_is_simple,
     interleaved_pairs_are_noticed_wherever_batches_are_cut

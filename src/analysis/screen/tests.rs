@@ -8,9 +8,11 @@ use super::*;
 use crate::testing::{awkward, dna, fasta, file, on, on_both_devices, reads_of};
 
 on_both_devices!(
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     rows_are_those_of_plain_sets,
     little_room_changes_nothing,
     many_records_fill_several_groups,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     tables_are_references_too
 );
 

@@ -106,6 +106,7 @@ fn commonest(survey: &Survey) -> (&str, String) {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_ploidy_is_found_from_the_pairs_and_from_a_clear_spectrum() {
     for ploidy in 2..=MAX_PLOIDY {
         let (histogram, pairs) = Mixture::autopolyploid(ploidy, 0.004).counted();
@@ -140,6 +141,7 @@ fn single_copies_that_too_low_a_ploidy_leaves_out_are_pointed_out() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn an_allotetraploid_is_found_whether_its_genomes_are_close_or_far_apart() {
     for divergence in [0.02, 0.06] {
         let mut mixture = Mixture::autopolyploid(2, 0.002);
@@ -152,6 +154,7 @@ fn an_allotetraploid_is_found_whether_its_genomes_are_close_or_far_apart() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_pairs_tell_heterozygosity_from_duplicates() {
     let heterozygous = Mixture::autopolyploid(2, 0.02).survey();
     assert_found(&heterozygous, 2, SIZE, 0.04);
@@ -167,6 +170,7 @@ fn the_pairs_tell_heterozygosity_from_duplicates() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_thin_contaminant_changes_neither_the_size_nor_the_ploidy() {
     for (ploidy, coverage) in [(2, 3), (2, 6), (2, 11), (4, 5)] {
         let mixture = Mixture::autopolyploid(ploidy, 0.004).with_unrelated(SIZE / 2, coverage);
@@ -175,6 +179,7 @@ fn a_thin_contaminant_changes_neither_the_size_nor_the_ploidy() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_contaminant_as_large_as_the_genome_is_left_out_or_warned_of() {
     let mixture = Mixture::autopolyploid(2, 0.004).with_unrelated(SIZE * 3 / 4, 10);
     let (histogram, pairs) = mixture.counted();

@@ -88,6 +88,7 @@ fn bounded(histogram: &Histogram, least: u32, most: u32) -> Histogram {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn plain_genomes_are_found_at_any_depth_without_a_warning() {
     for coverage in [7.0, 25.0, 300.0, 3000.0] {
         for heterozygosity in [0.0, 0.001, 0.01, 0.02] {
@@ -179,6 +180,7 @@ fn a_wrong_guess_does_not_spoil_a_clear_spectrum() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_second_organism_is_pointed_out() {
     let with = |size, coverage| {
         SequencingRun { size, coverage, heterozygosity: 0.0, ..USUAL }.add_to(USUAL.histogram())
@@ -304,6 +306,7 @@ fn a_refusal_names_noise_or_an_assembly() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn any_histogram_gives_a_refusal_or_numbers_in_range() {
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..100 {

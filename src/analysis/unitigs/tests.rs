@@ -20,6 +20,7 @@ on_both_devices!(
     tangles_match_the_reference_at_every_size_of_word,
     dense_graphs_of_short_kmers_match_the_reference,
     cycles_of_every_size_start_at_their_smallest_kmer,
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     a_long_unitig_is_written_whole,
     large_counts_add_up_and_round,
     an_empty_table_has_no_unitigs

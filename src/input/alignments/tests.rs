@@ -86,6 +86,7 @@ fn a_fault_of_sam_has_its_line() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn cram_that_is_cut_anywhere_is_refused() {
     let (bytes, options) = (fixture("sliced.cram"), with_reference());
     for length in 5..bytes.len() {
@@ -111,6 +112,7 @@ fn damaged_cram_gives_its_reads_or_an_error() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn corrupt_cram_with_right_checksums_causes_no_panic() {
     let rng = &mut Rng::with_seed(1);
     let options = with_reference();

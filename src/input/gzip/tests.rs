@@ -49,6 +49,7 @@ fn in_parallel(packed: &[u8]) -> (Vec<u8>, Option<Fault>) {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn every_ending_reads_alike_on_one_thread_and_on_many() {
     let content = testing::dna(&mut Rng::with_seed(1), 2_000_000, b"ACGT\n");
     let (first, second) = content.split_at(700_001);

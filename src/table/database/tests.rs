@@ -64,6 +64,7 @@ fn a_jellyfish_database_holds_what_was_written() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn a_large_jellyfish_database_is_sorted_in_blocks_that_fit_the_memory() {
     let rng = &mut Rng::with_seed(3);
     let header = header(130, true, 2);

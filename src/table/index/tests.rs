@@ -13,6 +13,7 @@ use crate::table::{Block, Entry, Table};
 use crate::testing::{self, on_both_devices};
 
 on_both_devices!(
+    #[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
     profiles_match_the_reference_wherever_reads_are_cut,
     a_file_of_many_pieces_and_groups_is_found_whole,
     thinning_keeps_just_these_counts,

@@ -28,6 +28,7 @@ fn a_repeat_family_is_no_coverage() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn haplotypes_and_strains_are_assembled() {
     let mut simulation = Simulator::new(2);
     let genome = simulation.genome(10_000);

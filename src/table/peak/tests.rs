@@ -71,6 +71,7 @@ fn small_genomes_have_a_peak_unless_their_reads_are_thin() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_valley_of_deep_reads_lies_above_the_errors_own_peak() {
     let mut simulation = Simulator::new(1);
     let reads = simulation.short_reads(800, 2000.0, 0.01);
@@ -128,6 +129,7 @@ fn an_organelle_over_a_well_covered_genome_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn noisy_long_reads_have_a_peak() {
     let mut simulation = Simulator::new(3);
     let genome = simulation.genome(20_000);

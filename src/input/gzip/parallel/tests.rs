@@ -40,7 +40,7 @@ fn assert_like_zlib(
 
 #[test]
 fn random_streams_whole_or_damaged_read_as_with_zlib() {
-    for seed in 0..600 {
+    for seed in testing::swept(0..600) {
         let rng = &mut Rng::with_seed(seed);
         let is_damaged = seed % 3 != 0;
         let packed = random_gzip(rng, is_damaged);
@@ -55,6 +55,7 @@ fn random_streams_whole_or_damaged_read_as_with_zlib() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimized")]
 fn the_threads_decode_all_of_ordinary_gzip() {
     let text = fastq(&mut Rng::with_seed(1), 6000);
     let inner = DeflateSetting::USUAL.compress(&text[..100_000]);
