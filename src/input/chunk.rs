@@ -9,6 +9,7 @@ use super::card::CardBatch;
 use super::dump::DumpPart;
 use super::fastx::{ChunkSeam, ChunkText, FastxFormat};
 use super::gzip::Fault;
+use super::gzip::parallel::SharedBytes;
 use super::needs::CardState;
 use super::parsing::Parsing;
 use super::strict::StrictParser;
@@ -33,6 +34,12 @@ pub(super) enum ChunkContent {
     Dump(DumpPart),
     /// Text that a card has parsed.
     Card,
+}
+
+/// Where the bytes lie that a chunk has yet to load.
+pub(super) enum Deferred {
+    InFile(Arc<File>, u64),
+    Inflated(SharedBytes),
 }
 
 #[derive(Default)]
@@ -66,8 +73,7 @@ pub(super) struct Chunk {
     pub buffer: Vec<u8>,
     start: usize,
     end: usize,
-    /// The place of bytes that `load` has yet to read.
-    deferred: Option<(Arc<File>, u64)>,
+    deferred: Option<Deferred>,
 }
 
 impl Chunk {
@@ -137,17 +143,18 @@ impl Chunk {
     }
 
     /// Leaves reading to `load`, which may run on any thread.
-    pub fn defer(&mut self, file: Arc<File>, offset: u64, size: usize) {
-        (self.deferred, self.start, self.end) = (Some((file, offset)), 0, size);
+    pub fn defer(&mut self, place: Deferred, size: usize) {
+        (self.deferred, self.start, self.end) = (Some(place), 0, size);
     }
 
     pub fn load(&mut self) -> Result<()> {
-        match self.deferred.take() {
-            Some((file, offset)) => {
-                file.read_exact_at(self.make_room(self.end), offset).in_file(&self.file)
-            }
-            None => Ok(()),
+        let Some(place) = self.deferred.take() else { return Ok(()) };
+        let room = self.make_room(self.end);
+        match place {
+            Deferred::InFile(file, offset) => file.read_exact_at(room, offset),
+            Deferred::Inflated(shared) => shared.bytes().read_exact(room),
         }
+        .in_file(&self.file)
     }
 
     pub fn prepend(&mut self, bytes: &[u8]) {

@@ -35,30 +35,32 @@ pub fn decompressed(path: &std::path::Path, threads: usize) -> Result<impl BufRe
 }
 
 pub(super) fn decode(input: Rewound, options: &Options) -> io::Result<ByteStream> {
-    let Rewound { mut file, head, recorder } = input;
-    let metadata = file.metadata()?;
-    // Decoding in parallel costs more work in all, which only pays from three threads.
-    let parallel = options.threads > 2
-        && metadata.is_file()
-        && metadata.len() > 4 * options.chunk_size as u64
-        && file.stream_position()? == 0
-        && starts_with(&file, gzip::MAGIC);
-    let progress = options.progress.clone();
-    let content = match parallel {
-        true => Box::new(gzip::parallel::Reader::new(
-            file,
-            options.threads,
-            ParallelSizes::USUAL,
-            progress,
-        )?),
+    let content = match suits_threads(&input.file, options)? {
+        true => Box::new(on_threads(input.file, options)?),
         false => {
-            let input = Cursor::new(head).chain(RecordedFile(file, recorder));
-            let input = ProgressReader { input, progress };
+            let input = Cursor::new(input.head).chain(RecordedFile(input.file, input.recorder));
+            let input = ProgressReader { input, progress: options.progress.clone() };
             decompress(Box::new(BufReader::with_capacity(BUFFER, input)))?
         }
     };
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content);
     Ok(Box::new(BufReader::with_capacity(BUFFER, text)))
+}
+
+/// Whether an unread file is gzip that several threads should inflate. That costs more work in all,
+/// which only pays from three threads.
+pub(super) fn suits_threads(mut file: &File, options: &Options) -> io::Result<bool> {
+    let metadata = file.metadata()?;
+    Ok(options.threads > 2
+        && metadata.is_file()
+        && metadata.len() > 4 * options.chunk_size as u64
+        && file.stream_position()? == 0
+        && starts_with(file, gzip::MAGIC))
+}
+
+pub(super) fn on_threads(file: File, options: &Options) -> io::Result<gzip::parallel::Reader> {
+    let progress = options.progress.clone();
+    gzip::parallel::Reader::new(file, options.threads, ParallelSizes::USUAL, progress)
 }
 
 fn starts_with(file: &File, magic: &[u8]) -> bool {

@@ -10,9 +10,10 @@ use super::alignments::Alignments;
 use super::bam::BamHeader;
 use super::card::Candidate;
 use super::database::{jellyfish_as_kff, kmc_as_kff};
-use super::decode::{ByteStream, decode, peek};
+use super::decode::{ByteStream, decode, on_threads, peek, suits_threads};
 use super::dump::{Dump, Purpose};
 use super::fastx::FastxFormat;
+use super::gzip::parallel;
 use super::options::Options;
 use super::replay::Replay;
 use super::rewound::Rewound;
@@ -28,6 +29,8 @@ pub(super) enum Open {
     Plain(Arc<File>, Range<u64>, FastxFormat),
     /// What either the host or a card can decode. None of it is used up.
     Undecided(Rewound, Candidate),
+    /// Text that several threads inflate, and that all can copy at once.
+    Inflating(Box<parallel::Reader>, FastxFormat),
     /// FASTA or FASTQ, with its format once that has shown.
     Text(ByteStream, Option<FastxFormat>),
     /// BAM, with the number of records read, and its header until the first of them.
@@ -107,7 +110,7 @@ impl Input {
 
     fn is_text(&self) -> bool {
         match &self.open {
-            Open::Plain(..) | Open::Text(..) => true,
+            Open::Plain(..) | Open::Inflating(..) | Open::Text(..) => true,
             Open::Undecided(_, candidate) => candidate.format.is_some(),
             Open::Bam(..) | Open::Alignments(_) | Open::Kff(_) | Open::Dump(_) => false,
         }
@@ -135,7 +138,15 @@ impl Input {
         TableHead::of(&self.name, reader).map(Some).in_file(&self.name)
     }
 
-    fn decoded(name: Arc<str>, input: Rewound, options: &Options) -> Result<Self> {
+    fn decoded(name: Arc<str>, mut input: Rewound, options: &Options) -> Result<Self> {
+        if suits_threads(&input.file, options).in_file(&name)?
+            && let Some((prefix, Candidate { format: Some(format), mark: 0, .. })) =
+                Candidate::of(&mut input).in_file(&name)?
+        {
+            let reader = on_threads(input.file, options).in_file(&name)?;
+            let open = Open::Inflating(reader.into(), format);
+            return Ok(Self { name, open, prefix: Some(prefix), replay: None });
+        }
         let (prefix, mut stream) = decode(input, options).and_then(peek).in_file(&name)?;
         let open = match recognise(&prefix, &name)? {
             InputFormat::Text(format) => Open::Text(stream, format),

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::bam::{self, BamHeader};
 use super::card::{Candidate, CardFiles, hand_over};
-use super::chunk::{Chunk, ChunkContent};
+use super::chunk::{Chunk, ChunkContent, Deferred};
 use super::container::Container;
 use super::database::{jellyfish, jellyfish_as_kff, kmc_as_kff};
 use super::decode::{ByteStream, peek_at, stream};
@@ -174,7 +174,7 @@ impl ChunkReader {
 
     pub fn container(&self) -> Option<Container> {
         let format = match &self.current.as_ref()?.open {
-            Open::Plain(_, _, format) => Some(*format),
+            Open::Plain(_, _, format) | Open::Inflating(_, format) => Some(*format),
             Open::Undecided(_, Candidate { format: None, .. })
             | Open::Bam(..)
             | Open::Alignments(_) => {
@@ -307,10 +307,21 @@ fn read_on_host(
     chunk.last = match open {
         Open::Plain(file, left, format) => {
             let size = (left.end - left.start).min(format.chunk_size(size) as u64);
-            chunk.defer(file.clone(), left.start, size as usize);
+            chunk.defer(Deferred::InFile(file.clone(), left.start), size as usize);
             (options.progress)(size);
             left.start += size;
             left.is_empty()
+        }
+        Open::Inflating(reader, format) => {
+            let size = format.chunk_size(size);
+            match reader.share(size).in_file(&name)? {
+                Some(shared) => {
+                    let size = shared.bytes().len();
+                    chunk.defer(Deferred::Inflated(shared), size);
+                    false
+                }
+                None => chunk.read(reader, size).in_file(name)?,
+            }
         }
         Open::Text(stream, format) => {
             let size = format.unwrap_or_default().chunk_size(size);

@@ -7,4 +7,4 @@ pub(crate) const PROGRAM: usize = 48 * MIB;
 /// A GPU's driver, once it has started.
 pub(crate) const GPU_DRIVER: usize = 368 * MIB;
 /// A thread that decodes gzip beside others.
-pub(crate) const DECODER: usize = 64 * MIB;
+pub(crate) const DECODER: usize = 80 * MIB;

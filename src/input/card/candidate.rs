@@ -1,4 +1,5 @@
-//! Looks into an input, without using it up, to see whether the card can read it.
+//! Looks into an input, without using it up, to see whether the card can read it. The host's
+//! threads share the inflating of just such text too.
 
 use std::io::{self, BufRead, BufReader, Read};
 

@@ -3,9 +3,9 @@
 //! 1. A thread guesses where the first deflate block of its *chunk* of the file begins, and decodes
 //!    from there. A match may copy from the *window*, the 32 KiB of content before the block, which
 //!    is not known yet. So the thread writes *markers* in place of the window's bytes.
-//! 2. The thread before hands over an *access point*: the true start, and the window. After a wrong
-//!    guess the chunk is decoded again. The thread hands on the next access point at once, and then
-//!    replaces its markers with bytes.
+//! 2. Chunks take turns to get an *access point* from the one before: the true start, and the
+//!    window. After a wrong guess the chunk is decoded again. Any thread then replaces its markers
+//!    with bytes.
 //! 3. The reader takes the inflated parts in order, and checks each member against its trailer.
 //!
 //! The threads read only what is regular. The sequential `Decoder` goes on from where they stop, so
@@ -24,7 +24,8 @@ pub(super) mod tests;
 mod worker;
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
@@ -32,10 +33,23 @@ use std::thread;
 use super::{Checkpoint, Decoder, Fault, MemberKind, OpenMember};
 use crate::input::progress::{OnBytesRead, ProgressReader};
 use crate::kff::Checksum;
+use crate::pipeline;
 use bits::BitReader;
 use blocks::StopReason;
 pub(in crate::input) use sizes::ParallelSizes;
-use worker::{AccessPoint, ChunkWorker, InflatedPart};
+use worker::{AccessPoint, InflatedPart, PromisedPart};
+
+/// Some of the content, which keeps its whole part in memory.
+pub(in crate::input) struct SharedBytes {
+    part: Arc<Vec<u8>>,
+    range: Range<usize>,
+}
+
+impl SharedBytes {
+    pub fn bytes(&self) -> &[u8] {
+        &self.part[self.range.clone()]
+    }
+}
 
 /// The content of a gzip file, which other threads inflate ahead of the reads.
 pub(in crate::input) struct Reader {
@@ -43,11 +57,11 @@ pub(in crate::input) struct Reader {
     progress: OnBytesRead,
     /// The bytes of the file that `progress` has been told of.
     reported: u64,
-    /// The parts from each thread. The threads end when these are dropped.
-    threads: Vec<Receiver<InflatedPart>>,
-    /// The number of the chunk whose parts come next.
-    chunk: usize,
-    content: Cursor<Vec<u8>>,
+    /// The parts in order. The threads end when this is dropped.
+    parts: Option<Receiver<PromisedPart>>,
+    /// The latest part, and the range of it that has not been handed out.
+    content: Arc<Vec<u8>>,
+    unread: Range<usize>,
     /// The dialect of the open member, or else of the last.
     kind: MemberKind,
     /// The checksum of the open member's content so far.
@@ -72,9 +86,9 @@ impl Reader {
             file: Arc::new(file),
             progress,
             reported: 0,
-            threads: Vec::new(),
-            chunk: 0,
-            content: Cursor::default(),
+            parts: None,
+            content: Arc::default(),
+            unread: 0..0,
             kind: first.unwrap_or(MemberKind::Plain),
             checksum: Checksum::default(),
             last_size: 0,
@@ -87,6 +101,22 @@ impl Reader {
         Ok(reader)
     }
 
+    /// Hands out up to `most` of the next bytes where they lie, so that any thread can copy them.
+    /// Returns `None` for what follows once the threads have stopped, which must be read.
+    pub fn share(&mut self, most: usize) -> io::Result<Option<SharedBytes>> {
+        while self.unread.is_empty() {
+            if self.rest.is_some() {
+                return Ok(None);
+            }
+            self.take_part()?;
+        }
+        // Equal shares leave no scrap that is too short to find a record in.
+        let size = self.unread.len().div_ceil(self.unread.len().div_ceil(most));
+        let start = self.unread.start;
+        self.unread.start += size;
+        Ok(Some(SharedBytes { part: self.content.clone(), range: start..start + size }))
+    }
+
     fn start_threads(
         &mut self,
         most: usize,
@@ -95,17 +125,12 @@ impl Reader {
         start: AccessPoint,
     ) -> io::Result<()> {
         let threads = most.min(size.div_ceil(sizes.chunk) as usize);
-        let (mut senders, receivers): (Vec<_>, Vec<_>) =
-            (0..threads).map(|_| sync_channel(1)).unzip();
-        _ = senders[0].send(start);
-        senders.rotate_left(1);
-        for (first, (starts, successor)) in (0..).zip(receivers.into_iter().zip(senders)) {
-            let (parts, arriving) = sync_channel(1);
-            let worker =
-                ChunkWorker { file: self.file.clone(), size, sizes, starts, successor, parts };
-            thread::Builder::new().spawn(move || worker.run((first..).step_by(threads)))?;
-            self.threads.push(arriving);
-        }
+        let pool = pipeline::pool(threads).map_err(io::Error::other)?;
+        let (parts, arriving) = sync_channel(threads);
+        let file = self.file.clone();
+        thread::Builder::new()
+            .spawn(move || worker::inflate(&file, size, sizes, start, &parts, &pool))?;
+        self.parts = Some(arriving);
         Ok(())
     }
 
@@ -119,8 +144,9 @@ impl Reader {
     }
 
     fn take_part(&mut self) -> io::Result<()> {
+        let parts = self.parts.as_ref().expect("the threads have not stopped");
         let InflatedPart { mut content, member_ends, checksums, stop, end } =
-            self.threads[self.chunk % self.threads.len()].recv().map_err(io::Error::other)?;
+            parts.recv().and_then(|promised| promised.recv()).map_err(io::Error::other)?;
         (self.progress)(end.bit / 8 - std::mem::replace(&mut self.reported, end.bit / 8));
         for (member, checksum) in checksums.into_iter().enumerate() {
             self.checksum.append(checksum);
@@ -134,11 +160,11 @@ impl Reader {
             self.last_size = length;
             self.kind = member_end.next.unwrap_or(self.kind);
         }
-        self.content = Cursor::new(content);
+        self.unread = 0..content.len();
+        self.content = Arc::new(content);
         match stop {
             _ if self.rest.is_some() => {}
-            StopReason::Reached => self.chunk += 1,
-            StopReason::Full => {}
+            StopReason::Reached | StopReason::Full => {}
             StopReason::Irregular | StopReason::LastMember => {
                 self.continue_sequentially(end, stop == StopReason::Irregular)?
             }
@@ -152,7 +178,7 @@ impl Reader {
         AccessPoint { bit, window }: AccessPoint,
         is_open: bool,
     ) -> io::Result<()> {
-        self.threads.clear();
+        self.parts = None;
         let Checksum { crc32: crc, length } = self.checksum;
         let open =
             is_open.then_some(OpenMember { skipped_bits: (bit % 8) as u8, window, crc, length });
@@ -164,14 +190,15 @@ impl Reader {
 
 impl Read for Reader {
     fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let count = self.content.read(output)?;
-            match &mut self.rest {
-                _ if count > 0 || output.is_empty() => return Ok(count),
-                None => self.take_part()?,
-                Some(Ok(decoder)) => return decoder.read(output),
-                Some(Err(fault)) => return Err((*fault).into()),
-            }
+        if output.is_empty() {
+            return Ok(0);
+        }
+        if let Some(shared) = self.share(output.len())? {
+            return shared.bytes().read(output);
+        }
+        match self.rest.as_mut().expect("the threads have stopped") {
+            Ok(decoder) => decoder.read(output),
+            Err(fault) => Err((*fault).into()),
         }
     }
 }

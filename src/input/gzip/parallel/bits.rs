@@ -91,35 +91,36 @@ impl<'a> BitReader<'a> {
         self.at = self.at.next_multiple_of(8);
     }
 
-    /// A faster reader of the bits ahead. The caller skips the bits that it has `taken` afterwards.
+    /// A faster reader of the bits ahead. The caller then has this one `catch_up` with it.
     #[inline(always)]
     pub fn bit_buffer(&self) -> BitBuffer<'_> {
-        let mut bit_buffer =
-            BitBuffer { bytes: self.ahead(), next: 0, bits: 0, count: 0, first: self.at % 8 };
+        let mut bit_buffer = BitBuffer { bytes: self.ahead(), bits: 0, count: 0 };
         bit_buffer.refill();
-        bit_buffer.skip(bit_buffer.first as u32);
+        bit_buffer.skip(self.at as u32 % 8);
         bit_buffer
+    }
+
+    /// Moves to where a `BitBuffer` has these bits `left`.
+    pub fn catch_up(&mut self, left: usize) {
+        self.at = 8 * self.buffer.len() - left;
     }
 }
 
 /// The next bits in one machine word, which is refilled without a branch on their number.
 pub(super) struct BitBuffer<'a> {
+    /// The bytes that follow the low `count` of `bits`.
     bytes: &'a [u8],
-    /// The low `count` of `bits` end where the byte `next` begins.
-    next: usize,
     bits: u64,
     count: u32,
-    /// The bit of the first byte at which reading began.
-    first: usize,
 }
 
 impl BitBuffer<'_> {
-    /// Makes sure of 56 bits, or returns false.
+    /// Fills the word, of which 56 bits or more then count, or returns false.
     #[inline(always)]
     pub fn refill(&mut self) -> bool {
-        let Some(bytes) = self.bytes[self.next..].first_chunk() else { return false };
-        self.bits |= u64::from_le_bytes(*bytes) << self.count;
-        self.next += (63 - self.count as usize) / 8;
+        let Some(bytes) = self.bytes.first_chunk() else { return false };
+        self.bits |= u64::from_le_bytes(*bytes).wrapping_shl(self.count);
+        self.bytes = &self.bytes[!self.count as usize / 8 % 8..];
         self.count |= 56;
         true
     }
@@ -135,9 +136,10 @@ impl BitBuffer<'_> {
         self.count -= bits;
     }
 
+    /// The bits that have not been skipped.
     #[inline(always)]
-    pub fn taken(&self) -> usize {
-        8 * self.next - self.count as usize - self.first
+    pub fn left(&self) -> usize {
+        8 * self.bytes.len() + self.count as usize
     }
 }
 

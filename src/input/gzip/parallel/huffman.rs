@@ -1,6 +1,7 @@
 //! The canonical Huffman codes of a deflate block, as tables that the next bits index.
 
 use super::bits::{BitReader, Irregular};
+use crate::simd::Level;
 
 const LONGEST: usize = 15;
 const END_OF_BLOCK: usize = 256;
@@ -10,20 +11,21 @@ const MOST_DISTANCES: usize = 30;
 const HEADER_ORDER: [usize; 19] =
     [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
-/// What a codeword stands for: a literal, a length, a distance or the end of the block.
+/// What a codeword stands for: a literal, a length, a distance less 1, or the end of the block. The
+/// two numbers of bits lie where shifts take them without masking.
 ///
 /// ```text
-/// | base: 16 | kind: 4 | bits of the code: 4 | bits with the extra ones: 8 |
+/// | base: 16 | kind: 2 | bits of the code: 6 | bits with the extra ones: 8 |
 /// ```
 #[derive(Clone, Copy)]
 pub(super) struct HuffmanEntry(u32);
 
 impl HuffmanEntry {
-    const IS_MATCH: u32 = 1 << 12;
-    const IS_END: u32 = 1 << 13;
-    /// The code is longer than the table's index, or there is none.
-    const IS_UNKNOWN: u32 = 1 << 14;
-    const UNKNOWN: Self = Self(Self::IS_UNKNOWN);
+    const IS_MATCH: u32 = 1 << 14;
+    /// The end of the block, or `UNKNOWN`.
+    const IS_RARE: u32 = 1 << 15;
+    /// The codeword does not fit the table's index, or there is none.
+    const UNKNOWN: Self = Self(Self::IS_RARE);
 
     fn new(base: usize, extra_bits: usize, kind: u32) -> Self {
         Self((base << 16 | extra_bits) as u32 | kind)
@@ -32,7 +34,7 @@ impl HuffmanEntry {
     fn of_literal_or_length(symbol: usize) -> Self {
         match symbol {
             ..END_OF_BLOCK => Self::new(symbol, 0, 0),
-            END_OF_BLOCK => Self::new(0, 0, Self::IS_END),
+            END_OF_BLOCK => Self::new(symbol, 0, Self::IS_RARE),
             257..265 => Self::new(symbol - 254, 0, Self::IS_MATCH),
             265..285 => {
                 let extra_bits = (symbol - 261) / 4;
@@ -45,10 +47,10 @@ impl HuffmanEntry {
 
     fn of_distance(symbol: usize) -> Self {
         match symbol {
-            ..4 => Self::new(symbol + 1, 0, 0),
+            ..4 => Self::new(symbol, 0, 0),
             4..MOST_DISTANCES => {
                 let extra_bits = symbol / 2 - 1;
-                Self::new(1 + ((2 + symbol % 2) << extra_bits), extra_bits, 0)
+                Self::new((2 + symbol % 2) << extra_bits, extra_bits, 0)
             }
             _ => Self::UNKNOWN,
         }
@@ -56,6 +58,11 @@ impl HuffmanEntry {
 
     fn with_code_bits(self, bits: usize) -> Self {
         Self(self.0 + (bits << 8 | bits) as u32)
+    }
+
+    /// The entry whose base is the value that it has at these bits.
+    fn settled(self, bits: u64) -> Self {
+        Self((self.value(bits) as u32) << 16 | self.0 & 0xFFFF)
     }
 
     /// The bits of the codeword and its extra bits together.
@@ -72,8 +79,8 @@ impl HuffmanEntry {
     /// The literal, the length or the distance that begins with these bits.
     #[inline(always)]
     pub fn value(self, bits: u64) -> usize {
-        let with_extra = bits & ((1 << (self.bits() % 64)) - 1);
-        self.base() + (with_extra >> (self.0 >> 8 & 0xF)) as usize
+        let with_extra = bits & (1_u64.wrapping_shl(self.0) - 1);
+        self.base() + with_extra.wrapping_shr(self.0 >> 8) as usize
     }
 
     #[inline(always)]
@@ -83,23 +90,20 @@ impl HuffmanEntry {
 
     #[inline(always)]
     pub fn is_end(self) -> bool {
-        self.0 & Self::IS_END != 0
+        self.is_rare() && self.base() == END_OF_BLOCK
     }
 
+    /// Whether it is the end of the block, or unknown.
     #[inline(always)]
-    pub fn is_unknown(self) -> bool {
-        self.0 & Self::IS_UNKNOWN != 0
-    }
-
-    #[inline(always)]
-    pub fn is_end_or_unknown(self) -> bool {
-        self.0 & (Self::IS_END | Self::IS_UNKNOWN) != 0
+    pub fn is_rare(self) -> bool {
+        self.0 & Self::IS_RARE != 0
     }
 }
 
 /// Decodes one Huffman code. Codewords of up to log2(`SIZE`) bits take one look-up, and `SIZE` is a
-/// power of two.
-pub(super) struct HuffmanTable<const SIZE: usize> {
+/// power of two. With `HAS_EXTRA`, the extra bits count as part of the codeword there, so the base
+/// of what is looked up is its value.
+pub(super) struct HuffmanTable<const SIZE: usize, const HAS_EXTRA: bool = false> {
     table: [HuffmanEntry; SIZE],
     /// The number of codewords of each length.
     counts: [usize; LONGEST + 1],
@@ -107,7 +111,7 @@ pub(super) struct HuffmanTable<const SIZE: usize> {
     entries: Vec<HuffmanEntry>,
 }
 
-impl<const SIZE: usize> HuffmanTable<SIZE> {
+impl<const SIZE: usize, const HAS_EXTRA: bool> HuffmanTable<SIZE, HAS_EXTRA> {
     fn new() -> Self {
         Self { table: [HuffmanEntry::UNKNOWN; SIZE], counts: [0; LONGEST + 1], entries: Vec::new() }
     }
@@ -148,7 +152,23 @@ impl<const SIZE: usize> HuffmanTable<SIZE> {
             }
             code *= 2;
         }
+        if HAS_EXTRA {
+            Level::best().run(
+                #[inline(always)]
+                || self.take_in_extra_bits(),
+            );
+        }
         Ok(is_complete)
+    }
+
+    #[inline(always)]
+    fn take_in_extra_bits(&mut self) {
+        for (index, entry) in self.table.iter_mut().enumerate() {
+            *entry = match entry.bits() <= SIZE.ilog2() {
+                true => entry.settled(index as u64),
+                false => HuffmanEntry::UNKNOWN,
+            };
+        }
     }
 
     /// The entry of the codeword that these bits begin with, or an unknown one if that is long.
@@ -159,15 +179,17 @@ impl<const SIZE: usize> HuffmanTable<SIZE> {
 
     /// Decodes a code of any length, a bit at a time.
     #[cold]
-    pub fn search(&self, mut bits: u64) -> Result<HuffmanEntry, Irregular> {
+    pub fn search(&self, bits: u64) -> Result<HuffmanEntry, Irregular> {
         let mut shorter = 0;
         let mut rank = 0;
-        for &count in &self.counts[1..] {
-            rank = 2 * rank + bits as usize % 2;
-            bits /= 2;
+        for (bit, &count) in self.counts[1..].iter().enumerate() {
+            rank = 2 * rank + (bits >> bit) as usize % 2;
             if rank < count {
-                let entry = self.entries[shorter + rank];
-                return if entry.is_unknown() { Err(Irregular) } else { Ok(entry) };
+                return match self.entries[shorter + rank] {
+                    entry if entry.is_rare() && !entry.is_end() => Err(Irregular),
+                    entry if HAS_EXTRA => Ok(entry.settled(bits)),
+                    entry => Ok(entry),
+                };
             }
             rank -= count;
             shorter += count;
@@ -178,7 +200,7 @@ impl<const SIZE: usize> HuffmanTable<SIZE> {
 
 /// The two codes of a block's content, and the code in which its header gives their lengths.
 pub(super) struct BlockCodes {
-    pub literals_and_lengths: HuffmanTable<2048>,
+    pub literals_and_lengths: HuffmanTable<2048, true>,
     pub distances: HuffmanTable<1024>,
     code_lengths: HuffmanTable<128>,
 }

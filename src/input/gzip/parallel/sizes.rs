@@ -6,7 +6,7 @@ pub(in crate::input) struct ParallelSizes {
     /// The bytes of the file in a chunk.
     pub chunk: u64,
     /// A part with this many symbols ends with its block. The rest of its chunk is decoded while
-    /// the next thread waits.
+    /// the next chunk waits.
     pub full: usize,
     /// The most symbols in a part. A block that would add more is left to the sequential decoder.
     pub most_symbols: usize,
@@ -14,6 +14,6 @@ pub(in crate::input) struct ParallelSizes {
 
 impl ParallelSizes {
     /// Up to a twelvefold expansion, a chunk is one part. A thread takes 12 MiB for reads, and at
-    /// most 60 for its symbols and three parts.
+    /// most 80: for the symbols of two chunks, and its share of the parts that are not yet copied.
     pub const USUAL: Self = Self { chunk: 1 << 19, full: 6 << 20, most_symbols: 12 << 20 };
 }

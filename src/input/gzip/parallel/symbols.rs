@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::bits::{BitReader, Irregular};
 use super::huffman::BlockCodes;
-use crate::simd::Level;
+use crate::simd::{Level, prefetch};
 
 pub(super) const WINDOW: usize = 1 << 15;
 const BYTES: usize = 256;
@@ -16,8 +16,12 @@ const BYTES: usize = 256;
 const START: usize = BYTES + WINDOW;
 /// The symbols that are copied at once, whether a match has that many or not.
 const COPY: usize = 16;
-/// The most symbols that a token, which is a literal or a match, writes.
-const TOKEN: usize = 258 + COPY;
+/// More than the length of any match.
+const LENGTHS: usize = 512;
+/// The room for a token, which is a literal or a match.
+const TOKEN: usize = LENGTHS + COPY;
+/// The symbols that a token may read or write: a window, and what follows it.
+const REACH: usize = WINDOW + TOKEN;
 /// The symbols by which the list grows.
 const GROWTH: usize = 1 << 18;
 
@@ -109,15 +113,20 @@ impl Symbols {
         source: &mut BitReader,
         codes: &BlockCodes,
     ) -> Result<bool, Irregular> {
-        let list = &mut self.list[..];
-        let floor = self.floor;
-        let mut end = self.end;
+        let len = self.list.len();
+        // This slice begins a window before the next symbol, so its length tells the position.
+        let mut rest = &mut self.list[self.end - WINDOW..];
+        let rest_at_floor = len + WINDOW - self.floor;
         let mut bits = source.bit_buffer();
         let mut has_ended = false;
-        // A token takes at most 48 bits.
-        while end + TOKEN <= list.len() && bits.refill() {
+        while let left @ REACH.. = rest.len() {
+            let near = rest.first_chunk_mut::<REACH>().expect("so many are left");
+            // A token takes at most 48 of the word's 64 bits, so the look-up need not wait for more.
             let mut entry = codes.literals_and_lengths.look_up(bits.peek());
-            if entry.is_end_or_unknown() {
+            if !bits.refill() {
+                break;
+            }
+            if entry.is_rare() {
                 entry = codes.literals_and_lengths.search(bits.peek())?;
                 if entry.is_end() {
                     bits.skip(entry.bits());
@@ -125,32 +134,33 @@ impl Symbols {
                     break;
                 }
             }
+            bits.skip(entry.bits());
             if !entry.is_match() {
-                list[end] = entry.base() as u16;
-                end += 1;
-                bits.skip(entry.bits());
+                near[WINDOW] = entry.base() as u16;
+                rest = &mut rest[1..];
                 continue;
             }
-            let length = entry.value(bits.peek());
-            bits.skip(entry.bits());
+            prefetch(near.as_ptr().wrapping_add(REACH));
+            let length = entry.base() % LENGTHS;
             entry = codes.distances.look_up(bits.peek());
-            if entry.is_unknown() {
+            if entry.is_rare() {
                 entry = codes.distances.search(bits.peek())?;
             }
-            let distance = entry.value(bits.peek());
+            // The symbols between the first that is copied and the first that is written.
+            let gap = entry.value(bits.peek());
             bits.skip(entry.bits());
-            let from = end - distance;
-            if from < floor {
+            if left + gap >= rest_at_floor {
                 return Err(Irregular);
             }
-            list.copy_within(from..from + COPY, end);
-            if length > distance.min(COPY) {
-                copy_slowly(list, from, end..end + length);
+            let from = !gap % WINDOW;
+            copy(near, from, WINDOW);
+            if length > COPY || length > gap + 1 {
+                copy_slowly(near, from, length);
             }
-            end += length;
+            rest = &mut rest[length..];
         }
-        self.end = end;
-        source.skip(bits.taken());
+        self.end = len + WINDOW - rest.len();
+        source.catch_up(bits.left());
         Ok(has_ended)
     }
 
@@ -165,43 +175,49 @@ impl Symbols {
         self.bytes[START - window.len()..START].copy_from_slice(window);
     }
 
-    /// Turns the symbols from `first` on into bytes. The window has been set.
-    pub fn resolve(&self, first: usize, content: &mut [u8]) {
-        let symbols = &self.list[START + first..][..content.len()];
-        let (groups, rest) = symbols.as_chunks::<64>();
-        let (places, last) = content.as_chunks_mut::<64>();
-        for (place, group) in places.iter_mut().zip(groups) {
-            if usize::from(group.iter().fold(0, |all, symbol| all | symbol)) < BYTES {
-                *place = group.map(|byte| byte as u8);
-            } else {
-                self.look_up(group, place);
-            }
-        }
-        self.look_up(rest, last);
-    }
-
-    #[inline(always)]
-    fn look_up(&self, symbols: &[u16], content: &mut [u8]) {
+    /// Appends the bytes that these symbols stand for. The window has been set.
+    pub fn resolve(&self, range: Range<usize>, content: &mut Vec<u8>) {
         let bytes = &*self.bytes;
-        content.iter_mut().zip(symbols).for_each(|(to, &symbol)| *to = bytes[usize::from(symbol)]);
+        let look_up = |&symbol: &u16| bytes[usize::from(symbol)];
+        let (groups, rest) = self.list[START..][range].as_chunks::<64>();
+        self.level.run(
+            #[inline(always)]
+            || {
+                for group in groups {
+                    let mut resolved = group.map(|byte| byte as u8);
+                    if usize::from(group.iter().fold(0, |all, symbol| all | symbol)) >= BYTES {
+                        resolved.iter_mut().zip(group).for_each(|(to, from)| *to = look_up(from));
+                    }
+                    content.extend_from_slice(&resolved);
+                }
+            },
+        );
+        content.extend(rest.iter().map(look_up));
     }
 }
 
-/// Copies a match that is long, or overlaps itself.
 #[inline(always)]
-fn copy_slowly(list: &mut [u16], from: usize, to: Range<usize>) {
-    let mut distance = to.start - from;
-    let mut at = to.start;
+fn copy(near: &mut [u16; REACH], from: usize, to: usize) {
+    let symbols: [u16; COPY] = *near[from..].first_chunk().expect("it is within reach");
+    near[to..][..COPY].copy_from_slice(&symbols);
+}
+
+/// Copies a match that is long, or overlaps itself, to the end of the window.
+#[inline(always)]
+fn copy_slowly(near: &mut [u16; REACH], from: usize, length: usize) {
+    let mut distance = WINDOW - from;
+    let mut done = 0;
     if distance == 1 {
-        let run = [list[from]; COPY];
-        while at < to.end {
-            list[at..at + COPY].copy_from_slice(&run);
-            at += COPY;
+        let run = [near[from]; COPY];
+        while done < length {
+            near[WINDOW + done..][..COPY].copy_from_slice(&run);
+            done += COPY;
         }
     }
-    while at < to.end {
-        list.copy_within(at - distance..at - distance + COPY, at);
-        at += distance.min(COPY);
+    while done < length {
+        let at = WINDOW + done;
+        copy(near, at - distance, at);
+        done += distance.min(COPY);
         // What has been written repeats with twice the period too.
         distance *= if distance < COPY { 2 } else { 1 };
     }

@@ -1,14 +1,17 @@
-//! A worker in a ring of threads, which take the chunks of a file in turn.
+//! The pipeline that turns the chunks of a file into inflated parts.
 
 use std::fs::File;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use rayon::ThreadPool;
 
 use super::bits::BitReader;
 use super::blocks::{BlockDecoder, MemberEnd, StopReason};
 use super::sizes::ParallelSizes;
 use super::symbols::WINDOW;
+use crate::error::{Error, Result};
 use crate::kff::Checksum;
+use crate::pipeline::Pipeline;
 
 /// A true boundary between blocks, with all that is needed to decode from there.
 #[derive(Clone, Default)]
@@ -28,47 +31,90 @@ pub(super) struct InflatedPart {
     pub end: AccessPoint,
 }
 
-/// A thread's file and channels.
-pub(super) struct ChunkWorker {
-    pub file: Arc<File>,
-    pub size: u64,
-    pub sizes: ParallelSizes,
-    /// The true start of each of the thread's chunks, from the thread before.
-    pub starts: Receiver<AccessPoint>,
-    pub successor: SyncSender<AccessPoint>,
-    /// The channel to the reader. Each chunk gives parts that are full, and then one that is not.
-    pub parts: SyncSender<InflatedPart>,
+/// A part that has its place in the order, and arrives once its markers are resolved.
+pub(super) type PromisedPart = Receiver<InflatedPart>;
+
+/// A chunk on its way through the pipeline.
+#[derive(Default)]
+struct ChunkWork<'a> {
+    decoder: Option<BlockDecoder<'a>>,
+    /// The first bit of the next chunk.
+    goal: u64,
+    /// The bit from which it was decoded on a guess.
+    guess: Option<u64>,
+    /// The end of the decoded part, and where that part is due.
+    promise: Option<(AccessPoint, SyncSender<InflatedPart>)>,
 }
 
-impl ChunkWorker {
-    /// Decodes these chunks, until the stream ends or nobody takes the parts.
-    pub fn run(self, mut chunks: impl Iterator<Item = u64>) {
-        let mut decoder = BlockDecoder::new(BitReader::new(&self.file, self.size), self.sizes);
-        chunks.try_for_each(|chunk| self.decode_chunk(chunk, &mut decoder));
+impl<'a> ChunkWork<'a> {
+    fn decoder(&mut self) -> &mut BlockDecoder<'a> {
+        self.decoder.as_mut().expect("the source has made it")
     }
 
-    fn decode_chunk(&self, chunk: u64, decoder: &mut BlockDecoder) -> Option<()> {
-        let [first, goal] = [chunk, chunk + 1].map(|chunk| 8 * chunk * self.sizes.chunk);
-        let mut guess = decoder.guess_start(first, goal);
-        guess.inspect(|&start| decoder.decode(start, WINDOW, goal));
-        let mut point = self.starts.recv().ok()?;
+    fn decode_on_a_guess(&mut self, size: u64) {
+        let (first, goal) = (self.goal - 8 * size, self.goal);
+        let decoder = self.decoder();
+        let guess = decoder.guess_start(first, goal);
+        self.guess = guess.inspect(|&start| decoder.decode(start, WINDOW, goal));
+    }
+
+    /// Moves the access point from the chunk's true start to its end, and promises each part.
+    /// Fails where the threads stop, and if nobody takes the parts.
+    fn confirm(&mut self, point: &mut AccessPoint, parts: &SyncSender<PromisedPart>) -> Result<()> {
         loop {
-            if guess.take() != Some(point.bit) || !fits_after(decoder, &point.window) {
+            let (guess, goal) = (self.guess.take(), self.goal);
+            let decoder = self.decoder();
+            if guess != Some(point.bit) || !fits_after(decoder, &point.window) {
                 decoder.decode(point.bit, point.window.len(), goal);
             }
             decoder.symbols.set_window(&point.window);
-            point = AccessPoint { bit: decoder.end(), window: next_window(decoder, &point.window) };
-            if decoder.stop == StopReason::Reached {
-                self.successor.send(point.clone()).ok()?;
+            point.window = next_window(decoder, &point.window);
+            point.bit = decoder.end();
+            let stop = decoder.stop;
+            let (due, promised) = sync_channel(1);
+            parts.send(promised).map_err(|_| Error::Cancelled)?;
+            self.promise = Some((point.clone(), due));
+            if stop == StopReason::Reached {
+                return Ok(());
             }
-            self.parts.send(resolve(decoder, point.clone())).ok()?;
-            match decoder.stop {
-                StopReason::Reached => return Some(()),
-                StopReason::Full => {}
-                StopReason::Irregular | StopReason::LastMember => return None,
+            self.keep_promise();
+            if stop != StopReason::Full {
+                return Err(Error::Cancelled);
             }
         }
     }
+
+    fn keep_promise(&mut self) {
+        if let Some((end, due)) = self.promise.take() {
+            _ = due.send(resolve(self.decoder(), end));
+        }
+    }
+}
+
+/// Inflates a file of `size` bytes from `point` on, until the threads stop or nobody takes the parts.
+pub(super) fn inflate(
+    file: &File,
+    size: u64,
+    sizes: ParallelSizes,
+    mut point: AccessPoint,
+    parts: &SyncSender<PromisedPart>,
+    pool: &ThreadPool,
+) {
+    let mut goals = (1..=size.div_ceil(sizes.chunk)).map(|chunks| 8 * chunks * sizes.chunk);
+    _ = Pipeline::new(|chunk: &mut ChunkWork| {
+        chunk.decoder.get_or_insert_with(|| BlockDecoder::new(BitReader::new(file, size), sizes));
+        Ok(goals.next().map(|goal| chunk.goal = goal).is_some())
+    })
+    .parallel(|chunk| {
+        chunk.decode_on_a_guess(sizes.chunk);
+        Ok(())
+    })
+    .ordered(|chunk| chunk.confirm(&mut point, parts))
+    .parallel(|chunk| {
+        chunk.keep_promise();
+        Ok(())
+    })
+    .run(pool);
 }
 
 /// Whether what was decoded on a guess copies nothing from before its member's start.
@@ -84,9 +130,7 @@ fn next_window(decoder: &BlockDecoder, window: &[u8]) -> Vec<u8> {
         decoder.member_ends.last().map_or((window, 0), |end| (&[], end.at));
     let own = (len - member_start).min(WINDOW);
     let mut next = before[before.len().saturating_sub(WINDOW - own)..].to_vec();
-    let kept = next.len();
-    next.resize(kept + own, 0);
-    decoder.symbols.resolve(len - own, &mut next[kept..]);
+    decoder.symbols.resolve(len - own..len, &mut next);
     next
 }
 
@@ -101,8 +145,7 @@ fn resolve(decoder: &BlockDecoder, end: AccessPoint) -> InflatedPart {
         let mut checksum = Checksum::default();
         while content.len() < member_end {
             let first = content.len();
-            content.resize(member_end.min(first + CACHED), 0);
-            decoder.symbols.resolve(first, &mut content[first..]);
+            decoder.symbols.resolve(first..member_end.min(first + CACHED), &mut content);
             checksum.update(&content[first..]);
         }
         checksums.push(checksum);
