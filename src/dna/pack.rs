@@ -66,33 +66,41 @@ fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u6
 
     let table = |entries: &[u8; 16]| -> __m256i { cast([*entries; 2]) };
     let all = |byte: u8| _mm256_set1_epi8(byte as i8);
-    // The five base letters differ in their low four bits, which index these two tables.
+    // These letters differ in their low four bits, which index the tables.
+    let plain_letters = table(b"\xffA\0CT\0\0G\0\0\0\0\0\0N\0");
     let base_letters = table(b"\0a\0ctu\0g\0\0\0\0\0\0\0\0");
     let base_codes = table(&[0, 0, 0, 1, 3, 3, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0]);
     let marks = table(b"\xff\0\0\0\0\0\0\0\0\0*\0\0-.\0");
     let letters_of_codes = table(b"ACGT\0\0\0\0\0\0\0\0\0\0\0\0");
+    let is_in = |table, bytes| _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, bytes), bytes);
     let mut allowed = all(0xff);
     for ((letters, packed), breaks) in letters.iter_mut().zip(packed).zip(breaks) {
         let mut vectors: [__m256i; 2] = cast(*letters);
+        let are_plain =
+            _mm256_and_si256(is_in(plain_letters, vectors[0]), is_in(plain_letters, vectors[1]));
+        // Reads seldom have other letters than `ACGTN`.
+        if _mm256_movemask_epi8(are_plain) != -1 {
+            for bytes in &mut vectors {
+                let lower = _mm256_or_si256(*bytes, all(0x20));
+                let is_base = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(base_letters, *bytes), lower);
+                let from_a = _mm256_sub_epi8(lower, all(b'a'));
+                let is_letter = _mm256_cmpeq_epi8(_mm256_min_epu8(from_a, all(25)), from_a);
+                allowed =
+                    _mm256_and_si256(allowed, _mm256_or_si256(is_letter, is_in(marks, *bytes)));
+                let codes = _mm256_shuffle_epi8(base_codes, *bytes);
+                let bases = _mm256_shuffle_epi8(letters_of_codes, codes);
+                *bytes = _mm256_blendv_epi8(all(b'N'), bases, is_base);
+            }
+            *letters = cast(vectors);
+        }
         let mut quads = [all(0); 2];
-        let mut bases = 0;
-        for (index, bytes) in vectors.iter_mut().enumerate() {
-            let lower = _mm256_or_si256(*bytes, all(0x20));
-            let is_base = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(base_letters, *bytes), lower);
-            let from_a = _mm256_sub_epi8(lower, all(b'a'));
-            let is_letter = _mm256_cmpeq_epi8(_mm256_min_epu8(from_a, all(25)), from_a);
-            let is_mark = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(marks, *bytes), *bytes);
-            allowed = _mm256_and_si256(allowed, _mm256_or_si256(is_letter, is_mark));
-            bases |= u64::from(_mm256_movemask_epi8(is_base) as u32) << (32 * index);
-
-            let codes = _mm256_and_si256(_mm256_shuffle_epi8(base_codes, *bytes), is_base);
+        *breaks = 0;
+        for (index, &bytes) in vectors.iter().enumerate() {
+            let is_break = _mm256_cmpeq_epi8(bytes, all(b'N'));
+            *breaks |= u64::from(_mm256_movemask_epi8(is_break) as u32) << (32 * index);
+            let codes = _mm256_shuffle_epi8(base_codes, bytes);
             let pairs = _mm256_maddubs_epi16(codes, _mm256_set1_epi16(0x0104));
             quads[index] = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x0001_0010));
-            *bytes = _mm256_blendv_epi8(
-                all(b'N'),
-                _mm256_shuffle_epi8(letters_of_codes, codes),
-                is_base,
-            );
         }
         // Narrowing works within 128-bit lanes, so the groups of four bytes need reordering.
         let words = _mm256_packus_epi32(quads[0], quads[1]);
@@ -100,8 +108,6 @@ fn pack_avx2(letters: &mut [[u8; 64]], packed: &mut [[u8; 16]], breaks: &mut [u6
         let in_order =
             _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 0, 0, 0, 0));
         *packed = cast(_mm256_castsi256_si128(in_order));
-        *letters = cast(vectors);
-        *breaks = !bases;
     }
     _mm256_movemask_epi8(allowed) == -1
 }
@@ -113,8 +119,9 @@ mod tests {
     #[test]
     fn every_level_packs_every_byte_at_every_place() {
         for level in Level::available() {
-            for (byte, at) in (0..=255).flat_map(|byte| (0..64).map(move |at| (byte, at))) {
-                let (mut letters, mut packed, mut breaks) = ([b'a'; 64], [9; 16], [9]);
+            let cases = (0..=255).flat_map(|byte| (0..64).map(move |at| (byte, at)));
+            for ((byte, at), other) in cases.flat_map(|case| [(case, b'a'), (case, b'A')]) {
+                let (mut letters, mut packed, mut breaks) = ([other; 64], [9; 16], [9]);
                 letters[at] = byte;
                 let allowed = pack(level, &mut letters, &mut packed, &mut breaks);
 

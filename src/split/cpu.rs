@@ -1,7 +1,7 @@
 //! The CPU engine: plain loops over blocks that fit L1, compiled once for each vector level.
 //!
 //! 1. Rank every m-mer, in the narrowest integer that holds a rank.
-//! 2. Take each window's minimum, tripling the width with every pass.
+//! 2. Take each window's minimum, in passes that about triple the width.
 //! 3. Mark where the minimum changes or a break intervenes, a bit for each k-mer.
 //! 4. Walk the bits. Splitting by value needs no positions of minimizers.
 
@@ -34,7 +34,6 @@ fn split_among(
         (..=8, Order::Lex | Order::Signature) => {
             split_as::<u16, 2>(level, batch, params, share, runs)
         }
-        (..=12, _) => split_as::<u32, 3>(level, batch, params, share, runs),
         (..=16, _) => split_as::<u32, 4>(level, batch, params, share, runs),
         _ => split_as::<u64, 8>(level, batch, params, share, runs),
     }
@@ -73,7 +72,7 @@ pub(crate) fn split_share(
     split_among(level, batch, params, share, runs);
 }
 
-/// An m-mer is built from `QUADS` 4-mers.
+/// A rank has room for `QUADS` 4-mers.
 fn split_as<R: Rank, const QUADS: usize>(
     level: Level,
     batch: Packed,
@@ -146,17 +145,32 @@ fn window_minima<'a, R: Rank>(
     length: usize,
     window: usize,
 ) -> &'a [R; ROOM] {
+    // The loops then have no short remainder, even for ranks of one byte.
+    let length = length.next_multiple_of(128);
     let mut width = 1;
     while width < window {
-        let far = (2 * width).min(window - width);
-        let (first, second, third) =
-            (&from[..length], &from[width.min(far)..][..length], &from[far..][..length]);
-        for (at, minimum) in to[..length].iter_mut().enumerate() {
-            *minimum = first[at].min(second[at]).min(third[at]);
+        // The last pass takes as many windows as it needs, up to four.
+        let far = if window <= 4 * width { window - width } else { 2 * width };
+        match far.div_ceil(width) {
+            1 => least_of(from, [0, far], &mut to[..length]),
+            2 => least_of(from, [0, width, far], &mut to[..length]),
+            _ => least_of(from, [0, width, 2 * width, far], &mut to[..length]),
         }
         (from, to, width) = (to, from, width + far);
     }
     from
+}
+
+/// Gives each position the least of the ranks at these offsets from it.
+#[inline(always)]
+fn least_of<R: Rank, const N: usize>(ranks: &[R], offsets: [usize; N], minima: &mut [R]) {
+    let mut shifted = [ranks; N];
+    for (shifted, offset) in shifted.iter_mut().zip(offsets) {
+        *shifted = &ranks[offset..][..minima.len()];
+    }
+    for at in 0..minima.len() {
+        minima[at] = shifted.iter().fold(R::max_value(), |least, ranks| least.min(ranks[at]));
+    }
 }
 
 /// Clears the bits of the k-mers whose minimizers are not in a share, so that they make no run.

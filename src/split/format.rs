@@ -35,7 +35,7 @@ impl SplitFormat {
     /// The nanoseconds a base of processor time that a GPU saves on this output.
     pub(crate) fn gpu_saving(self, params: Params) -> f64 {
         // Only numbered FASTA is also formatted there.
-        gpu::gpu_saving(params) + if self == Self::Fasta { 1.1 } else { 0.0 }
+        gpu::gpu_saving(params) + if self == Self::Fasta { 0.8 } else { 0.0 }
     }
 
     pub(crate) fn header(self, params: Params) -> Vec<u8> {

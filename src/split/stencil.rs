@@ -66,14 +66,15 @@ impl Stencil {
         let digits_at = self.digits % 16;
         let bases_at = digits_at + 6 + params.m % 32;
         let (shift, unsigned) = (64 - 2 * params.m, params.no_signature());
-        let (room, mut filled) = (line.room(), 0);
+        let mut room = line.room();
+        let whole_room = room.len();
         while let Some((serial, run)) = runs.clone().next()
             && let Some(digits) = DIGITS.get(serial.wrapping_sub(self.first) as usize)
             && let Some(bases) = letters.get(run.start as usize..run.start as usize + BASES)
             && let length @ ..=BASES = run.end.wrapping_sub(run.start) as usize
             && run.minimizer != unsigned
         {
-            let record = room[filled..].first_chunk_mut::<SLACK>().expect("a line has slack");
+            let record = room.first_chunk_mut::<SLACK>().expect("a line has slack");
             prefetch(record.as_ptr().wrapping_add(512));
             record[..16].copy_from_slice(&self.start);
             record[digits_at..][..4].copy_from_slice(digits);
@@ -87,9 +88,10 @@ impl Stencil {
                 record[bases_at..][BASES / 2..BASES].copy_from_slice(&bases[BASES / 2..]);
             }
             record[bases_at + length] = b'\n';
-            filled += bases_at + length + 1;
+            room = &mut room[bases_at + length + 1..];
             runs.next();
         }
+        let filled = whole_room - room.len();
         line.advance::<0>(filled);
         runs
     }

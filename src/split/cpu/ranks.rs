@@ -31,6 +31,8 @@ pub(super) struct Ranker {
     inverse: u64,
     /// The 4-mer at each position and its reverse complement, a byte each.
     quads: Aligned<[[u32; ROOM / 4]; 2]>,
+    /// The bits before each base of a 32-bit word. As constants they would not stay in one vector.
+    shifts: [u32; 16],
 }
 
 impl Ranker {
@@ -41,32 +43,23 @@ impl Ranker {
             Order::Hash => (hash.xor, hash.multiplier, hash.inverse),
             _ => (0, 1, 1),
         };
-        Self { params, xor, multiplier, inverse, quads: Aligned([[0; ROOM / 4]; 2]) }
+        let shifts = std::hint::black_box(std::array::from_fn(|base| 2 * base as u32));
+        Self { params, xor, multiplier, inverse, quads: Aligned([[0; ROOM / 4]; 2]), shifts }
     }
 
     /// Fills `ranks`, a multiple of 64, from the start of `packed`. Breaks count as A.
     #[inline(always)]
     pub fn rank<R: Rank, const QUADS: usize>(&mut self, packed: &[u8], ranks: &mut [R]) {
-        let [forward, reverse] = &mut self.quads.0;
-        let bytes = ranks.len() / 4 + 16;
-        let pairs = packed[..bytes].iter().zip(&packed[1..=bytes]);
-        for ((forward, reverse), (&own, &next)) in forward.iter_mut().zip(reverse).zip(pairs) {
-            let pair = u32::from(own) << 8 | u32::from(next);
-            let quads = pair >> 8
-                | (pair << 2 & 0xff00)
-                | (pair << 12 & 0xff_0000)
-                | (pair << 22 & 0xff00_0000);
-            let swapped = (quads >> 4 & 0x0f0f_0f0f) | (quads & 0x0f0f_0f0f) << 4;
-            *forward = quads.to_le();
-            *reverse = !((swapped >> 2 & 0x3333_3333) | (swapped & 0x3333_3333) << 2).to_le();
-        }
         let (m, xor, multiplier) = (self.params.m, R::of(self.xor), R::of(self.multiplier));
         match self.params.order {
-            Order::Lex => self.fill::<R, QUADS>(ranks, |forward, reverse| forward.min(reverse)),
-            Order::Hash => self.fill::<R, QUADS>(ranks, |forward, reverse| {
+            Order::Lex => {
+                self.fill::<R, QUADS>(packed, ranks, |forward, reverse| forward.min(reverse))
+            }
+            Order::Hash => self.fill::<R, QUADS>(packed, ranks, |forward, reverse| {
                 (forward.min(reverse) ^ xor).wrapping_mul(&multiplier)
             }),
             Order::Signature => self.fill::<R, QUADS>(
+                packed,
                 ranks,
                 #[inline(always)]
                 |forward, reverse| signature(forward, m).min(signature(reverse, m)),
@@ -74,14 +67,72 @@ impl Ranker {
         }
     }
 
+    /// `rank` takes the values of both strands.
     #[inline(always)]
-    fn fill<R: Rank, const QUADS: usize>(&self, ranks: &mut [R], rank: impl Fn(R, R) -> R) {
-        let length = ranks.len() + 4 * (QUADS - 1);
-        let [forward, reverse] =
-            self.quads.0.each_ref().map(|quads| &bytemuck::cast_slice::<_, u8>(quads)[..length]);
+    fn fill<R: Rank, const QUADS: usize>(
+        &mut self,
+        packed: &[u8],
+        ranks: &mut [R],
+        rank: impl Fn(R, R) -> R,
+    ) {
         let (unused, mask) = (8 * QUADS - 2 * self.params.m, R::of((1 << (2 * self.params.m)) - 1));
         // With one strand, the other is all ones: never smaller, and never allowed as a signature.
         let absent = if self.params.forward { R::max_value() } else { R::zero() };
+        let of_strands = |as_read: R, revcomp: R| rank(as_read >> unused, revcomp & mask | absent);
+        if QUADS == size_of::<u32>() {
+            self.fill_from_words(packed, ranks, of_strands);
+        } else {
+            self.list_quads(packed, ranks.len() / 4 + 16);
+            self.fill_from_quads::<R, QUADS>(ranks, of_strands);
+        }
+    }
+
+    /// Shifts the 16 bases at each position out of two words, a lane for each position.
+    #[inline(always)]
+    fn fill_from_words<R: Rank>(&self, packed: &[u8], ranks: &mut [R], rank: impl Fn(R, R) -> R) {
+        let groups = ranks.as_chunks_mut::<16>().0;
+        let [mut forward, mut reverse] = [[0; ROOM / 16 + 1]; 2];
+        let words = &packed.as_chunks().0[..=groups.len()];
+        for ((forward, reverse), &word) in forward.iter_mut().zip(&mut reverse).zip(words) {
+            *forward = u32::from_be_bytes(word);
+            *reverse = reverse_complement_quads(u32::from_le_bytes(word));
+        }
+        let pairs = forward.array_windows().zip(reverse.array_windows());
+        for (group, (&[own, next], &[own_reverse, next_reverse])) in groups.iter_mut().zip(pairs) {
+            for (to, shift) in group.iter_mut().zip(self.shifts.map(|shift| shift % 32)) {
+                let as_read = own << shift | next >> 1 >> (31 - shift);
+                let revcomp = own_reverse >> shift | next_reverse << 1 << (31 - shift);
+                *to = rank(R::of(as_read.into()), R::of(revcomp.into()));
+            }
+        }
+    }
+
+    /// Lists the 4-mers that begin in so many packed bytes.
+    #[inline(always)]
+    fn list_quads(&mut self, packed: &[u8], bytes: usize) {
+        let [forward, reverse] = &mut self.quads.0;
+        let pairs = packed[..bytes].iter().zip(&packed[1..=bytes]);
+        for ((forward, reverse), (&own, &next)) in forward.iter_mut().zip(reverse).zip(pairs) {
+            let pair = u32::from(own) << 8 | u32::from(next);
+            let quads = pair >> 8
+                | (pair << 2 & 0xff00)
+                | (pair << 12 & 0xff_0000)
+                | (pair << 22 & 0xff00_0000);
+            *forward = quads.to_le();
+            *reverse = reverse_complement_quads(quads).to_le();
+        }
+    }
+
+    /// Builds each m-mer from the listed 4-mers.
+    #[inline(always)]
+    fn fill_from_quads<R: Rank, const QUADS: usize>(
+        &self,
+        ranks: &mut [R],
+        rank: impl Fn(R, R) -> R,
+    ) {
+        let length = ranks.len() + 4 * (QUADS - 1);
+        let [forward, reverse] =
+            self.quads.0.each_ref().map(|quads| &bytemuck::cast_slice::<_, u8>(quads)[..length]);
         let count = ranks.len();
         let forward: [&[u8]; QUADS] = std::array::from_fn(|quad| &forward[4 * quad..][..count]);
         let reverse: [&[u8]; QUADS] = std::array::from_fn(|quad| &reverse[4 * quad..][..count]);
@@ -91,7 +142,7 @@ impl Ranker {
                 as_read = as_read | R::of(forward[quad][at].into()) << (8 * (QUADS - 1 - quad));
                 revcomp = revcomp | R::of(reverse[quad][at].into()) << (8 * quad);
             }
-            ranks[at] = rank(as_read >> unused, revcomp & mask | absent);
+            ranks[at] = rank(as_read, revcomp);
         }
     }
 
@@ -112,6 +163,13 @@ impl Ranker {
             unsigned.for_each(|run| run.minimizer = self.params.no_signature());
         }
     }
+}
+
+/// The reverse complement of the 4-mer in each byte.
+#[inline(always)]
+fn reverse_complement_quads(quads: u32) -> u32 {
+    let swapped = (quads >> 4 & 0x0f0f_0f0f) | (quads & 0x0f0f_0f0f) << 4;
+    !((swapped >> 2 & 0x3333_3333) | (swapped & 0x3333_3333) << 2)
 }
 
 /// An m-mer's value, or all ones if KMC does not allow it. All ones itself, poly-T, is not allowed.
