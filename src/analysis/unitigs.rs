@@ -117,7 +117,8 @@ pub fn unitigs_into(
     }
     resources.run_job(sample.files(), output, |output, runtime| {
         let is_in_place = is_canonical_file(sample, runtime)?;
-        let options = options.clone().canonical(!is_in_place);
+        let options =
+            CountOptions { needs_order: false, ..options.clone().canonical(!is_in_place) };
         let mut loader = Loader::new(std::slice::from_ref(sample), &options, runtime)?;
         let mut loaded = loader.next(options.floor.unwrap_or(DEFAULT_FLOOR))?;
         runtime.monitor.note_sample(loaded.verdict());

@@ -68,6 +68,7 @@ pub(crate) struct Counting<'a> {
     forward: bool,
     floor: Floor,
     max_count: u32,
+    needs_order: bool,
     /// The input's kind, if the caller has stated it.
     kind: Option<Kind>,
     counter: Counter<'a>,
@@ -99,6 +100,7 @@ impl<'a> Counting<'a> {
             forward,
             floor: options.floor.unwrap_or(Floor::NONE),
             max_count: options.max_count,
+            needs_order: options.needs_order,
             kind: options.kind,
             is_read: false,
             runtime,
@@ -218,6 +220,7 @@ impl<'a> Counting<'a> {
     }
 
     fn finish(&mut self, column: Column) -> Result<Counts> {
+        self.counter.sorts = self.needs_order;
         self.counter.count_with_fallback(&[column], true, true)
     }
 

@@ -24,6 +24,8 @@ pub struct CountOptions {
     pub(crate) canonical: bool,
     /// Whether it only matters which k-mers occur, so that a dump of counts can be read as sequences.
     pub(crate) presence_only: bool,
+    /// Whether the job needs the blocks of a counted table sorted.
+    pub(crate) needs_order: bool,
     /// Whether the inputs are dumps of counts.
     pub(crate) are_dumps: bool,
     /// The kind of the input, if the caller states it.
@@ -49,6 +51,7 @@ impl CountOptions {
             forward: false,
             canonical: false,
             presence_only: false,
+            needs_order: true,
             are_dumps: false,
             kind: None,
             floor: None,
