@@ -5,6 +5,17 @@ use bytemuck::Zeroable;
 use crate::simd::prefetch;
 
 const CACHE_LINE: usize = 64;
+/// The bytes by which a list is fetched ahead. The processor's own fetching stops at each page.
+const AHEAD: usize = 2048;
+
+/// Adds each item to the size of its bucket.
+#[inline(always)]
+pub(crate) fn add_sizes<T>(items: &[T], sizes: &mut [u32], bucket: impl Fn(&T) -> usize) {
+    for item in items {
+        prefetch(std::ptr::from_ref(item).wrapping_byte_add(AHEAD));
+        sizes[bucket(item)] += 1;
+    }
+}
 
 /// Turns the size of each bucket into its start.
 pub(crate) fn sizes_to_starts(sizes: &mut [u32]) {
@@ -32,6 +43,7 @@ fn scatter_among<T: Copy>(
     list_of: impl Fn(usize) -> usize,
 ) {
     for item in from {
+        prefetch(std::ptr::from_ref(item).wrapping_byte_add(AHEAD));
         let bucket = bucket_of(item);
         let list = lists[list_of(bucket)].as_mut();
         let place = &mut places[bucket];
@@ -51,13 +63,14 @@ pub(crate) fn distribute<T: Copy>(
     ends: &mut [u32],
     bucket: impl Fn(&T) -> usize,
 ) {
-    from.iter().for_each(|item| ends[bucket(item)] += 1);
+    add_sizes(from, ends, &bucket);
     sizes_to_starts(ends);
     scatter(from, to, ends, bucket);
 }
 
 /// Distributes items into new lists, which can be freed apart. Each list takes `buckets_a_list`
-/// consecutive buckets, a power of two. `ends`, all zero, gets the end of each bucket in its list.
+/// consecutive buckets, a power of two. `ends` has the size of each bucket, and gets its end in its
+/// list.
 #[inline(always)]
 pub(crate) fn distribute_among<T: Copy + Zeroable>(
     from: &[T],
@@ -65,7 +78,6 @@ pub(crate) fn distribute_among<T: Copy + Zeroable>(
     ends: &mut [u32],
     bucket: impl Fn(&T) -> usize,
 ) -> Vec<Vec<T>> {
-    from.iter().for_each(|item| ends[bucket(item)] += 1);
     let mut lists = Vec::new();
     for sizes in ends.chunks_mut(buckets_a_list) {
         lists.push(bytemuck::zeroed_vec(sizes.iter().sum::<u32>() as usize));

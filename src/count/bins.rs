@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::record::{GROUP_BITS, Record};
-use crate::buckets::distribute_among;
+use crate::buckets::{add_sizes, distribute_among};
 use crate::error::Result;
 use crate::pipeline::lock;
 use crate::spill::{SpillFile, SpillPolicy, SpillableList};
@@ -13,6 +13,11 @@ pub(super) const BINS: usize = 1024;
 pub(super) const GROUPS_A_BIN: usize = (1 << GROUP_BITS) / BINS;
 /// The most bytes in a `SlabPart`.
 const PART: usize = 1 << 18;
+
+#[inline(always)]
+fn bin_of<const W: usize>(record: &Record<W>) -> usize {
+    record.group() / GROUPS_A_BIN
+}
 
 struct RecordSlab<const W: usize> {
     records: SpillableList<Record<W>>,
@@ -59,6 +64,8 @@ impl<const W: usize> BinCollector<W> {
 /// number of collectors is a power of two.
 pub(super) struct RecordBuffer<const W: usize> {
     pending: Vec<Record<W>>,
+    /// The pending records of each bin, which are counted while they are cached.
+    sizes: [u32; BINS],
     capacity: usize,
 }
 
@@ -66,20 +73,39 @@ impl<const W: usize> RecordBuffer<W> {
     /// A buffer for this many bytes of records. A flush takes as many again for the new slabs.
     pub fn new(bytes: usize) -> Self {
         let capacity = (bytes / size_of::<Record<W>>()).max(1);
-        Self { pending: Vec::with_capacity(capacity), capacity }
+        Self { pending: Vec::with_capacity(capacity), sizes: [0; BINS], capacity }
     }
 
     #[inline(always)]
     pub fn push(&mut self, record: Record<W>, collectors: &[BinCollector<W>]) -> Result<()> {
-        self.pending.push(record);
-        if self.pending.len() == self.capacity { self.flush(collectors) } else { Ok(()) }
+        self.push_all(&[record], |&record| record, collectors)
+    }
+
+    /// Adds the record of each item.
+    #[inline(always)]
+    pub fn push_all<T>(
+        &mut self,
+        mut items: &[T],
+        record_of: impl Fn(&T) -> Record<W>,
+        collectors: &[BinCollector<W>],
+    ) -> Result<()> {
+        while !items.is_empty() {
+            let before = self.pending.len();
+            let (fitting, rest) = items.split_at(items.len().min(self.capacity - before));
+            self.pending.extend(fitting.iter().map(&record_of));
+            add_sizes(&self.pending[before..], &mut self.sizes, bin_of);
+            if self.pending.len() == self.capacity {
+                self.flush(collectors)?;
+            }
+            items = rest;
+        }
+        Ok(())
     }
 
     /// Gives each collector one new slab, unless that would be empty.
     pub fn flush(&mut self, collectors: &[BinCollector<W>]) -> Result<()> {
         let bins_a_slab = BINS / collectors.len();
-        let bin_of = |record: &Record<W>| record.group() / GROUPS_A_BIN;
-        let mut own_ends = [0; BINS];
+        let mut own_ends = std::mem::replace(&mut self.sizes, [0; BINS]);
         let mut slabs = distribute_among(&self.pending, bins_a_slab, &mut own_ends, bin_of);
         self.pending.clear();
         for (number, slab) in slabs.iter_mut().enumerate().filter(|(_, slab)| !slab.is_empty()) {

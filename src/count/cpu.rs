@@ -19,8 +19,10 @@ use levels::Levels;
 const MOST_PASSES: u64 = 32;
 /// Records of more bytes take up to `SPARING_PASSES` passes even if memory allows fewer. A pass
 /// costs a small part of the run, and saves much memory.
-const SMALL_PASS: u64 = 6 << 30;
-const SPARING_PASSES: u64 = 4;
+const SMALL_PASS: u64 = 2 << 30;
+/// The same where a large table is made, which takes much memory anyway.
+const SMALL_PASS_BESIDE_TABLE: u64 = 8 << 30;
+const SPARING_PASSES: u64 = 5;
 /// The part of a pass's time that making its records takes.
 const PACKING: f64 = 0.5;
 
@@ -30,10 +32,13 @@ pub(super) fn count<const W: usize>(
 ) -> Result<Found> {
     let held = task.memory.held;
     let bytes = expected_records(task, &volumes) * size_of::<Record<W>>() as u64;
-    let room = if task.rule.makes_large_table() { held / 2 } else { held - held / 32 };
+    let (room, small_pass) = match task.rule.makes_large_table() {
+        true => (held / 2, SMALL_PASS_BESIDE_TABLE),
+        false => (held - held / 32, SMALL_PASS),
+    };
     let passes = task
         .passes_on_host(bytes, room, task.most_passes(&volumes, bytes, MOST_PASSES))?
-        .max(bytes.div_ceil(SMALL_PASS).min(task.most_passes(&volumes, bytes, SPARING_PASSES)));
+        .max(bytes.div_ceil(small_pass).min(task.most_passes(&volumes, bytes, SPARING_PASSES)));
     // Shares are uneven where few minimizers have most k-mers.
     let room = room.min((2 * bytes / passes) as usize + held / 16);
     let records = task.spill.with_room(room);

@@ -1,9 +1,11 @@
 //! The record of a fixed size in which k-mers wait to be counted. `kernels/record.cuh` has the
 //! same layout.
 
+use std::array::from_fn;
+
 use bytemuck::{Pod, Zeroable};
 
-use crate::dna::{Kmer, load_bases, mix, mix_all};
+use crate::dna::{Kmer, high_bases, load_bases, mix, mix_all};
 use crate::gpu::constant;
 
 const LENGTH_BITS: u32 = constant!("record.cuh", LENGTH_BITS = 6) as u32;
@@ -31,21 +33,18 @@ impl Tag {
     pub fn new(hash: u64, column: usize) -> Self {
         Self((hash >> (64 - GROUP_BITS) << COLUMN_BITS | column as u64) << LENGTH_BITS)
     }
+
+    /// The tag that the CPU gives the k-mers with this minimizer.
+    #[inline(always)]
+    pub fn of_minimizer(minimizer: u64, column: usize) -> Self {
+        Self::new(minimizer.wrapping_mul(0x9E37_79B9_7F4A_7C15), column)
+    }
 }
 
 impl<const W: usize> Record<W> {
     /// The most k-mers in a record.
     pub fn longest(k: usize) -> usize {
         (64 * W - 16 + 1 - k).min((1 << LENGTH_BITS) - 1)
-    }
-
-    /// Consecutive k-mers from a position of a batch.
-    #[inline(always)]
-    pub fn run(packed: &[u8], start: usize, k: usize, kmers: usize, tag: Tag) -> Self {
-        let mut words = [[0; W]; 2];
-        load_bases(packed, start, kmers + k - 1, words.as_flattened_mut());
-        words[1][W - 1] |= tag.0 | kmers as u64;
-        Self(words)
     }
 
     /// A k-mer that counts `weight` times.
@@ -81,6 +80,27 @@ impl<const W: usize> Record<W> {
             0 => (1, (self.0[1][W - 1] >> 32) as u32),
             kmers => (kmers as usize, 1),
         }
+    }
+}
+
+/// For each number of k-mers, the bits that their bases take in a record.
+pub(super) struct RecordMasks<const W: usize>([[[u64; W]; 2]; 1 << LENGTH_BITS]);
+
+impl<const W: usize> RecordMasks<W> {
+    pub fn new(k: usize) -> Self {
+        let mask = |kmers| from_fn(|half| from_fn(|at| high_bases(kmers + k - 1, half * W + at)));
+        Self(from_fn(mask))
+    }
+
+    /// The record of consecutive k-mers from a position of a batch.
+    #[inline(always)]
+    pub fn record(&self, packed: &[u8], start: usize, kmers: usize, tag: Tag) -> Record<W> {
+        let mut words = [[0; W]; 2];
+        load_bases(packed, start, 64 * W, words.as_flattened_mut());
+        let mask = self.0[kmers % self.0.len()].as_flattened();
+        words.as_flattened_mut().iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask);
+        words[1][W - 1] |= tag.0 | kmers as u64;
+        Record(words)
     }
 }
 

@@ -97,17 +97,20 @@ impl<const W: usize> Shape<W> {
             return self.for_each(bases, count, |kmer| *places.next().expect("it has room") = kmer);
         }
         let absent = if self.forward { u64::MAX } else { 0 };
-        let from =
-            |[high, low]: [u64; 2], base: usize| high << (2 * base) | low >> 1 >> (63 - 2 * base);
+        // Each strand begins with a spare base. A shift by 0 would keep the lanes out of a vector.
+        let from = |strand: u128, base: usize| {
+            let shift = 2 * (base + 1);
+            ((strand >> 64) as u64) << shift | strand as u64 >> (64 - shift)
+        };
+        let joined = |high: u64, low: u64| u128::from(high) << 64 | u128::from(low);
         for group in
             &mut list.as_flattened_mut().as_chunks_mut::<LANES>().0[..count.div_ceil(LANES)]
         {
-            let own = [bases[0][0], bases[1][0]];
+            let [high, low] = [bases[0][0], bases[1][0]];
+            let own = joined(high, low) >> 2;
             // The other strand, from the reverse complement of the group's last k-mer on.
-            let reverse = u128::from(reverse_complement_word(own[1])) << 64
-                | u128::from(reverse_complement_word(own[0]));
-            let reverse = reverse << (2 * (64 + 1 - LANES - self.k));
-            let reverse = [(reverse >> 64) as u64, reverse as u64];
+            let reverse = joined(reverse_complement_word(low), reverse_complement_word(high))
+                << (2 * (64 - LANES - self.k));
             for (lane, kmer) in group.iter_mut().enumerate() {
                 *kmer =
                     from(own, lane).min(from(reverse, LANES - 1 - lane) | absent) & self.mask[0];

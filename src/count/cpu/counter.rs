@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::hash_table::{ActiveSlots, HashTable};
 use super::sections::SLAB;
-use crate::buckets::{buckets, scatter, sizes_to_starts};
+use crate::buckets::{add_sizes, buckets, scatter, sizes_to_starts};
 use crate::count::bins::{BinCollector, GROUPS_A_BIN, RecordBuffer, SlabPart};
 use crate::count::record::Record;
 use crate::count::rule::CountRange;
@@ -115,7 +115,7 @@ impl<'a, const W: usize> GroupCounter<'a, W> {
         let group_of = |record: &Record<W>| record.group() % GROUPS_A_BIN * groups / GROUPS_A_BIN;
         let mut ends = vec![0; groups];
         for part in load {
-            part.read(&mut self.buffer)?.iter().for_each(|record| ends[group_of(record)] += 1);
+            add_sizes(part.read(&mut self.buffer)?, &mut ends, group_of);
         }
         sizes_to_starts(&mut ends);
         let mut grouped = std::mem::take(&mut self.grouped);

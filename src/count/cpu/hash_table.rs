@@ -47,7 +47,7 @@ impl<K: Pod> HashTable<K> {
     pub fn fill(&mut self, keys: usize) -> ActiveSlots<'_, K> {
         assert!(keys <= self.capacity());
         // Every collision is a mispredicted branch, so the table is kept sparse.
-        let slots = (3 * keys).next_power_of_two().clamp(2, self.slots.len());
+        let slots = (4 * keys).next_power_of_two().clamp(2, self.slots.len());
         ActiveSlots {
             slots: &mut self.slots[..slots],
             used: &mut self.used,

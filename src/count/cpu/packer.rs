@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::sections::{FilledBin, Sections};
 use crate::count::bins::RecordBuffer;
-use crate::count::record::{Record, Tag};
+use crate::count::record::{Record, RecordMasks, Tag};
 use crate::count::task::{ColumnVolume, Task};
 use crate::count::volume::{self, Content};
-use crate::dna::{HASH_32, Params, mix};
+use crate::dna::{HASH_32, Params};
 use crate::error::Result;
 use crate::pipeline::{Pipeline, ScratchStates};
 use crate::simd::Level;
@@ -24,6 +24,7 @@ struct RecordPacker<'a, const W: usize> {
     task: &'a Task<'a, W>,
     sections: &'a Sections<W>,
     runs: Vec<Run>,
+    masks: RecordMasks<W>,
     outgoing: RecordBuffer<W>,
 }
 
@@ -49,19 +50,18 @@ impl<const W: usize> RecordPacker<'_, W> {
 
     #[inline(always)]
     fn pack_runs(&mut self, packed: &[u8], column: usize) -> Result<()> {
-        let (k, longest) = (self.task.params.k, Record::<W>::longest(self.task.params.k));
-        for run in &self.runs {
-            let mut start = run.start as usize;
-            let end = run.end as usize + 1 - k;
-            let tag = Tag::new(mix(run.minimizer), column);
-            while start < end {
-                let kmers = longest.min(end - start);
-                let record = Record::run(packed, start, k, kmers, tag);
-                self.outgoing.push(record, &self.sections.collectors)?;
-                start += kmers;
-            }
-        }
-        Ok(())
+        let k = self.task.params.k;
+        cut_runs(&mut self.runs, k, Record::<W>::longest(k));
+        let masks = &self.masks;
+        self.outgoing.push_all(
+            &self.runs,
+            #[inline(always)]
+            |run| {
+                let tag = Tag::of_minimizer(run.minimizer, column);
+                masks.record(packed, run.start as usize, run.kmers(k) as usize, tag)
+            },
+            &self.sections.collectors,
+        )
     }
 
     #[inline(always)]
@@ -71,13 +71,26 @@ impl<const W: usize> RecordPacker<'_, W> {
             for (&Entry { kmer, count }, rank) in entries.iter().zip(ranks) {
                 if share.has(rank) {
                     let minimizer = rank.wrapping_mul(HASH_32.inverse as u32) ^ HASH_32.xor as u32;
-                    let tag = Tag::new(mix(minimizer.into()), column);
+                    let tag = Tag::of_minimizer(minimizer.into(), column);
                     self.outgoing
                         .push(Record::weighted(kmer, count, tag), &self.sections.collectors)?;
                 }
             }
         }
         Ok(())
+    }
+}
+
+/// Cuts runs into parts of at most `longest` k-mers. The further parts go to the end of the list.
+#[inline(always)]
+fn cut_runs(runs: &mut Vec<Run>, k: usize, longest: usize) {
+    let most_bases = (longest + k - 1) as u32;
+    let mut at = 0;
+    while let Some(ahead) = runs[at..].iter().position(|run| run.end - run.start > most_bases) {
+        at += ahead;
+        let run = runs[at];
+        runs[at].end = run.start + most_bases;
+        runs.push(Run { start: run.start + longest as u32, ..run });
     }
 }
 
@@ -120,7 +133,8 @@ pub(super) fn pack<const W: usize>(
     let sections = Sections::new(spill, task.memory.working / task.memory.threads / 4);
     let packers = ScratchStates::new(|| {
         let (runs, outgoing) = (Vec::new(), sections.buffer());
-        Ok((RecordPacker { task, sections: &sections, runs, outgoing }, Vec::new()))
+        let masks = RecordMasks::new(task.params.k);
+        Ok((RecordPacker { task, sections: &sections, runs, masks, outgoing }, Vec::new()))
     });
     Pipeline::of(volumes.iter().enumerate())
         .parallel(|item| {

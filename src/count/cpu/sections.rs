@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::count::bins::{BinCollector, BinnedRecords, RecordBuffer, SlabPart};
 use crate::spill::SpillPolicy;
 
-const MOST_SECTIONS: usize = 8;
+const MOST_SECTIONS: usize = 4;
 /// The bytes of a typical slab. Lists of a table that are no larger fit where slabs were. mimalloc
 /// rounds sizes above 2 MiB up by as much as an eighth.
 pub(super) const SLAB: usize = 1920 << 10;
