@@ -34,6 +34,10 @@ pub(crate) fn reserve(file: &File, bytes: Range<u64>) {
 
 /// Takes disk space for these bytes, and makes the file that long. Returns whether it could.
 pub(crate) fn allocate(file: &File, bytes: Range<u64>) -> bool {
+    // Passing `ulimit -f` would raise a signal.
+    if soft_limit(libc::RLIMIT_FSIZE).is_some_and(|limit| bytes.end > limit) {
+        return false;
+    }
     let start = bytes.start as libc::off_t;
     let length = (bytes.end - bytes.start) as libc::off_t;
     #[cfg(target_os = "linux")]
@@ -41,6 +45,14 @@ pub(crate) fn allocate(file: &File, bytes: Range<u64>) -> bool {
     return unsafe { libc::fallocate(file.as_raw_fd(), 0, start, length) } == 0;
     #[cfg(not(target_os = "linux"))]
     false
+}
+
+/// Whether a file lies on a common local file system. Those of a network are slow to fill through a
+/// mapping, and can fail where a store cannot say so.
+pub(crate) fn is_local(file: &File) -> bool {
+    use libc::{EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC, XFS_SUPER_MAGIC};
+    let local = [EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC];
+    rustix::fs::fstatfs(file).is_ok_and(|system| local.contains(&system.f_type))
 }
 
 /// Has the system begin to fetch the first bytes of a file.
@@ -114,12 +126,15 @@ pub(crate) fn address_space() -> Option<u64> {
 
 /// The bytes that `ulimit -v` allows, and those that `ulimit -d` does. It allocates nothing.
 pub(crate) fn address_limits() -> [Option<u64>; 2] {
-    [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
-        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-        // SAFETY: the call only fills the struct.
-        unsafe { libc::getrlimit(resource, &mut limit) };
-        Some(limit.rlim_cur).filter(|&bytes| bytes != libc::RLIM_INFINITY)
-    })
+    [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(soft_limit)
+}
+
+/// The limit on a resource, if one is set. C libraries differ in the type of its number.
+fn soft_limit(resource: impl Into<i64>) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: the call only fills the struct.
+    unsafe { libc::getrlimit(resource.into() as _, &mut limit) };
+    Some(limit.rlim_cur).filter(|&bytes| bytes != libc::RLIM_INFINITY)
 }
 
 /// Hands back to the system what this thread and those of the pool have freed. An idle thread would

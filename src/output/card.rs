@@ -1,27 +1,23 @@
 //! Writes text that lies on the card.
 
-use std::io::{Seek, SeekFrom, Write};
+use std::io::Write;
 use std::sync::Mutex;
 
-use memmap2::MmapOptions;
 use rayon::ThreadPool;
 
 use super::codec::Codec;
 use super::compressor::Compressor;
 use super::file::Output;
+use super::mapped::Place;
 use super::piece::Piece;
 use crate::error::{InFile, Result};
 use crate::gpu::{Copiers, Deflater, Gpu, Span, Stream};
 use crate::pipeline::{self, Pipeline, ScratchStates, lock};
-use crate::system;
 
 /// The pinned slots of a plain write. Smaller ones leave the bus idle between copies.
 const SLOT: usize = 1 << 22;
-/// The least text that is worth mapping the file for, and the bytes that a thread fills at a time.
-const MAPPED_LEAST: usize = 1 << 23;
-const MAPPED_PART: usize = 1 << 21;
-/// More threads only queue for the file's pages.
-const MAPPING_THREADS: usize = 4;
+/// More threads fill a file no faster.
+const MAPPING_THREADS: usize = 8;
 /// The text in one member that the host compresses.
 const MEMBER: usize = 1 << 20;
 /// Enough threads to keep a card deflating while members are fetched and written.
@@ -64,11 +60,8 @@ impl Output {
         if self.codec != Codec::None || self.csv.is_some() {
             return self.compress_from_card(text, downloader);
         }
-        if self.is_own_file()
-            && text.len() >= MAPPED_LEAST
-            && self.map_from_card(text, downloader)?
-        {
-            return Ok(());
+        if let Some(place) = self.place(text.len())? {
+            return self.fill_from_card(place, text, downloader);
         }
         let stream = match &mut downloader.plain {
             Some(stream) => stream,
@@ -102,27 +95,25 @@ impl Output {
         .run(pool)
     }
 
-    /// Fills a mapping of the file from several threads, which is twice as fast as writing to it.
-    ///
-    /// A store to a mapping cannot report a full disk, so the space is taken first. Returns false
-    /// if the file system refuses that or the mapping: a plain write then succeeds, or says why not.
-    fn map_from_card(&mut self, text: Span<u8>, downloader: &mut Downloader) -> Result<bool> {
-        let start = self.file.stream_position().in_file(&self.name)?;
-        let end = start + text.len() as u64;
-        if !system::allocate(&self.file, start..end) {
-            return Ok(false);
-        }
-        // SAFETY: no other program knows of this file before it is complete, and it has these bytes.
-        let mapped =
-            unsafe { MmapOptions::new().offset(start).len(text.len()).map_mut(&self.file) };
-        let Ok(mut mapped) = mapped else { return Ok(false) };
-        let parts = text.chunks(MAPPED_PART).zip(mapped.chunks_mut(MAPPED_PART).map(Mutex::new));
-        downloader.mapping.run(&Vec::from_iter(parts), |stream, (part, room)| {
-            let mut room = &mut lock(room)[..];
-            stream.download_with(*part, |bytes| room.write_all(bytes).in_file(&self.name))
-        })?;
-        self.length += text.len() as u64;
-        self.file.seek(SeekFrom::Start(end)).in_file(&self.name)?;
-        Ok(true)
+    fn fill_from_card(
+        &self,
+        place: Place,
+        text: Span<u8>,
+        downloader: &mut Downloader,
+    ) -> Result<()> {
+        let pages = place.into_pages().into_iter();
+        let pages = Vec::from_iter(pages.map(|(range, page)| (text.span(range), Mutex::new(page))));
+        // A fault also clears the pages ahead, so threads on neighbouring pages would take turns.
+        let stretches = Vec::from_iter(pages.chunks(pages.len().div_ceil(MAPPING_THREADS).max(1)));
+        let filled = downloader.mapping.run(&stretches, |stream, stretch| {
+            stretch.iter().try_for_each(|(part, page)| {
+                let mut page = lock(page);
+                let mut room = page.bytes();
+                stream.download_with(*part, |bytes| room.write_all(bytes).in_file(&self.name))?;
+                page.release();
+                Ok(())
+            })
+        });
+        filled.map(drop)
     }
 }

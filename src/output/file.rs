@@ -4,6 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::ThreadPool;
 
@@ -12,6 +13,7 @@ use super::compressor::Compressor;
 use super::csv::Csv;
 use super::destination::Destination;
 use super::extension::{check_extension, format_of};
+use super::mapped::Mapping;
 use super::piece::Piece;
 use super::replacement::Replacement;
 use super::scratch::{ScratchIn, scratch_file};
@@ -55,7 +57,9 @@ pub struct Output {
     is_shown: bool,
     /// The bytes that have been written, and those that have disk space.
     pub(super) length: u64,
-    reserved: u64,
+    pub(super) reserved: u64,
+    /// The part of the file that the latest place lies in.
+    pub(super) mapping: Option<Arc<Mapping>>,
 }
 
 impl Sink for Output {
@@ -64,7 +68,7 @@ impl Sink for Output {
             return false;
         }
         self.pending.text.clear();
-        (self.length, self.reserved) = (0, 0);
+        (self.length, self.reserved, self.mapping) = (0, 0, None);
         self.csv.iter_mut().for_each(|csv| csv.start_over());
         if let Some(real) = self.waiting.take() {
             self.file = real;
@@ -191,6 +195,7 @@ impl Output {
             destination: None,
             length: 0,
             reserved: 0,
+            mapping: None,
         }
     }
 

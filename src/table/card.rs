@@ -52,10 +52,9 @@ impl Table {
         runtime: Runtime,
     ) -> Result<bool> {
         let Some((gpu, blocks)) = self.in_order_on_card::<W>()? else { return Ok(false) };
-        // A piece of a file is mapped while it is filled, and so counts as memory of the host too.
         let room = runtime.gpu_memory.map_or(usize::MAX, |limit| limit / 8);
         let room = room.min(gpu.free_memory()? / 4);
-        let bytes = PIECE.min(runtime.host_memory()? / 16).min(room / PIECES);
+        let bytes = PIECE.min(room / PIECES);
         let longest = blocks.iter().map(|block| block.len()).max().unwrap_or(1);
         let piece = (bytes / writer.format().most_bytes(self.k)).clamp(1, longest);
         let pieces = Vec::from_iter(blocks.iter().flat_map(|block| block.chunks(piece)));
@@ -322,7 +321,7 @@ mod tests {
         let [on_card, on_host] =
             twins(sorted_entries::<2>(&mut Rng::with_seed(2), 64, 950_000), 64);
         let folder = tempfile::tempdir().unwrap();
-        // The first two pieces are large enough to be mapped, and the last is not.
+        // There are three pieces, and the file is large enough to be mapped.
         let resources = Resources::new().threads(3).gpu_memory(136_000_000);
         let saved = |table: &Table, name: &str| {
             table.save(folder.path().join(name), &resources).unwrap();

@@ -6,9 +6,14 @@ use super::{Entry, Format, Table, Window};
 use crate::error::{Error, Result};
 use crate::gpu::Span;
 use crate::kff::{Checksum, PageSums, TableFrame};
-use crate::output::{Codec, Compressor, Downloader, Output, Piece};
+use crate::output::{Codec, Compressor, Downloader, MAPPING, Output, Piece, Place};
 use crate::pipeline::Pipeline;
 use crate::resources::Runtime;
+
+/// With fewer threads one writer keeps up, at less work in all than filling a mapping.
+const MAPPING_THREADS: usize = 8;
+/// The least bound on memory that leaves slack for the pages of a mapping.
+const MAPPING_MEMORY: usize = 32 * MAPPING;
 
 /// Consecutive entries as the bytes of an output.
 #[derive(Default)]
@@ -17,6 +22,8 @@ pub(crate) struct Rendered {
     pub entries: u64,
     /// For KFF, the checksum of its part of each page, before compression.
     pub checksums: Vec<Checksum>,
+    /// Where the piece still has to be copied to.
+    place: Option<Place>,
 }
 
 /// Consecutive entries as the bytes of an output, before any compression.
@@ -110,10 +117,22 @@ impl<'a> TableWriter<'a> {
     }
 
     pub fn write(&mut self, rendered: &Rendered) -> Result<()> {
-        self.begin()?;
-        self.written += rendered.entries;
-        rendered.checksums.iter().for_each(|&part| self.page_sums.append(part));
+        self.account(rendered.entries, &rendered.checksums)?;
         self.output.write_piece(&rendered.piece)
+    }
+
+    /// Gives the piece a place in the output, or else writes it.
+    fn place(&mut self, rendered: &mut Rendered) -> Result<()> {
+        self.account(rendered.entries, &rendered.checksums)?;
+        rendered.place = self.output.place(rendered.piece.text.len())?;
+        if rendered.place.is_some() { Ok(()) } else { self.output.write_piece(&rendered.piece) }
+    }
+
+    /// Prepares for the bytes of the next entries.
+    fn account(&mut self, entries: u64, checksums: &[Checksum]) -> Result<()> {
+        self.written += entries;
+        checksums.iter().for_each(|&part| self.page_sums.append(part));
+        self.begin()
     }
 
     /// Renders windows on all threads, and writes them.
@@ -123,11 +142,18 @@ impl<'a> TableWriter<'a> {
         runtime: Runtime,
     ) -> Result<()> {
         let renderer = self.renderer(runtime);
+        let maps = runtime.threads() >= MAPPING_THREADS && runtime.host_memory()? >= MAPPING_MEMORY;
         windows
             .parallel(move |window| {
                 renderer.render(&window.entries, window.first, &mut window.work)
             })
-            .ordered(|window| self.write(&window.work))
+            .ordered(|Window { work, .. }| if maps { self.place(work) } else { self.write(work) })
+            .parallel(|Window { work, .. }| {
+                if let Some(mut place) = work.place.take() {
+                    place.bytes().copy_from_slice(work.piece.text.bytes());
+                }
+                Ok(())
+            })
             .run(runtime.pool)
     }
 
@@ -136,9 +162,7 @@ impl<'a> TableWriter<'a> {
         rendered: &RenderedOnCard,
         downloader: &mut Downloader,
     ) -> Result<()> {
-        self.begin()?;
-        self.written += rendered.entries;
-        rendered.checksums.iter().for_each(|&part| self.page_sums.append(part));
+        self.account(rendered.entries, rendered.checksums)?;
         self.output.write_from_card(rendered.text, downloader)
     }
 
