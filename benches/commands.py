@@ -4,30 +4,17 @@ Needs bash, pigz, samtools, kmc, kmc_tools, jellyfish, deacon, bcalm and minia o
 comes from Debian's wtdbg2-examples and smalt-examples.
 """
 
-import re
-import statistics
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from harness import enter_folder, make_inputs, measure, parse_options, run
+from harness import Case, enter_folder, parse_options, run_cases
 
 TABLE = "-k 31 --min-count 2 -o out.kff"
 KMC = "kmc -hp -t$THREADS"
 FOUR_CORES = "taskset -c 0-3"
 JELLYFISH = "jellyfish count -C -m 31 -t $THREADS -L 2 -o out.jf"
 GATB = "-kmer-size 31 -nb-cores $THREADS -out out.graph"
-
-
-@dataclass
-class Case:
-    name: str
-    command: str
-    # The name of the case whose time this one's is compared with.
-    peer: str = ""
-    # A command that must succeed afterwards.
-    check: str = ""
 
 
 def peer_cases() -> Iterator[Case]:
@@ -210,28 +197,8 @@ def all_cases(devices: list[str]) -> Iterator[Case]:
 def main() -> int:
     options = parse_options(__doc__)
     machine = enter_folder(options)
-    print(f"{machine}\n{'case':<48}{'seconds':>8}{'runs':>5}{'MiB':>7}  against", flush=True)
-
-    medians: dict[str, float] = {}
-    failures = 0
-    for case in all_cases(["gpu", "cpu"] if "gpu:0" in machine else ["cpu"]):
-        if not re.search(options.only, case.name):
-            continue
-        try:
-            make_inputs(case.command)
-            results = measure(case.command, options.runs, options.patience, "rm -rf out.*")
-            run(case.check or "true")
-        except ChildProcessError as error:
-            print(f"{case.name}: {error}", flush=True)
-            failures += 1
-            continue
-        median = medians[case.name] = statistics.median(seconds for seconds, _ in results)
-        against = (
-            f"  {medians[case.peer] / median:.2f}x {case.peer}" if case.peer in medians else ""
-        )
-        peak = max(mebibytes for _, mebibytes in results)
-        print(f"{case.name:<48}{median:8.3f}{len(results):5}{peak:7.0f}{against}", flush=True)
-    return 1 if failures else 0
+    print(machine)
+    return run_cases(all_cases(["gpu", "cpu"] if "gpu:0" in machine else ["cpu"]), options)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,14 @@
 
 import argparse
 import os
+import re
 import shlex
+import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 # The shell command that makes each input. `$BASES` and `$DOCS` come from the options.
@@ -49,6 +53,18 @@ SIZES = (1.5, 30, 100, 300, 1000)
 for size in (*SIZES, 70):
     INPUTS[f"{size}M.fq"] = f"superk simulate short --bases {size}M -o {size}M.fq"
     INPUTS[f"{size}M.fq.gz"] = f"superk simulate short --bases {size}M | pigz -4 > {size}M.fq.gz"
+
+
+@dataclass
+class Case:
+    name: str
+    command: str
+    # The name of the case whose time this one's is compared with.
+    peer: str = ""
+    # A command that must succeed afterwards.
+    check: str = "true"
+    # A command that comes before each run, and is not timed.
+    before: str = "rm -rf out.*"
 
 
 def common_options(description: str | None, use_of_folder: str) -> argparse.ArgumentParser:
@@ -117,3 +133,29 @@ def make_inputs(command: str) -> None:
             # Made aside, so that no later case is timed on part of an input.
             with tempfile.TemporaryDirectory(dir=".") as aside:
                 run(f"cd {shlex.quote(aside)}; {INPUTS[word]}; sync {word}; mv {word} ..")
+
+
+def run_cases(cases: Iterable[Case], options: argparse.Namespace) -> int:
+    """Times and checks those that `--only` names, and prints a row each. Returns an exit status."""
+    print(f"{'case':<48}{'median s':>9}{'least':>8}{'most':>8}{'runs':>5}{'MiB':>7}  against")
+    medians: dict[str, float] = {}
+    status = 0
+    for case in cases:
+        if not re.search(options.only, case.name):
+            continue
+        try:
+            make_inputs(case.command)
+            results = measure(case.command, options.runs, options.patience, case.before)
+            run(case.check)
+        except ChildProcessError as error:
+            print(f"{case.name}: {error}", flush=True)
+            status = 1
+            continue
+        seconds, mebibytes = zip(*results, strict=True)
+        median = medians[case.name] = statistics.median(seconds)
+        row = f"{case.name:<48}{median:9.3f}{min(seconds):8.3f}{max(seconds):8.3f}"
+        row += f"{len(results):5}{max(mebibytes):7.0f}"
+        if case.peer in medians:
+            row += f"  {medians[case.peer] / median:.2f}x {case.peer}"
+        print(row, flush=True)
+    return status

@@ -2,24 +2,22 @@
 
 At the default size the set takes 46 GB, and about three minutes on 16 cores. Keep its folder in a
 tmpfs, and --scratch on a disk. At another size the bounds on the card's memory shrink with the genome.
+Up to a tenth of the size, KMC runs too, and outputs go to files in the folder.
 """
 
 import os
-import re
-import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import common_options, enter_folder, measure, run
+from harness import Case, common_options, enter_folder, run, run_cases
 
 HUMAN = 3_100_000_000
 # The least that superk accepts.
 LEAST_GPU_MEBIBYTES = 512
 
 
-def cases(size: int, has_gpu: bool) -> Iterator[tuple[str, str]]:
-    """Each case's name, and its arguments to superk."""
+def cases(size: int, has_gpu: bool) -> Iterator[Case]:
     reads, assembly = f"diploid-{size}.fq.gz", f"diploid-{size}.fa"
     commands = {
         "survey": f"survey {reads}",
@@ -34,11 +32,34 @@ def cases(size: int, has_gpu: bool) -> Iterator[tuple[str, str]]:
     for gibibytes, names in cards.items():
         bound = max(LEAST_GPU_MEBIBYTES, 1024 * gibibytes * size // HUMAN)
         for name in names:
-            yield f"{name}, {gibibytes}G", f"{commands[name]} --device gpu --gpu-memory {bound}M"
-    # Nearly all reads are kept, so the folder needs room for a second set.
-    if has_gpu and size <= HUMAN // 10:
-        yield "filter to gzip", f"filter {assembly} {reads} --device gpu -o kept.fq.gz"
-    yield "survey, cpu", f"{commands['survey']} --device cpu"
+            options = f"-q --device gpu --gpu-memory {bound}M"
+            yield Case(f"{name}, {gibibytes}G", f"superk {commands[name]} {options}")
+    yield Case("survey, cpu", f"superk {commands['survey']} -q --device cpu")
+    if size <= HUMAN // 10:
+        yield from cases_to_files(reads, assembly, has_gpu)
+
+
+def cases_to_files(reads: str, assembly: str, has_gpu: bool) -> Iterator[Case]:
+    # KMC's counts otherwise end at 255.
+    yield Case("kmc", f"kmc -hp -t$THREADS -k31 -ci2 -cs4000000000 -m24 {reads} kmc .")
+    for device in ["gpu", "cpu"] if has_gpu else ["cpu"]:
+        yield Case(
+            f"count to a file, {device}",
+            f"superk count -q --device {device} {reads} -k 31 --min-count 2 -o out.kff",
+            "kmc",
+            "[ ! -e table.kff ] || cmp out.kff table.kff; mv out.kff table.kff",
+        )
+    dump = "kmc_tools -hp -t$THREADS transform kmc dump -s out.tsv"
+    yield Case("kmc_tools, dump", dump, check="cksum < out.tsv > kmc.sum")
+    yield Case(
+        "table to TSV",
+        "superk count -q table.kff -o out.tsv",
+        "kmc_tools, dump",
+        "[ ! -e kmc.sum ] || cksum < out.tsv | cmp - kmc.sum",
+    )
+    if has_gpu:
+        command = f"superk filter -q --device gpu {assembly} {reads} -o out.fq.gz"
+        yield Case("filter to gzip", command)
 
 
 def make_set(size: int) -> None:
@@ -58,22 +79,8 @@ def main() -> int:
         os.environ["TMPDIR"] = str(options.scratch.resolve())
     machine = enter_folder(options)
     make_set(int(options.size))
-    print(f"{machine}\n{'case':<16}{'median s':>9}{'least':>8}{'most':>8}{'runs':>5}{'MiB':>8}")
-
-    failures = 0
-    for name, arguments in cases(int(options.size), "gpu:0" in machine):
-        if not re.search(options.only, name):
-            continue
-        try:
-            results = measure(f"superk {arguments} -q", options.runs, options.patience)
-        except ChildProcessError as error:
-            print(f"{name}: {error}", flush=True)
-            failures += 1
-            continue
-        seconds, mebibytes = zip(*results, strict=True)
-        times = f"{statistics.median(seconds):9.2f}{min(seconds):8.2f}{max(seconds):8.2f}"
-        print(f"{name:<16}{times}{len(results):5}{max(mebibytes):8.0f}", flush=True)
-    return 1 if failures else 0
+    print(machine)
+    return run_cases(cases(int(options.size), "gpu:0" in machine), options)
 
 
 if __name__ == "__main__":

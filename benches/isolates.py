@@ -7,9 +7,7 @@ NumPy.
 
 import gzip
 import os
-import re
 import shutil
-import statistics
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import common_options, enter_folder, measure
+from harness import Case, common_options, enter_folder, run_cases
 
 READ = 150
 INSERT = 400
@@ -84,12 +82,11 @@ def make_reads(isolate: int, size: int, level: int) -> None:
         os.rename(f"{name}.part", name)
 
 
-def cases(samples: int, has_gpu: bool) -> Iterator[tuple[str, str]]:
-    """Each case's name, and its command."""
+def cases(samples: int, has_gpu: bool) -> Iterator[Case]:
     for device in ["gpu", "cpu"] if has_gpu else ["cpu"]:
         for count in [samples // 10, samples]:
             options = f"-k 21 --tree tree.nwk --device {device} -q"
-            yield (
+            yield Case(
                 f"{device}, {count}",
                 f"superk compare --samples <(head -n {count} sheet) {options}",
             )
@@ -97,7 +94,7 @@ def cases(samples: int, has_gpu: bool) -> Iterator[tuple[str, str]]:
         # With -r, Mash makes one sketch of all its files, on one thread.
         sketch = "xargs -P $THREADS -L 1 mash sketch -r -m 2 -o < sheet"
         paste = "rm -f all.msh; mash paste all $(cut -f 1 sheet | sed 's/$/.msh/')"
-        yield f"mash, {samples}", f"{sketch}; {paste}; mash dist -p $THREADS all.msh all.msh"
+        yield Case(f"mash, {samples}", f"{sketch}; {paste}; mash dist -p $THREADS all.msh all.msh")
 
 
 def main() -> int:
@@ -113,13 +110,8 @@ def main() -> int:
     rows = ("\t".join([f"s{isolate}", *files_of(isolate, size)]) + "\n" for isolate in isolates)
     Path("sheet").write_text("".join(rows))
 
-    print(f"{machine}\n{'case':<16}{'median s':>9}{'least':>8}{'most':>8}{'runs':>5}{'MiB':>8}")
-    for name, command in cases(options.samples, "gpu:0" in machine):
-        if re.search(options.only, name):
-            seconds, mebibytes = zip(*measure(command, options.runs, options.patience), strict=True)
-            times = f"{statistics.median(seconds):9.2f}{min(seconds):8.2f}{max(seconds):8.2f}"
-            print(f"{name:<16}{times}{len(seconds):5}{max(mebibytes):8.0f}", flush=True)
-    return 0
+    print(machine)
+    return run_cases(cases(options.samples, "gpu:0" in machine), options)
 
 
 if __name__ == "__main__":

@@ -5,14 +5,12 @@ which is the most work. The "tenfold" cases name each genome ten times, to show 
 grow. The inputs take 12 GB. Mash is run if it is installed, and its sketch is not timed.
 """
 
-import re
 import shutil
-import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import common_options, enter_folder, measure, run
+from harness import Case, common_options, enter_folder, run, run_cases
 
 GENOME_BASES = 5_000_000
 PRESENT = 20
@@ -43,16 +41,15 @@ def make_set(references: int) -> None:
         write_list(f"{name}-tenfold", [number % genomes for number in range(10 * references)])
 
 
-def cases(has_gpu: bool) -> Iterator[tuple[str, str, str]]:
-    """Each case's name, its command, and what comes before that and is not timed."""
+def cases(has_gpu: bool) -> Iterator[Case]:
     for device in ["gpu", "cpu"] if has_gpu else ["cpu"]:
         for kind in ["few", "all"]:
             for suffix, words in [("", ""), ("-tenfold", ", tenfold")]:
                 command = f"superk screen mixture.fq @{kind}{suffix}.txt -q --device {device}"
-                yield f"{kind} present, {device}{words}", command, "true"
+                yield Case(f"{kind} present, {device}{words}", command)
     if shutil.which("mash"):
         sketch = "test few.msh -nt genomes || mash sketch -k 31 -p $THREADS -o few -l few.txt"
-        yield "mash screen", "mash screen -p $THREADS few.msh mixture.fq", sketch
+        yield Case("mash screen", "mash screen -p $THREADS few.msh mixture.fq", before=sketch)
 
 
 def main() -> int:
@@ -61,14 +58,8 @@ def main() -> int:
     options = parser.parse_args()
     machine = enter_folder(options)
     make_set(options.references)
-    print(f"{machine}\n{'case':<28}{'median s':>9}{'runs':>5}{'MiB':>8}")
-    for name, command, before in cases("gpu:0" in machine):
-        if re.search(options.only, name):
-            results = measure(command, options.runs, options.patience, before)
-            seconds, mebibytes = zip(*results, strict=True)
-            median = statistics.median(seconds)
-            print(f"{name:<28}{median:9.2f}{len(results):5}{max(mebibytes):8.0f}", flush=True)
-    return 0
+    print(machine)
+    return run_cases(cases("gpu:0" in machine), options)
 
 
 if __name__ == "__main__":
