@@ -119,6 +119,30 @@ impl Level {
             Instructions::Avx512 => unsafe { with_avx512(work) },
         }
     }
+
+    /// As `run`, for work that gets the level as a constant. Its methods then take no branch on it.
+    #[inline(always)]
+    pub(crate) fn run_with<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        match self.0 {
+            Instructions::Portable => work(Self(Instructions::Portable)),
+            // SAFETY: as in `run`.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => unsafe {
+                with_avx2(
+                    #[inline(always)]
+                    || work(Self(Instructions::Avx2)),
+                )
+            },
+            // SAFETY: as in `run`.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => unsafe {
+                with_avx512(
+                    #[inline(always)]
+                    || work(Self(Instructions::Avx512)),
+                )
+            },
+        }
+    }
 }
 
 /// Starts to load the cache line at an address, which need not be valid.

@@ -25,12 +25,11 @@ pub(super) fn parse(chunk: ChunkText, batch: &mut Batch, lowest: u8) -> Option<S
     {
         return None;
     }
-    let level = Level::best();
     let (lines, longest_record) = match chunk.format {
         FastxFormat::Fasta => (fasta(text, batch)?, 0),
-        FastxFormat::Fastq => level.run(
+        FastxFormat::Fastq => Level::best().run_with(
             #[inline(always)]
-            || match bare_fastq(level, text, batch, lowest) {
+            |level| match bare_fastq(level, text, batch, lowest) {
                 None => fastq(text, batch, lowest),
                 parsed => parsed,
             },

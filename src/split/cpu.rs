@@ -80,9 +80,9 @@ fn split_as<R: Rank, const QUADS: usize>(
     share: Option<Share>,
     runs: &mut Vec<Run>,
 ) {
-    level.run(
+    level.run_with(
         #[inline(always)]
-        || {
+        |level| {
             let mut ranker = Ranker::new(params);
             let mut tables = Aligned([[R::zero(); ROOM]; 2]);
             let (mut changes, mut edges) = (Aligned([0; BLOCK]), [0; BLOCK + 64]);

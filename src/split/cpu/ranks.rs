@@ -97,12 +97,14 @@ impl Ranker {
             *forward = u32::from_be_bytes(word);
             *reverse = reverse_complement_quads(u32::from_le_bytes(word));
         }
+        let shifts = self.shifts;
         let pairs = forward.array_windows().zip(reverse.array_windows());
         for (group, (&[own, next], &[own_reverse, next_reverse])) in groups.iter_mut().zip(pairs) {
-            for (to, shift) in group.iter_mut().zip(self.shifts.map(|shift| shift % 32)) {
+            for lane in 0..16 {
+                let shift = shifts[lane] % 32;
                 let as_read = own << shift | next >> 1 >> (31 - shift);
                 let revcomp = own_reverse >> shift | next_reverse << 1 << (31 - shift);
-                *to = rank(R::of(as_read.into()), R::of(revcomp.into()));
+                group[lane] = rank(R::of(as_read.into()), R::of(revcomp.into()));
             }
         }
     }

@@ -184,11 +184,15 @@ impl Symbols {
             #[inline(always)]
             || {
                 for group in groups {
-                    let mut resolved = group.map(|byte| byte as u8);
-                    if usize::from(group.iter().fold(0, |all, symbol| all | symbol)) >= BYTES {
-                        resolved.iter_mut().zip(group).for_each(|(to, from)| *to = look_up(from));
+                    if usize::from(group.iter().fold(0, |all, symbol| all | symbol)) < BYTES {
+                        content.extend_from_slice(&group.map(|byte| byte as u8));
+                    } else {
+                        let mut resolved = [0; 64];
+                        for at in 0..64 {
+                            resolved[at] = look_up(&group[at]);
+                        }
+                        content.extend_from_slice(&resolved);
                     }
-                    content.extend_from_slice(&resolved);
                 }
             },
         );
